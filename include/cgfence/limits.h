@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Every limit a user can meet. docs/limits.md states the same numbers. */
+#pragma once
+
+#define LIMIT_SANDBOXES 4096
+#define LIMIT_SANDBOXES_PER_USER 1024
+#define LIMIT_NAME_BYTES 63
+#define LIMIT_PURPOSE_BYTES 1024
+
+#define LIMIT_POLICY_BYTES (1 << 20)
+#define LIMIT_POLICY_NESTING 16
+#define LIMIT_POLICY_FILES 64
+/* A policy may bring this many of its own; the margin holds `base` and the targets of links. */
+#define LIMIT_PATH_RULES 10000
+#define LIMIT_PATTERN_RULES 200
+#define LIMIT_RESOLVED_PATH_RULES 24000
+#define LIMIT_RESOLVED_PATTERNS 2000
+#define LIMIT_DESTINATIONS 10000
+#define LIMIT_PATH_BYTES 4096
+#define LIMIT_PATH_DEPTH 512
+
+#define LIMIT_PATTERN_STATES 30000
+#define LIMIT_TABLE_BYTES (32 << 20)
+#define LIMIT_TABLE_BYTES_PER_USER (256 << 20)
+
+/* Entries at the top of /tmp and /dev/shm, terminals, SysV objects and keys of one sandbox. */
+#define LIMIT_OWNED_OBJECTS 32768
+
+#define LIMIT_MESSAGE_BYTES (16 << 20)
+#define LIMIT_CONNECTIONS_PER_USER 1280
+#define LIMIT_BUFFERED_BYTES_PER_USER (64 << 20)
+#define LIMIT_LOG_FILE_BYTES (64 << 20)
+#define LIMIT_LOG_FILES 4

@@ -1,0 +1,75 @@
+/* A resolved policy: no `extends`, variables, relative paths or symlinks are left in it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/strlist.h"
+
+enum rule_kind {
+	RULE_READ,
+	RULE_WRITE,
+	RULE_SOCKET,
+	RULE_PROTECT,
+	RULE_DENY,
+	RULE_HIDE,
+	RULE_KIND_COUNT,
+};
+
+/* What a person needs to recognise a rule. Several resolved rules can share one source. */
+struct rule_source {
+	char *text;   /* as written: "~/.ssh" */
+	char *origin; /* "FILE:LINE:COLUMN", a flag such as "--write", or "built in" */
+	char *reason; /* or NULL */
+};
+
+/*
+ * A pattern is "/" or a run of "/NAME" with no empty, "." or ".." name. In a name, * and ? are
+ * wildcards and a backslash makes the next byte literal. A name that is exactly two stars spans
+ * any number of names; it is never the last, and two stars appear nowhere else.
+ * A RULE_SOCKET pattern may instead be "@" and the literal bytes of an abstract name.
+ */
+struct path_rule {
+	enum rule_kind kind;
+	char *pattern;
+	struct strlist except; /* patterns */
+	bool files_only; /* `type: file`: matches anything but a folder, and nothing beneath */
+	struct rule_source source;
+};
+
+struct port_range {
+	uint16_t first, last;
+};
+
+/* IPv4 is held as ::ffff:a.b.c.d with 96 added to the prefix. A shorter prefix is IPv6 only. */
+struct address_rule {
+	bool deny;
+	uint8_t address[16]; /* no bit is set past the prefix */
+	uint8_t prefix;
+	struct port_range ports;
+	struct rule_source source;
+};
+
+struct policy {
+	char *name; /* of the policies that were asked for: "base", "node+extra" */
+	bool audit;
+	char *workspace;
+	char *home;
+	char *tmp; /* NULL under `attach` */
+	ARRAY(struct path_rule) paths;
+	ARRAY(struct address_rule) addresses;
+	ARRAY(struct port_range) listen;
+	struct strlist env_keep, env_drop; /* names, with * and ? */
+	struct strlist env_set;            /* NAME=VALUE */
+};
+
+#define AUTO_POLICY AUTO(policy_done)
+
+void policy_done(struct policy *policy);
+/* "read", "write", "socket", "protect", "deny" or "hide". */
+const char *rule_kind_name(enum rule_kind kind);
+
+static inline bool rule_restricts(enum rule_kind kind)
+{
+	return kind >= RULE_PROTECT;
+}

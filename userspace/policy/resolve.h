@@ -1,0 +1,28 @@
+/* From what the user asked for to a resolved policy. Runs with the user's rights. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "policy/policy.h"
+#include "util/error.h"
+
+/* Enough to resolve the same policy again for `reload`. */
+struct policy_request {
+	struct strlist policies;    /* names or absolute files; empty means `base` */
+	struct strlist read, write; /* flags: absolute, and literal in every byte */
+	struct strlist hosts, without;
+	bool audit;
+	char *workspace; /* absolute; may still hold symlinks */
+	char *home;
+	char *tmp; /* NULL leaves out the rules that name ${tmp} */
+	uid_t uid;
+	/* NAME=VALUE for ${env:NAME}. Resolving prunes it to the variables that were used. */
+	struct strlist environment;
+};
+
+#define AUTO_POLICY_REQUEST AUTO(policy_request_done)
+
+void policy_request_done(struct policy_request *request);
+/* `notes` gains a line for each thing the user should know, such as a rule that was left out. */
+int policy_resolve(struct policy_request *request, struct policy *ret, struct strlist *notes,
+		   struct error *error);

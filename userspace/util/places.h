@@ -1,0 +1,13 @@
+/* Where cgfence keeps things on a machine. */
+#pragma once
+
+#define CONFIG_DIR "/etc/cgfence"
+#define CEILING_FILE CONFIG_DIR "/ceiling.yaml"
+#define SETTINGS_FILE CONFIG_DIR "/cgfenced.yaml"
+#define LOG_DIR "/var/log/cgfence"
+#define STATE_DIR "/var/lib/cgfence"
+#define RUN_DIR "/run/cgfence"
+#define CONTROL_SOCKET RUN_DIR "/control.sock"
+#define INSIDE_SOCKET RUN_DIR "/inside.sock"
+#define BPFFS_DIR "/sys/fs/bpf"
+#define PIN_DIR BPFFS_DIR "/cgfence"
