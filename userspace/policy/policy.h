@@ -25,7 +25,7 @@ struct rule_source {
 
 /*
  * A pattern is "/" or a run of "/NAME" with no empty, "." or ".." name. In a name, * and ? are
- * wildcards and a backslash makes the next byte literal. A name that is exactly two stars spans
+ * wildcards and a backslash makes *, ? or itself literal. A name that is exactly two stars spans
  * any number of names; it is never the last, and two stars appear nowhere else.
  * A RULE_SOCKET pattern may instead be "@" and the literal bytes of an abstract name.
  */
@@ -66,6 +66,11 @@ struct policy {
 #define AUTO_POLICY AUTO(policy_done)
 
 void policy_done(struct policy *policy);
+struct rule_source rule_source_copy(const struct rule_source *source);
+void rule_source_done(struct rule_source *source);
+void path_rule_done(struct path_rule *rule);
+/* Whether it counts against the limit on patterns: it has a wildcard or an `except`. */
+bool path_rule_is_pattern(const struct path_rule *rule);
 /* "read", "write", "socket", "protect", "deny" or "hide". */
 const char *rule_kind_name(enum rule_kind kind);
 

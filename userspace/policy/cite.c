@@ -1,0 +1,58 @@
+#include "policy/cite.h"
+
+#include "policy/destination.h"
+#include "policy/pattern.h"
+#include "util/text.h"
+
+static bool is_excepted(const struct path_rule *rule, const char *path)
+{
+	FOR_EACH(except, &rule->except)
+		if (pattern_covers(*except, path))
+			return true;
+	return false;
+}
+
+bool path_rule_covers(const struct path_rule *rule, const char *path, bool is_folder)
+{
+	if (rule->pattern[0] != '/' || path[0] != '/')
+		return text_equal(rule->pattern, path);
+	const bool matches = rule->files_only ? !is_folder && pattern_matches(rule->pattern, path)
+					      : pattern_covers(rule->pattern, path);
+	return matches && !is_excepted(rule, path);
+}
+
+const struct path_rule *cite_path(const struct policy *policy, enum rule_kind kind,
+				  const char *path, bool is_folder)
+{
+	FOR_EACH(rule, &policy->paths)
+		if (rule->kind == kind && path_rule_covers(rule, path, is_folder))
+			return rule;
+	return NULL;
+}
+
+const struct path_rule *cite_waypoint(const struct policy *policy, const char *path)
+{
+	if (path[0] != '/')
+		return NULL;
+	FOR_EACH(rule, &policy->paths)
+		if (rule_restricts(rule->kind) && pattern_passes(rule->pattern, path) &&
+		    !is_excepted(rule, path))
+			return rule;
+	return NULL;
+}
+
+const struct address_rule *cite_address(const struct policy *policy, const uint8_t address[16],
+					uint16_t port)
+{
+	const struct address_rule *allowing = NULL;
+
+	FOR_EACH(rule, &policy->addresses) {
+		if (port < rule->ports.first || port > rule->ports.last ||
+		    !address_within(address, rule->address, rule->prefix))
+			continue;
+		if (rule->deny)
+			return rule;
+		allowing = allowing ?: rule;
+	}
+	return allowing;
+}

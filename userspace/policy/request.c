@@ -1,0 +1,16 @@
+/* Apart from the resolver, so that the daemon links neither it nor libyaml. */
+#include "policy/resolve.h"
+
+void policy_request_done(struct policy_request *request)
+{
+	strlist_done(&request->policies);
+	strlist_done(&request->read);
+	strlist_done(&request->write);
+	strlist_done(&request->hosts);
+	strlist_done(&request->without);
+	strlist_done(&request->environment);
+	free(request->workspace);
+	free(request->home);
+	free(request->tmp);
+	*request = (struct policy_request){ 0 };
+}
