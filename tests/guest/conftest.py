@@ -1,0 +1,158 @@
+"""Fixtures for the tests that run, as root, in a guest of tools/guest."""
+
+import os
+import shutil
+import signal
+from contextlib import ExitStack
+
+import pytest
+
+from harness import daemon as daemons
+from harness.probe import Probe
+from harness.sandbox import Sandbox, make_checkout
+from harness.system import cgfence, home_of, make_file, make_folder
+
+TEST_TIMEOUT = 300
+
+
+def pytest_addoption(parser):
+    parser.addoption("--soak", action="store_true", help="run floods and races at full size")
+
+
+def pytest_sessionstart(session):
+    if not session.config.option.collectonly and not os.path.exists("/mnt/guest/session"):
+        pytest.exit("these tests change the machine: run them with `make guest-test`", 2)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped or hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"a skipped test counts as failed: {report.longrepr}"
+        vars(report).pop("wasxfail", None)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    report = (yield).get_result()
+    if report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"a skipped file counts as failed: {report.longrepr}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call(item):
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test took too long"))
+    signal.alarm(0 if item.config.getoption("--soak") else TEST_TIMEOUT)
+    yield
+    signal.alarm(0)
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    passed, failed, errors = ({report.nodeid for report in reporter.stats.get(kind, [])}
+                              for kind in ("passed", "failed", "error"))
+    print(f"{len(passed - errors)} passed, {len(failed | errors)} failed")
+
+
+@pytest.fixture(scope="session")
+def shared_daemon():
+    instance = daemons.Daemon()
+    yield instance
+    if instance.running:
+        instance.stop()
+
+
+@pytest.fixture(autouse=True)
+def daemon(request, shared_daemon):
+    """A healthy daemon, unless the test is marked no_bpf_lsm. A test may leave it stopped."""
+    if not request.node.get_closest_marker("no_bpf_lsm") and not shared_daemon.running:
+        shared_daemon.start()
+    daemons.OUTPUT.touch()
+    with open(daemons.OUTPUT, errors="replace") as output:
+        output.seek(0, os.SEEK_END)
+        yield shared_daemon
+        print(output.read()[-4000:], end="")
+    if shared_daemon.process:
+        crashes = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
+        status = shared_daemon.process.poll()
+        assert status not in [-number for number in crashes], "the daemon crashed"
+
+
+@pytest.fixture
+def scale(request):
+    """scale(small, full) picks a size: the full one under --soak."""
+    return lambda small, full: full if request.config.getoption("--soak") else small
+
+
+@pytest.fixture
+def cleanup(home):
+    """An ExitStack, unwound after the test."""
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def home():
+    """A fresh /home/dev, with an SSH key, a .bashrc and another project."""
+    for user in ("dev", "other"):
+        shutil.rmtree(home_of(user))
+        make_folder(home_of(user), user)
+    path = home_of("dev")
+    make_file(path / ".ssh/id_ed25519", "private key\n", mode=0o600)
+    make_file(path / ".bashrc", "# start-up\n")
+    make_file(path / "elsewhere/notes", "another project\n")
+    return path
+
+
+@pytest.fixture
+def workspace(home):
+    """A git checkout of dev's, with README, src/main.c and .env."""
+    return make_checkout(home / "project")
+
+
+@pytest.fixture
+def events():
+    return daemons.EventLog()
+
+
+@pytest.fixture
+def sandbox(workspace, cleanup):
+    """sandbox(*flags, policy=None, user="dev", cwd=workspace) starts a confined probe."""
+    def start(*flags, **options):
+        started = Sandbox(*flags, **{"cwd": workspace} | options)
+        cleanup.callback(started.close)
+        return started
+    return start
+
+
+@pytest.fixture
+def box(sandbox):
+    """A probe confined by `base`."""
+    return sandbox()
+
+
+@pytest.fixture
+def unconfined(workspace, cleanup):
+    """unconfined(*launcher, user="dev") starts a probe outside every sandbox."""
+    def start(*launcher, **options):
+        started = Probe(*launcher, **{"cwd": workspace} | options)
+        cleanup.callback(started.close)
+        return started
+    return start
+
+
+@pytest.fixture
+def outsider(unconfined):
+    """An unconfined probe of dev's. What it can do and `box` cannot, cgfence refused."""
+    return unconfined()
+
+
+@pytest.fixture
+def shell(workspace):
+    """shell(script, *flags) runs bash under `cgfence run`; it must succeed. Returns its output."""
+    def start(script, *flags, **options):
+        return cgfence("run", *flags, "--", "bash", "-euo", "pipefail", "-c", script,
+                       **{"cwd": workspace, "check": True, "timeout": 180} | options).stdout
+    return start

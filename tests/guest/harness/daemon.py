@@ -1,0 +1,87 @@
+"""The daemon under test, its control socket and its log."""
+
+import json
+import socket
+import subprocess
+from pathlib import Path
+
+from .system import PATIENCE, cgfence, spawn, wait_until
+
+CONTROL_SOCKET = "/run/cgfence/control.sock"
+INSIDE_SOCKET = "/run/cgfence/inside.sock"
+EVENT_LOG = Path("/var/log/cgfence/events.jsonl")
+OUTPUT = Path("/var/log/cgfenced.log")
+PINS = Path("/sys/fs/bpf/cgfence")
+LOAD_TIME = 180
+
+
+class Daemon:
+    def __init__(self):
+        self.process = None
+
+    @property
+    def running(self):
+        return self.process is not None and self.process.poll() is None
+
+    def launch(self, program="cgfenced"):
+        with open(OUTPUT, "ab") as output:
+            self.process = spawn(program, user="root", stdout=output, stderr=subprocess.STDOUT)
+
+    def start(self, program="cgfenced"):
+        self.launch(program)
+        wait_until(self.ready, "the daemon to be healthy", LOAD_TIME)
+
+    def ready(self):
+        assert self.running, f"the daemon exited:\n{OUTPUT.read_text(errors='replace')[-6000:]}"
+        with socket.socket(socket.AF_UNIX) as client:
+            if client.connect_ex(CONTROL_SOCKET):
+                return False
+        return cgfence("status", user="root", timeout=LOAD_TIME).returncode == 0
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(PATIENCE)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait(PATIENCE)
+
+
+def request(op, **members):
+    """One request as root, straight to the socket; returns the reply."""
+    with socket.socket(socket.AF_UNIX) as client:
+        client.settimeout(PATIENCE)
+        client.connect(CONTROL_SOCKET)
+        client.sendall(json.dumps({"v": 1, "op": op, **members}).encode() + b"\n")
+        return json.loads(client.makefile("rb").readline())
+
+
+class EventLog:
+    """The events written since this object was made."""
+
+    def __init__(self):
+        self.offset = EVENT_LOG.stat().st_size if EVENT_LOG.exists() else 0
+        self.seen = []
+
+    def matching(self, **fields):
+        with open(EVENT_LOG, "rb") as log:
+            log.seek(self.offset)
+            whole, newline, _ = log.read().rpartition(b"\n")
+        self.offset += len(whole + newline)
+        self.seen += [json.loads(line) for line in whole.split(b"\n") if line]
+        wanted = {key: str(value) if isinstance(value, Path) else value
+                  for key, value in fields.items()}
+        return [event for event in self.seen if wanted.items() <= event.items()]
+
+    def wait_for(self, timeout=20, **fields):
+        """The first event with these fields."""
+        try:
+            return wait_until(lambda: self.matching(**fields), f"an event {fields}", timeout)[0]
+        except AssertionError as error:
+            recent = "\n".join(json.dumps(event) for event in self.seen[-8:])
+            raise AssertionError(f"{error}; the newest are:\n{recent}") from None
+
+    def refusals(self, sandbox):
+        """The sum that must equal what was refused."""
+        return sum(event["count"] for event in self.matching(sandbox=sandbox)
+                   if event["type"] in ("denial", "lost"))

@@ -1,0 +1,120 @@
+/* Makes the system calls that tests/guest/harness/probe.py asks for, and reports what came back. */
+#include <errno.h>
+#include <signal.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Buffers live below 4 GiB, where 32-bit calls can reach them too. */
+#define ARENA ((void *)0x10000000)
+#define ARENA_BYTES (1 << 20)
+
+enum action {
+	CALL,
+	CALL_32,
+	COPY,
+	FORK,
+	SPAWN
+};
+
+struct request {
+	int64_t action;
+	int64_t number;
+	int64_t args[6];
+	int64_t arena_bytes;
+};
+
+static void receive(void *buffer, size_t length)
+{
+	for (size_t done = 0; done < length;) {
+		ssize_t got = read(STDIN_FILENO, (char *)buffer + done, length - done);
+
+		if (got <= 0)
+			_exit(got < 0);
+		done += got;
+	}
+}
+
+static void answer(const void *buffer, size_t length)
+{
+	if (write(STDOUT_FILENO, buffer, length) != (ssize_t)length)
+		_exit(1);
+}
+
+static int64_t call(const struct request *request)
+{
+	const int64_t *args = request->args;
+	long result =
+		syscall(request->number, args[0], args[1], args[2], args[3], args[4], args[5]);
+
+	return result == -1 ? -errno : result;
+}
+
+/* At most five arguments: the sixth would need the frame pointer. */
+static int64_t call_32(const struct request *request)
+{
+	const int64_t *args = request->args;
+	int32_t result = (int32_t)request->number;
+
+	__asm__ volatile("int $0x80"
+			 : "+a"(result)
+			 : "b"(args[0]), "c"(args[1]), "d"(args[2]), "S"(args[3]), "D"(args[4])
+			 : "memory", "r8", "r9", "r10", "r11");
+	return result;
+}
+
+static int64_t wait_for(pid_t child)
+{
+	return waitpid(child, NULL, 0) < 0 ? -errno : child;
+}
+
+static int64_t perform(const struct request *request)
+{
+	int64_t result;
+
+	switch (request->action) {
+	case CALL:
+		return call(request);
+	case CALL_32:
+		return call_32(request);
+	case COPY:
+		memcpy((void *)request->args[0], (void *)request->args[1], request->args[2]);
+		return 0;
+	case FORK: /* The child serves requests until it exits; then the parent answers. */
+		result = fork();
+		return result > 0 ? wait_for((pid_t)result) : result < 0 ? -errno : 0;
+	case SPAWN: /* A call of the clone family, whose child only waits to be ended. */
+		result = call(request);
+		if (result == 0) {
+			close(STDOUT_FILENO);
+			alarm(300);
+			pause();
+			_exit(0);
+		}
+		return result;
+	default:
+		return -EINVAL;
+	}
+}
+
+int main(void)
+{
+	if (mmap(ARENA, ARENA_BYTES, PROT_READ | PROT_WRITE,
+		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != ARENA)
+		return 1;
+	signal(SIGPIPE, SIG_IGN);
+	for (;;) {
+		struct request request;
+		int64_t result;
+
+		receive(&request, sizeof(request));
+		if (request.arena_bytes < 0 || request.arena_bytes > ARENA_BYTES)
+			return 1;
+		receive(ARENA, request.arena_bytes);
+		result = perform(&request);
+		answer(&result, sizeof(result));
+		answer(ARENA, request.arena_bytes);
+	}
+}

@@ -1,0 +1,209 @@
+"""One run of QEMU: what goes in, and the output and exit status that come back."""
+
+import os
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import BinaryIO
+
+from . import kernel, slots
+
+HERE = Path(__file__).resolve().parent
+CHECKOUT = HERE.parent.parent
+USERS = {"dev": 1000, "other": 1001}
+LSMS_WITHOUT_BPF = "landlock,lockdown,yama,integrity,apparmor,tomoyo"
+DEFAULT_TIMEOUT = 600
+TIMED_OUT = 124
+DIED = 125
+KERNEL_FAULT = re.compile(r"\] (BUG: |Oops|kernel BUG|WARNING: CPU|general protection|Kernel pan)")
+
+
+class Options:
+    kernel: str
+    user: str
+    daemon: bool
+    cpus: int
+    memory: int
+    append: str
+    no_bpf_lsm: bool
+    icount: bool
+    timeout: float | None
+    out: Path | None
+    install: str
+    prepare: bool
+    command: list[str]
+
+    @property
+    def interactive(self) -> bool:
+        return not self.command and sys.stdin.isatty()
+
+
+def system_accounts(table: str) -> str:
+    lines = Path("/etc", table).read_text().splitlines(keepends=True)
+    return "".join(line for line in lines if re.match(r"[^:]*:[^:]*:(\d{1,3}|65534):", line))
+
+
+def write_etc(etc: Path) -> None:
+    """The files that must not be this machine's."""
+    files = {
+        "passwd": system_accounts("passwd") + "".join(
+            f"{name}:x:{uid}:{uid}::/home/{name}:/bin/bash\n" for name, uid in USERS.items()),
+        "group": system_accounts("group") + "".join(
+            f"{name}:x:{gid}:\n" for name, gid in USERS.items()),
+        "hostname": "guest\n",
+        "hosts": "127.0.0.1 localhost guest\n::1 localhost\n",
+        "resolv.conf": "nameserver 192.0.2.2\n",
+        "gitconfig": "[user]\nname = dev\nemail = dev@example.org\n[init]\ndefaultBranch = main\n",
+    }
+    etc.mkdir()
+    for name, text in files.items():
+        (etc / name).write_text(text)
+
+
+def write_share(share: Path, options: Options) -> None:
+    """What the guest sees as /mnt/guest."""
+    (share / "stage/usr/local").mkdir(parents=True)
+    if options.install:
+        jobs = [] if "MAKEFLAGS" in os.environ else ["-j2"]
+        subprocess.run(["make", "-s", *jobs, "-C", CHECKOUT, options.install, "PREFIX=/usr/local",
+                        f"DESTDIR={share}/stage"], check=True, close_fds=False,
+                       stdin=subprocess.DEVNULL, stdout=sys.stderr)
+    write_etc(share / "etc")
+    shutil.copy(HERE / "session", share)
+    if not options.command and not options.interactive:
+        (share / "script").write_bytes(sys.stdin.buffer.read())
+
+
+def write_initramfs(image: kernel.Image, scratch: Path, options: Options) -> None:
+    size = shutil.get_terminal_size()
+    settings = {
+        "checkout": CHECKOUT, "user": options.user, "daemon": options.daemon,
+        "interactive": options.interactive, "rows": size.lines, "columns": size.columns,
+        "term": os.environ.get("TERM", "dumb"),
+    }
+    command = options.command or ["bash", "/mnt/guest/script"]
+    text = "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in settings.items())
+    tree = scratch / "initramfs"
+    tree.mkdir()
+    (tree / "settings").write_bytes(os.fsencode(f"{text}set -- {shlex.join(command)}\n"))
+    shutil.copy(HERE / "init", tree)
+    (scratch / "initrd").write_bytes(image.initramfs.read_bytes() + kernel.archive(tree))
+
+
+def write_disk(path: Path) -> None:
+    with open(path, "wb") as disk:
+        disk.truncate(4 << 30)
+    subprocess.run([kernel.admin_tool("mkfs.ext4"), "-q", "-E",
+                    "root_owner=0:0,assume_storage_prezeroed=1", path], check=True)
+
+
+def processor_arguments(options: Options) -> list[str]:
+    accelerated = (re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
+                   and os.access("/dev/kvm", os.R_OK | os.W_OK))
+    emulated = ["-accel", "tcg", "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand"]
+    if options.icount:
+        return [*emulated, "-smp", "1", "-icount", "shift=0,sleep=off"]
+    return [*(["-accel", "kvm", "-cpu", "host"] if accelerated else emulated),
+            "-smp", str(options.cpus)]
+
+
+def boot_line(options: Options) -> str:
+    words = ["console=ttyS0", "loglevel=5", "panic=-1", "no_timer_check", "cryptomgr.notests"]
+    if not options.icount:  # instruction counts are taken with Debian's defaults
+        words += ["mitigations=off", "tsc=reliable"]
+    if options.no_bpf_lsm:
+        words.append(f"lsm={LSMS_WITHOUT_BPF}")
+    return " ".join([*words, options.append])
+
+
+def quoted(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
+def qemu_arguments(image: kernel.Image, scratch: Path, options: Options) -> list[str]:
+    arguments = [
+        "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-nodefaults", "-no-reboot",
+        "-display", "none", "-nic", "none", "-m", str(options.memory),
+        *processor_arguments(options), "-kernel", str(image.vmlinux),
+        "-initrd", str(scratch / "initrd"), "-append", boot_line(options),
+        "-serial", f"file:{scratch}/console", "-device", "virtio-serial-pci",
+        "-drive", f"file={quoted(scratch)}/home,format=raw,if=virtio,cache=unsafe"]
+    shares = {"root": Path("/"), "checkout": CHECKOUT, "kernel": image.folder,
+              "guest": scratch / "share", "out": options.out or scratch / "out"}
+    for tag, path in shares.items():
+        access = "" if tag == "out" else ",readonly=on"
+        arguments += ["-virtfs", f"local,path={quoted(path)},mount_tag={tag},"
+                                 f"security_model=none,multidevs=remap{access}"]
+    if options.interactive:
+        arguments += ["-chardev", "stdio,id=shell,signal=off",
+                      "-device", "virtconsole,chardev=shell"]
+    return arguments
+
+
+class Port:
+    """A virtio port whose bytes a thread copies to a stream."""
+
+    def __init__(self, number: int, sink: BinaryIO) -> None:
+        self.ours, self.theirs = socket.socketpair()
+        self.arguments = ["-chardev", f"socket,id=port{number},fd={self.theirs.fileno()}",
+                          "-device", f"virtserialport,chardev=port{number},nr={number}"]
+        self.thread = threading.Thread(target=self.copy, args=(sink,), daemon=True)
+        self.thread.start()
+
+    def copy(self, sink: BinaryIO) -> None:
+        while chunk := self.ours.recv(1 << 16):
+            try:
+                sink.write(chunk)
+                sink.flush()
+            except BrokenPipeError:
+                sink = open(os.devnull, "wb")
+
+    def drain(self) -> None:
+        self.theirs.close()
+        self.thread.join()
+
+
+def boot(arguments: list[str], scratch: Path, options: Options) -> bool:
+    """Run QEMU to its end. False if it had to be ended."""
+    timeout = options.timeout or (None if options.interactive else DEFAULT_TIMEOUT)
+    with open(scratch / "status", "wb") as status:
+        sinks = (sys.stdout.buffer, sys.stderr.buffer, status)
+        ports = [Port(number, sink) for number, sink in enumerate(sinks, 1)]
+        try:
+            subprocess.run(arguments + [word for port in ports for word in port.arguments],
+                           pass_fds=[port.theirs.fileno() for port in ports], timeout=timeout,
+                           stdin=None if options.interactive else subprocess.DEVNULL, check=True)
+        except subprocess.TimeoutExpired:
+            return False
+        finally:
+            for port in ports:
+                port.drain()
+    return True
+
+
+def run(image: kernel.Image, options: Options) -> int:
+    with tempfile.TemporaryDirectory(prefix="cgfence-guest-") as name:
+        scratch = Path(name)
+        (options.out or scratch / "out").mkdir(parents=True, exist_ok=True)
+        os.umask(0o022)
+        write_share(scratch / "share", options)
+        write_initramfs(image, scratch, options)
+        write_disk(scratch / "home")
+        with slots.slot():
+            started = time.monotonic()
+            finished = boot(qemu_arguments(image, scratch, options), scratch, options)
+        status = (scratch / "status").read_text().strip()
+        console = (scratch / "console").read_text(errors="replace")
+    if finished and status and not KERNEL_FAULT.search(console):
+        return int(status)
+    fate = "timed out" if not finished else "had a kernel fault" if status else "died"
+    print(f"guest: {fate} after {time.monotonic() - started:.0f} s. Its console:",
+          *console.splitlines()[-120:], sep="\n", file=sys.stderr)
+    return DIED if finished else TIMED_OUT
