@@ -1,0 +1,81 @@
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/request.h"
+#include "table/judge.h"
+#include "util/sentence.h"
+
+/* `extra` is checked together with what the options ask for; it may be NULL. */
+static int validate(const struct arguments *arguments, const char *extra, struct strlist *notes,
+		    struct error *error)
+{
+	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
+	AUTO_POLICY struct policy policy = { 0 };
+	int result = request_for_trial(arguments, &request, error);
+
+	if (result == 0 && extra)
+		result = request_add_policy(&request, extra, error);
+	if (result == 0)
+		result = request_resolve(&request, &policy, notes, error);
+	return result ?: judge_policy(&policy, error);
+}
+
+static bool check_one(const struct arguments *arguments, const char *extra)
+{
+	AUTO_STRLIST struct strlist notes = { 0 };
+	AUTO_FREE char *sum = strlist_join(&arguments->values[OPTION_POLICY], "+");
+	const char *name = extra ?: *sum ? sum : "base";
+	struct error error;
+	const bool valid = validate(arguments, extra, &notes, &error) == 0;
+
+	if (option_given(arguments, OPTION_JSON)) {
+		json_auto_t *line =
+			json_pack("{s:o,s:b,s:o,s:o}", "policy", json_from_bytes(name), "valid",
+				  valid, "error", json_from_bytes(valid ? NULL : error.text),
+				  "notes", json_from_strlist(&notes));
+
+		print_json(line);
+	} else if (valid) {
+		remark_notes(&notes);
+		print_styled(STYLE_PLAIN, "%s: ", name);
+		print_styled(STYLE_GOOD, "valid");
+		putchar('\n');
+	} else {
+		/* No prefix, so that an editor can jump to FILE:LINE:COLUMN. */
+		AUTO_FREE char *safe = sentence_for_terminal(error.text);
+
+		fflush(stdout);
+		fprintf(stderr, "%s\n", safe);
+	}
+	return valid;
+}
+
+static int check(const struct arguments *arguments)
+{
+	bool valid = true;
+
+	if (arguments->word_count == 0 && !(arguments->given & TAKES_POLICY_OPTIONS))
+		return complain(EXIT_NO_ANSWER,
+				"check: it needs a POLICY. See `cgfence check --help`.");
+	if (arguments->word_count == 0)
+		valid = check_one(arguments, NULL);
+	for (char *const *word = arguments->words; *word; word++)
+		valid &= check_one(arguments, *word);
+	return valid ? EXIT_YES : EXIT_NO;
+}
+
+const struct cli_command cli_check = {
+	.name = "check",
+	.usage = "POLICY...",
+	.summary = "validate policies",
+	.details =
+		"Checks that each POLICY loads and can be enforced on this machine, as `run` "
+		"would\n"
+		"load it in this folder. To check several as one sum, name them with -p. Needs no\n"
+		"daemon. Exits 0 if all are valid, otherwise 1.\n",
+	.examples = "  cgfence check .cgfence.yaml\n"
+		    "  cgfence check -p team.yaml -p mine.yaml --host 192.0.2.4:22\n",
+	.options = TAKES_POLICY_OPTIONS | TAKES(JSON),
+	.most_words = ANY_NUMBER,
+	.works_inside = true,
+	.act = check,
+};

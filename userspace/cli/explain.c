@@ -1,0 +1,195 @@
+#include <errno.h>
+#include <string.h>
+
+#include "cli/ask.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/request.h"
+#include "policy/wire.h"
+#include "run/confinement.h"
+#include "table/judge.h"
+#include "util/spelling.h"
+#include "util/text.h"
+
+enum target_form {
+	ONE_PATH,
+	TWO_PATHS,
+	DESTINATION,
+	PORT
+};
+
+static const struct operation {
+	const char *name;
+	enum target_form form;
+} operations[] = {
+	{ "read", ONE_PATH },    { "write", ONE_PATH }, { "create", ONE_PATH },
+	{ "delete", ONE_PATH },  { "attr", ONE_PATH },  { "exec", ONE_PATH },
+	{ "rename", TWO_PATHS }, { "link", TWO_PATHS }, { "connect", DESTINATION },
+	{ "send", DESTINATION }, { "listen", PORT },
+};
+
+struct question {
+	const char *op;
+	char *target, *second;
+};
+
+static void question_done(struct question *question)
+{
+	free(question->target);
+	free(question->second);
+}
+
+static const struct operation *find_operation(const char *name, struct error *error)
+{
+	AUTO_STRLIST struct strlist names = { 0 };
+	struct spelling spelling = { .word = name };
+
+	for (size_t i = 0; i < COUNT_OF(operations); i++) {
+		if (text_equal(name, operations[i].name))
+			return &operations[i];
+		spelling_offer(&spelling, operations[i].name);
+		strlist_add(&names, operations[i].name);
+	}
+	AUTO_FREE char *all = strlist_join(&names, ", ");
+	if (spelling.best)
+		error_set(error, "there is no operation `%s`. Did you mean `%s`?", name,
+			  spelling.best);
+	else
+		error_set(error, "there is no operation `%s`. Use one of: %s.", name, all);
+	return NULL;
+}
+
+static int read_question(const struct arguments *arguments, struct question *ret,
+			 struct error *error)
+{
+	const struct operation *operation = find_operation(arguments->words[0], error);
+	const char *target = arguments->words[1];
+	const char *second = arguments->words[2];
+	AUTO_FREE char *home = own_home();
+
+	if (!operation)
+		return -EINVAL;
+	if (second && operation->form != TWO_PATHS)
+		return fail(error, -EINVAL, "`%s` takes one target.", operation->name);
+	if (!*target || (second && !*second))
+		return fail(error, -EINVAL, "the target is empty.");
+	ret->op = operation->name;
+	if (operation->form == PORT ||
+	    (operation->form == DESTINATION && !strchr("/.~", *target))) {
+		ret->target = xstrdup(target);
+		return 0;
+	}
+	const int result = path_from_argument(target, home, &ret->target, error);
+	return result == 0 && second ? path_from_argument(second, home, &ret->second, error)
+				     : result;
+}
+
+static int policy_of_sandbox(const char *name, struct policy *ret, struct error *error)
+{
+	json_auto_t *reply = NULL;
+
+	return ask_about("show", name, &reply, error)
+		       ?: policy_from_json(json_object_get(reply, "policy"), ret, error);
+}
+
+static int choose_policy(const struct arguments *arguments, struct policy *ret, struct error *error)
+{
+	const char *sandbox = option_value(arguments, OPTION_SANDBOX);
+	const bool described = arguments->given & TAKES_POLICY_OPTIONS;
+	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
+	AUTO_STRLIST struct strlist notes = { 0 };
+
+	if (sandbox && described)
+		return fail(error, -EINVAL,
+			    "give either --sandbox or a policy's options, not both.");
+	if (sandbox || (!described && self_is_confined()))
+		return policy_of_sandbox(sandbox, ret, error);
+	const int result = request_for_trial(arguments, &request, error)
+				   ?: request_resolve(&request, ret, &notes, error);
+	if (result < 0)
+		return result;
+	if (request_check_workspace(arguments, &request, error) < 0)
+		strlist_add(&notes, "this takes the current folder as the workspace, which `run` "
+				    "would do only with --workspace");
+	remark_notes(&notes);
+	return 0;
+}
+
+static void print_as_json(const struct question *question, const struct policy *policy,
+			  const struct judgement *judgement)
+{
+	const char *verdict = judgement->allowed ? "allowed"
+			      : policy->audit    ? "would-deny"
+						 : "denied";
+	json_auto_t *line = json_pack(
+		"{s:b,s:s,s:s,s:o,s:o,s:s?,s:o,s:o,s:o,s:o}", "allowed", judgement->allowed,
+		"verdict", verdict, "op", question->op, "target",
+		json_from_bytes(judgement->target ?: question->target), "new_path",
+		json_from_bytes(question->second), "errno",
+		judgement->allowed ? NULL : strerrorname_np(abs(judgement->error)), "rule",
+		json_from_bytes(judgement->rule), "origin", json_from_bytes(judgement->origin),
+		"why", json_from_bytes(judgement->why), "policy", json_from_bytes(policy->name));
+
+	print_json(line);
+}
+
+static void print_in_words(const struct question *question, const struct policy *policy,
+			   const struct judgement *judgement)
+{
+	print_styled(judgement->allowed ? STYLE_GOOD : STYLE_BAD,
+		     judgement->allowed ? "Allowed:" : "Denied:");
+	print_line(" %s %s%s%s", question->op, judgement->target ?: question->target,
+		   question->second ? " to " : "", question->second ?: "");
+	if (judgement->why)
+		print_line("  Why:    %s", judgement->why);
+	if (judgement->rule)
+		print_line("  Rule:   %s", judgement->rule);
+	if (judgement->origin)
+		print_line("  From:   %s", judgement->origin);
+	if (!judgement->allowed && policy->audit)
+		print_line("  In audit mode it is only reported.");
+	else if (!judgement->allowed)
+		print_line("  Error:  %s (%s)", strerrorname_np(abs(judgement->error)) ?: "?",
+			   strerror(abs(judgement->error)));
+}
+
+static int explain(const struct arguments *arguments)
+{
+	AUTO(question_done) struct question question = { 0 };
+	AUTO_JUDGEMENT struct judgement judgement = { 0 };
+	AUTO_POLICY struct policy policy = { 0 };
+	struct error error;
+
+	if (read_question(arguments, &question, &error) < 0 ||
+	    choose_policy(arguments, &policy, &error) < 0 ||
+	    judge(&policy, question.op, question.target, question.second, &judgement, &error) < 0)
+		return complain(EXIT_NO_ANSWER, "%s", error.text);
+	if (option_given(arguments, OPTION_JSON))
+		print_as_json(&question, &policy, &judgement);
+	else
+		print_in_words(&question, &policy, &judgement);
+	return judgement.allowed ? EXIT_YES : EXIT_NO;
+}
+
+const struct cli_command cli_explain = {
+	.name = "explain",
+	.usage = "OP TARGET [NEW_PATH]",
+	.summary = "say what would be decided, and by which rule",
+	.details =
+		"Judges one act as `run` with the same options would, and needs no daemon for it.\n"
+		"With --sandbox, or inside one, it uses that sandbox's policy as it is loaded.\n"
+		"Exits 0 if the act is allowed and 1 if it is denied.\n\n"
+		"  OP                                       TARGET\n"
+		"  read, write, create, delete, attr, exec  a path\n"
+		"  rename, link                             a path, and the new path\n"
+		"  connect, send                            ADDRESS:PORT, /a/socket or @name\n"
+		"  listen                                   a port\n",
+	.examples = "  cgfence explain read ~/.ssh/id_ed25519\n"
+		    "  cgfence explain -p team.yaml connect 192.0.2.4:22\n"
+		    "  cgfence explain --sandbox fix-42 rename .env notes.txt\n",
+	.options = TAKES_POLICY_OPTIONS | TAKES(SANDBOX) | TAKES(JSON),
+	.least_words = 2,
+	.most_words = 3,
+	.works_inside = true,
+	.act = explain,
+};

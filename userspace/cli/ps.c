@@ -1,0 +1,97 @@
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "cli/ask.h"
+#include "cli/command.h"
+#include "cli/describe.h"
+#include "cli/moment.h"
+#include "cli/output.h"
+#include "cli/request.h"
+#include "util/text.h"
+
+#define NARROWEST_COMMAND 20
+#define WIDEST_COMMAND 200
+
+static const char *const headings[] = { "NAME", "ID",    "OWNER",   "POLICY",    "MODE",
+					"AGE",  "PROCS", "DENIALS", "WORKSPACE", "COMMAND" };
+
+#define COLUMNS COUNT_OF(headings)
+
+static void add_row(struct strlist *cells, const json_t *sandbox, const char *home)
+{
+	AUTO_FREE char *workspace = member_bytes(sandbox, "workspace");
+	AUTO_FREE char *short_workspace = path_abbreviate(workspace, home);
+
+	strlist_adopt(cells, describe_member(sandbox, "name"));
+	strlist_adopt(cells, describe_member(sandbox, "id"));
+	strlist_adopt(cells, describe_owner(sandbox));
+	strlist_adopt(cells, describe_member(sandbox, "policy"));
+	strlist_adopt(cells, describe_member(sandbox, "mode"));
+	strlist_adopt(cells, moment_age(json_get_text(sandbox, "started") ?: "", time(NULL)));
+	strlist_adopt(cells, describe_member(sandbox, "processes"));
+	strlist_adopt(cells, describe_member(sandbox, "denials"));
+	strlist_adopt(cells, text_for_terminal(short_workspace));
+	strlist_adopt(cells, describe_command(sandbox));
+}
+
+static void print_table(const struct strlist *cells)
+{
+	size_t widths[COLUMNS] = { 0 };
+	size_t used = 0;
+
+	for (size_t i = 0; i < cells->count; i++)
+		widths[i % COLUMNS] = MAX(widths[i % COLUMNS], columns_of(cells->items[i]) + 2);
+	for (size_t i = 0; i + 1 < COLUMNS; i++)
+		used += widths[i];
+	const size_t screen = output_columns();
+	const size_t room = screen ? MAX(screen, used + NARROWEST_COMMAND) - used : WIDEST_COMMAND;
+
+	for (size_t i = 0; i < cells->count; i++) {
+		const bool is_last = i % COLUMNS == COLUMNS - 1;
+		char *cell = cells->items[i];
+
+		if (is_last)
+			shorten(cell, room);
+		print_escaped(i < COLUMNS ? STYLE_BOLD : STYLE_PLAIN, cell);
+		if (is_last)
+			putchar('\n');
+		else
+			printf("%*s", (int)(widths[i % COLUMNS] - columns_of(cell)), "");
+	}
+}
+
+static int ps(const struct arguments *arguments)
+{
+	AUTO_STRLIST struct strlist cells = { 0 };
+	AUTO_FREE char *home = own_home();
+	json_auto_t *reply = NULL;
+	const json_t *sandbox;
+	struct error error;
+	size_t i;
+	const int result = ask_about("list", NULL, &reply, &error);
+
+	if (result < 0)
+		return ask_failed(result, &error);
+	for (i = 0; i < COLUMNS; i++)
+		strlist_add(&cells, headings[i]);
+	json_array_foreach(json_object_get(reply, "sandboxes"), i, sandbox) {
+		if (option_given(arguments, OPTION_JSON))
+			print_json(sandbox);
+		else
+			add_row(&cells, sandbox, home);
+	}
+	if (!option_given(arguments, OPTION_JSON))
+		print_table(&cells);
+	return EXIT_YES;
+}
+
+const struct cli_command cli_ps = {
+	.name = "ps",
+	.usage = "",
+	.summary = "list sandboxes",
+	.details = "Lists your sandboxes; for root, everyone's.\n",
+	.examples = "  cgfence ps\n  cgfence ps --json | jq -r .name\n",
+	.options = TAKES(JSON),
+	.act = ps,
+};

@@ -1,0 +1,174 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "cli/ask.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/request.h"
+#include "policy/environment.h"
+#include "policy/history.h"
+#include "policy/wire.h"
+#include "run/scratch.h"
+#include "run/supervise.h"
+#include "util/places.h"
+
+/* Compiling a large policy behind many other starts can take a while. */
+#define START_TIMEOUT_MS 120000
+
+struct launch {
+	const struct arguments *arguments;
+	struct descriptors kept;
+	struct inherited_signals signals;
+	struct policy_request request;
+	struct policy policy;
+};
+
+static void launch_done(struct launch *launch)
+{
+	free(launch->kept.items);
+	policy_request_done(&launch->request);
+	policy_done(&launch->policy);
+}
+
+static int collect_kept(struct launch *launch, struct error *error)
+{
+	FOR_EACH(text, &launch->arguments->values[OPTION_KEEP_FD]) {
+		unsigned long fd;
+
+		if (!number_from_text(*text, INT_MAX, &fd))
+			return fail(error, -EINVAL,
+				    "--keep-fd takes a descriptor's number, not `%s`", *text);
+		if (fcntl((int)fd, F_GETFD) != 0)
+			return fail(
+				error, -EBADF,
+				"--keep-fd %lu: that descriptor is not open. Open it for cgfence, "
+				"as in `%lu<FILE`.",
+				fd, fd);
+		ARRAY_PUSH(&launch->kept, (int)fd);
+	}
+	return 0;
+}
+
+static int resolve(struct launch *launch, struct error *error)
+{
+	AUTO_STRLIST struct strlist notes = { 0 };
+	struct pollfd room = { .fd = STDERR_FILENO, .events = POLLOUT };
+	const int result = request_resolve(&launch->request, &launch->policy, &notes, error);
+
+	if (result < 0)
+		return result;
+	if (launch->policy.audit)
+		strlist_add(&notes, "audit mode: what the policy refuses is reported, not blocked");
+	/* A note is not worth waiting for a stalled reader. */
+	FOR_EACH(note, &notes)
+		if (!option_given(launch->arguments, OPTION_QUIET) && poll(&room, 1, 0) == 1)
+			remark("note: %s", *note);
+	return history_record(&launch->policy, error);
+}
+
+static json_t *start_request(const struct launch *launch)
+{
+	const char *name = option_value(launch->arguments, OPTION_NAME);
+	const char *purpose = option_value(launch->arguments, OPTION_PURPOSE);
+	json_t *request = client_request("start");
+	json_t *command = json_array();
+
+	for (char *const *word = launch->arguments->words; *word; word++)
+		json_array_append_new(command, json_from_bytes(*word));
+	json_object_set_new(request, "command", command);
+	json_object_set_new(request, "policy", policy_to_json(&launch->policy));
+	json_object_set_new(request, "request", policy_request_to_json(&launch->request));
+	if (name)
+		json_object_set_new(request, "name", json_from_bytes(name));
+	if (purpose)
+		json_object_set_new(request, "purpose", json_from_bytes(purpose));
+	return request;
+}
+
+static int confine_and_supervise(const struct launch *launch, struct child *child,
+				 struct error *error)
+{
+	AUTO_CLIENT struct client client = CLIENT_INIT;
+	json_auto_t *request = start_request(launch);
+	json_auto_t *reply = NULL;
+	const int result =
+		ask_with(&client, request, child->pidfd, START_TIMEOUT_MS, &reply, error);
+
+	if (result < 0)
+		return result;
+	close_fd(&client.fd);
+	AUTO_FREE char *id = member_bytes(json_object_get(reply, "sandbox"), "id");
+	AUTO_FREE char *name = member_bytes(json_object_get(reply, "sandbox"), "name");
+	const struct supervision supervision = {
+		.child = child,
+		.socket_path = CONTROL_SOCKET,
+		.sandbox_id = id,
+		.sandbox_name = name,
+		.seq = json_get_integer(reply, "seq"),
+		.kill_fd = client.received_fd,
+		.scratch = launch->request.tmp,
+		.quiet = option_given(launch->arguments, OPTION_QUIET),
+	};
+	return supervise(&supervision, error);
+}
+
+/* Returns the command's status, or negative if it never ran. */
+static int launch_command(struct launch *launch, struct error *error)
+{
+	AUTO_STRLIST struct strlist environment = { 0 };
+	AUTO_CHILD struct child child = CHILD_INIT;
+	int result = resolve(launch, error);
+
+	if (result < 0)
+		return result;
+	policy_environment(&launch->policy, environ, &environment);
+	ARRAY_PUSH(&environment, NULL);
+	const struct child_plan plan = { launch->arguments->words, environment.items, &launch->kept,
+					 &launch->signals };
+	result = child_prepare(&plan, &child, error);
+	return result < 0 ? result : confine_and_supervise(launch, &child, error);
+}
+
+static int run(const struct arguments *arguments)
+{
+	AUTO(launch_done) struct launch launch = { .arguments = arguments };
+	AUTO_FREE char *home = own_home();
+	struct error error;
+
+	if (collect_kept(&launch, &error) < 0 ||
+	    request_from_arguments(arguments, getuid(), home, &launch.request, &error) < 0 ||
+	    request_check_workspace(arguments, &launch.request, &error) < 0 ||
+	    scratch_make(&launch.request.tmp, &error) < 0)
+		return complain(EXIT_CANNOT_CONFINE, "%s", error.text);
+	signals_take_over(&launch.signals, launch.request.tmp);
+	const int status = launch_command(&launch, &error);
+	if (status >= 0)
+		return status;
+	rmdir(launch.request.tmp);
+	return complain(EXIT_CANNOT_CONFINE, "%s", error.text);
+}
+
+const struct cli_command cli_run = {
+	.name = "run",
+	.usage = "-- COMMAND [ARG]...",
+	.summary = "run a command in a new sandbox",
+	.details =
+		"Runs COMMAND as you, on your terminal, but confined. With no policy named it\n"
+		"gets `base`: it can edit the workspace, read system folders and reach no\n"
+		"network. What is blocked is reported on standard error. When COMMAND ends,\n"
+		"whatever it left running is ended. If it cannot be confined, it is not run.\n\n"
+		"Exits with COMMAND's status: 128+N for signal N, 126 if it cannot be executed,\n"
+		"127 if it is not found, and 125 if cgfence itself failed.\n",
+	.examples = "  cgfence run -- bash\n"
+		    "  cgfence run --host 192.0.2.4:2222 --read ~/reference -- make test\n"
+		    "  cgfence run -p ./.cgfence.yaml --name fix-42 -- ./agent\n",
+	.options = TAKES_POLICY_OPTIONS | TAKES(NAME) | TAKES(KEEP_FD) | TAKES(PURPOSE) |
+		   TAKES(QUIET) | TAKES(TTL) | TAKES(COPY),
+	.least_words = 1,
+	.most_words = ANY_NUMBER,
+	.wraps_command = true,
+	.act = run,
+};

@@ -1,0 +1,150 @@
+#include "run/job.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "run/signals.h"
+#include "util/file.h"
+
+#define WAKER_INTERVAL_MS 250
+
+static bool is_stopped(pid_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/stat", pid);
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	if (file_read(AT_FDCWD, path, 4096, &line) < 0)
+		return true;
+	const char *state = strrchr(buffer_text(&line), ')');
+	return !state || !state[1] || state[2] == 'T' || state[2] == 't';
+}
+
+/* Nothing else would wake a stopped supervisor when the command alone is continued or killed. */
+static pid_t start_waker(const struct job *job)
+{
+	const pid_t supervisor = getpid();
+	const pid_t waker = fork();
+	struct pollfd ended = { .fd = job->pidfd, .events = POLLIN };
+
+	if (waker != 0)
+		return waker;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	while (getppid() == supervisor) {
+		poll(&ended, 1, WAKER_INTERVAL_MS);
+		if (ended.revents || !is_stopped(job->pid))
+			kill(supervisor, SIGCONT);
+		if (ended.revents)
+			ended.fd = -1;
+	}
+	_exit(0);
+}
+
+/* Returns false if the kernel dropped the stop, as it does in an orphaned group. */
+static bool stop_until_continued(const struct job *job, int number)
+{
+	const pid_t waker = start_waker(job);
+	sigset_t continued;
+
+	signals_suffer(number);
+	if (waker > 0) {
+		kill(waker, SIGKILL);
+		waitpid(waker, NULL, 0);
+	}
+	sigemptyset(&continued);
+	sigaddset(&continued, SIGCONT);
+	return sigtimedwait(&continued, NULL, &(struct timespec){ 0 }) == SIGCONT;
+}
+
+static bool has_terminal(const struct job *job, pid_t group)
+{
+	return tcgetpgrp(job->terminal) == group;
+}
+
+static void mirror_stop(const struct job *job, int number)
+{
+	const pid_t ours = getpgrp();
+	const pid_t group = getpgid(job->pid);
+	const bool apart = group > 0 && group != ours;
+	const bool wants_terminal = number == SIGTTIN || number == SIGTTOU;
+	const bool had_terminal = apart && has_terminal(job, group);
+
+	if (had_terminal)
+		tcsetpgrp(job->terminal, ours);
+	/* Run directly, a command that makes its own group would be the foreground job still. */
+	const bool only_needs_terminal = apart && wants_terminal && has_terminal(job, ours);
+	if (!only_needs_terminal && !stop_until_continued(job, number) && wants_terminal)
+		return;
+	if (apart && (had_terminal || wants_terminal) && has_terminal(job, ours))
+		tcsetpgrp(job->terminal, group);
+	if (is_stopped(job->pid))
+		kill(apart ? -group : job->pid, SIGCONT);
+}
+
+static void look_at_child(struct job *job)
+{
+	int status;
+
+	if (waitpid(job->pid, &status, WNOHANG | WUNTRACED) != job->pid)
+		return;
+	if (WIFSTOPPED(status)) {
+		mirror_stop(job, WSTOPSIG(status));
+		return;
+	}
+	job->ended = true;
+	job->status = status;
+}
+
+static bool comes_from_terminal(const struct signalfd_siginfo *received)
+{
+	if (received->ssi_code != SI_KERNEL)
+		return false;
+	switch (received->ssi_signo) {
+	case SIGINT:
+	case SIGQUIT:
+	case SIGTSTP:
+	case SIGTTIN:
+	case SIGTTOU:
+	case SIGWINCH:
+		return true;
+	case SIGHUP:
+	case SIGCONT:
+		/* A hang-up is told to the session's leader alone. */
+		return getsid(0) != getpid();
+	default:
+		return false;
+	}
+}
+
+void job_handle_signal(struct job *job, const struct signalfd_siginfo *received)
+{
+	const int number = (int)received->ssi_signo;
+	const pid_t sender = (pid_t)received->ssi_pid;
+
+	if (job->ended)
+		return;
+	if (number == SIGCHLD) {
+		look_at_child(job);
+	} else if (comes_from_terminal(received)) {
+		const pid_t group = getpgid(job->pid);
+
+		job->interrupted |= number == SIGINT;
+		if (group > 0 && group != getpgrp())
+			kill(-group, number);
+	} else if (sender != getpid() && sender != job->pid) {
+		kill(job->pid, number);
+	}
+}
+
+void job_reclaim_terminal(const struct job *job)
+{
+	const pid_t holder = tcgetpgrp(job->terminal);
+
+	if (holder > 0 && (holder == job->pid || (kill(-holder, 0) < 0 && errno == ESRCH)))
+		tcsetpgrp(job->terminal, getpgrp());
+}

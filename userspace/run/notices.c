@@ -1,0 +1,127 @@
+#include "run/notices.h"
+
+#include <inttypes.h>
+
+#include "run/screen.h"
+#include "util/deadline.h"
+#include "util/sentence.h"
+#include "util/text.h"
+
+#define REFILL_MS 3000
+#define MOST_HELD_LINES (4 * (size_t)NOTICES_BURST)
+#define MOST_REMEMBERED 4096
+/* Lets the refused program finish its own complaint, which often takes several writes. */
+#define SETTLE_MS 60
+/* A terminal tells nobody when its modes change. */
+#define RETRY_MS 200
+#define LAST_WRITE_MS 1000
+
+void notices_init(struct notices *notices, int fd)
+{
+	*notices = (struct notices){ .outlet = OUTLET_INIT(fd),
+				     .due = DEADLINE_NEVER,
+				     .allowance = NOTICES_BURST,
+				     .refilled = deadline_in(0) };
+}
+
+void notices_add_line(struct notices *notices, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *line = xvasprintf(format, arguments);
+	va_end(arguments);
+	strlist_adopt(&notices->held, sentence_for_terminal(line));
+	notices->due = deadline_earlier(notices->due, deadline_in(SETTLE_MS));
+}
+
+/* FNV-1a. A collision costs one notice, and the log still has the event. */
+static uint64_t fingerprint(const char *text)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+
+	while (*text)
+		hash = (hash ^ (unsigned char)*text++) * 0x100000001b3;
+	return hash;
+}
+
+static bool was_seen(const struct notices *notices, uint64_t print)
+{
+	FOR_EACH(seen, &notices->seen)
+		if (*seen == print)
+			return true;
+	return false;
+}
+
+static bool take_allowance(struct notices *notices)
+{
+	const int64_t earned = (deadline_in(0) - notices->refilled) / REFILL_MS;
+	const int64_t total = notices->allowance + earned;
+
+	notices->refilled += earned * REFILL_MS;
+	notices->allowance = total < NOTICES_BURST ? (int)total : NOTICES_BURST;
+	if (notices->allowance == 0 || notices->held.count >= MOST_HELD_LINES)
+		return false;
+	notices->allowance--;
+	return true;
+}
+
+void notices_add_event(struct notices *notices, const json_t *event)
+{
+	const char *type = json_get_text(event, "type");
+
+	if (!text_equal(type, "denial") && !text_equal(type, "lost"))
+		return;
+	AUTO_FREE char *message = json_to_bytes(json_object_get(event, "message"));
+	AUTO_FREE char *hint = json_to_bytes(json_object_get(event, "hint"));
+	if (!message || was_seen(notices, fingerprint(message)))
+		return;
+	if (!take_allowance(notices)) {
+		notices->left_out += (uint64_t)json_get_integer(event, "count");
+		return;
+	}
+	if (notices->seen.count == MOST_REMEMBERED)
+		notices->seen.count = 0;
+	ARRAY_PUSH(&notices->seen, fingerprint(message));
+	notices_add_line(notices, "cgfence: %s", message);
+	if (hint && *hint)
+		notices_add_line(notices, "cgfence:   %s", hint);
+}
+
+static void show_held(struct notices *notices, enum screen_state state)
+{
+	FOR_EACH(line, &notices->held) {
+		AUTO_BUFFER struct buffer text = { 0 };
+
+		screen_add_line(notices->outlet.target, state, *line, &text);
+		outlet_write(&notices->outlet, buffer_text(&text));
+	}
+	strlist_done(&notices->held);
+	notices->due = DEADLINE_NEVER;
+}
+
+void notices_tick(struct notices *notices)
+{
+	if (deadline_left(notices->due) != 0)
+		return;
+	const enum screen_state state = screen_state(notices->outlet.target);
+	if (state == SCREEN_TAKEN)
+		notices->due = deadline_in(RETRY_MS);
+	else
+		show_held(notices, state);
+}
+
+void notices_finish(struct notices *notices, const char *sandbox_name)
+{
+	AUTO_FREE char *word = text_for_shell(sandbox_name);
+
+	if (notices->left_out)
+		notices_add_line(notices,
+				 "cgfence: Denials not shown here: %" PRIu64
+				 ". See them all with: cgfence events --sandbox %s",
+				 notices->left_out, word);
+	if (notices->held.count)
+		show_held(notices, screen_state(notices->outlet.target));
+	outlet_finish(&notices->outlet, LAST_WRITE_MS);
+	free(TAKE(notices->seen.items));
+}

@@ -1,0 +1,28 @@
+/* Tells the user of denials: each once, never in a flood, never over a full-screen program. */
+#pragma once
+
+#include <stdint.h>
+
+#include "run/outlet.h"
+#include "util/json.h"
+
+#define NOTICES_BURST 20
+
+struct notices {
+	struct outlet outlet;
+	struct strlist held; /* lines that are ready to be shown */
+	int64_t due;         /* when to try showing them */
+	ARRAY(uint64_t) seen;
+	int allowance;
+	int64_t refilled;
+	uint64_t left_out;
+};
+
+void notices_init(struct notices *notices, int fd);
+/* Ignores events other than `denial` and `lost`. */
+void notices_add_event(struct notices *notices, const json_t *event);
+PRINTF_LIKE(2, 3) void notices_add_line(struct notices *notices, const char *format, ...);
+/* Shows what is held if it is due and the terminal is free. */
+void notices_tick(struct notices *notices);
+/* Shows the rest whatever the terminal's state, and frees everything. */
+void notices_finish(struct notices *notices, const char *sandbox_name);

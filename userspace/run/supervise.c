@@ -1,0 +1,97 @@
+#include "run/supervise.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "run/feed.h"
+#include "run/job.h"
+#include "run/scratch.h"
+#include "util/deadline.h"
+#include "util/file.h"
+
+/* Whoever is at the other end of a pipe must notice when the command closes it. */
+static void let_go_of_streams(void)
+{
+	AUTO_CLOSE int nothing = open("/", O_PATH | O_CLOEXEC);
+
+	dup2(nothing, STDIN_FILENO);
+	dup2(nothing, STDOUT_FILENO);
+}
+
+static void watch(struct job *job, int signal_fd, struct feed *feed, struct notices *notices)
+{
+	while (!job->ended) {
+		struct pollfd watched[] = { { .fd = signal_fd, .events = POLLIN },
+					    { .fd = feed->client.fd, .events = POLLIN } };
+		struct signalfd_siginfo received;
+
+		poll(watched, COUNT_OF(watched),
+		     deadline_left(deadline_earlier(feed->due, notices->due)));
+		while (read(signal_fd, &received, sizeof(received)) == sizeof(received))
+			job_handle_signal(job, &received);
+		if (job->ended)
+			break;
+		feed_read(feed);
+		notices_tick(notices);
+	}
+}
+
+static void clear_up(const struct supervision *supervision, const struct job *job,
+		     struct feed *feed, struct notices *notices)
+{
+	/* The daemon does the same, but it may be away. */
+	fd_write_all(supervision->kill_fd, "1", 1);
+	if (!feed_drain(feed) && !supervision->quiet)
+		notices_add_line(notices, "cgfence: cgfenced does not answer, so denials may be "
+					  "missing here. `cgfence events` will have them.");
+	job_reclaim_terminal(job);
+	const int result = scratch_remove(supervision->scratch);
+	if (result < 0)
+		notices_add_line(notices, "cgfence: cannot remove %s: %s", supervision->scratch,
+				 strerror(-result));
+	notices_finish(notices, supervision->sandbox_name);
+}
+
+static int exit_status(const struct job *job)
+{
+	if (WIFEXITED(job->status))
+		return WEXITSTATUS(job->status);
+	/* A shell abandons its loop or script on Ctrl-C only if its child died of that. */
+	if (job->interrupted && WTERMSIG(job->status) == SIGINT)
+		signals_suffer(SIGINT);
+	return 128 + WTERMSIG(job->status);
+}
+
+int supervise(const struct supervision *supervision, struct error *error)
+{
+	struct notices notices;
+	sigset_t all;
+
+	signals_block(NULL);
+	sigfillset(&all);
+	AUTO_CLOSE int signal_fd = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (signal_fd < 0)
+		return fail_errno(error, "cannot watch for signals");
+	AUTO_CLOSE int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct job job = { .pid = supervision->child->pid,
+			   .pidfd = supervision->child->pidfd,
+			   .terminal = terminal };
+	struct feed feed = { .socket_path = supervision->socket_path,
+			     .sandbox_id = supervision->sandbox_id,
+			     .after = supervision->seq,
+			     .notices = supervision->quiet ? NULL : &notices,
+			     .client = CLIENT_INIT };
+
+	notices_init(&notices, STDERR_FILENO);
+	let_go_of_streams();
+	child_release(supervision->child);
+	/* It may have died or stopped while SIGCHLD was still thrown away. */
+	job_handle_signal(&job, &(struct signalfd_siginfo){ .ssi_signo = SIGCHLD });
+	watch(&job, signal_fd, &feed, &notices);
+	clear_up(supervision, &job, &feed, &notices);
+	return exit_status(&job);
+}

@@ -1,0 +1,19 @@
+/* Stands in for a confined command until it ends, then clears up after it. */
+#pragma once
+
+#include "run/child.h"
+#include "util/json.h"
+
+struct supervision {
+	struct child *child;
+	const char *socket_path;
+	const char *sandbox_id;
+	const char *sandbox_name;
+	json_int_t seq; /* the last before the sandbox's own events */
+	int kill_fd;    /* its cgroup.kill */
+	const char *scratch;
+	bool quiet;
+};
+
+/* Releases the child. Returns the status to exit with, or negative if it was not released. */
+int supervise(const struct supervision *supervision, struct error *error);
