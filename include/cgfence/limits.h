@@ -19,6 +19,8 @@
 /* A destination is up to two ranges on two runs of ports. */
 #define LIMIT_RESOLVED_ADDRESS_RULES (4 * LIMIT_DESTINATIONS)
 #define LIMIT_ENV_RULES 1000
+#define LIMIT_HISTORY_ENTRIES 32768
+#define LIMIT_GIT_DIRS 2000
 #define LIMIT_REASON_BYTES 1024
 #define LIMIT_POLICY_NAME_BYTES 255
 #define LIMIT_PATH_BYTES 4096

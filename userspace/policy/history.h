@@ -1,9 +1,34 @@
-/* Remembers where the user's sandboxes could write, so that links planted there are not followed.
- */
+/* Where the user's sandboxes could write, so that links planted there are not followed. */
 #pragma once
 
 #include "policy/policy.h"
 #include "util/error.h"
 
-/* Called before a sandbox gets this policy. */
+#define HISTORY_DIR "/.local/state/cgfence"
+#define HISTORY_FILE HISTORY_DIR "/writable"
+
+/* Paths are kept as digests: sandboxes may read the file, and it names no other project. */
+struct history_entry {
+	uint64_t path;     /* of the rule's literal part */
+	uint64_t identity; /* of the folder that was there, which finds it again after a move */
+	int64_t since;     /* nanoseconds */
+	char *rest;        /* of the pattern */
+};
+
+struct history {
+	ARRAY(struct history_entry) entries;
+	/* From this time on any place may have been writable: set once the file is full. */
+	int64_t everywhere_since;
+};
+
+#define AUTO_HISTORY AUTO(history_done)
+
+/* Called before a sandbox gets this policy. A failure need not stop the sandbox. */
 int history_record(const struct policy *policy, struct error *error);
+/* A missing file is an empty history. After any other failure every link is suspect. */
+int history_load(const char *home, struct history *ret, struct error *error);
+/* Whether an earlier sandbox could have put this link here. Its folders hold no symlinks. */
+bool history_suspects(const struct history *history, const char *link);
+void history_done(struct history *history);
+/* Whether this lies where every sandbox can make entries. */
+bool path_is_shared(const char *path);

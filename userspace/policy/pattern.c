@@ -61,7 +61,7 @@ static const char *first_wildcard(const char *pattern)
 
 bool pattern_has_wildcard(const char *pattern)
 {
-	return pattern[0] != '@' && first_wildcard(pattern);
+	return first_wildcard(pattern) != NULL;
 }
 
 void pattern_add_literal(struct buffer *pattern, const char *bytes)
@@ -192,4 +192,16 @@ bool pattern_passes(const char *pattern, const char *path)
 		    match(pattern, next_name(at), path, false))
 			return true;
 	return false;
+}
+
+void pattern_remainders(const char *pattern, const char *folder, struct strlist *ret)
+{
+	for (const char *at = pattern; *at; at = next_name(at)) {
+		const bool spans = is_name(at, "**");
+
+		if (match(pattern, at, folder, spans))
+			strlist_add(ret, at);
+		if (spans)
+			at = next_name(at);
+	}
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "util/buffer.h"
+#include "util/strlist.h"
 
 /* The longest abstract socket name: sun_path less its leading NUL. */
 #define ABSTRACT_NAME_BYTES 107
@@ -27,3 +28,5 @@ bool pattern_covers(const char *pattern, const char *path);
 bool pattern_passes(const char *pattern, const char *path);
 /* One name against one name; each ends at a slash or a NUL. */
 bool pattern_name_matches(const char *pattern, const char *name);
+/* Appends the tails that paths beneath `folder` can match. The pattern must not cover `folder`. */
+void pattern_remainders(const char *pattern, const char *folder, struct strlist *ret);

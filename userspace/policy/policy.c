@@ -28,7 +28,8 @@ void path_rule_done(struct path_rule *rule)
 
 bool path_rule_is_pattern(const struct path_rule *rule)
 {
-	return rule->except.count || pattern_has_wildcard(rule->pattern);
+	return rule->except.count ||
+	       (rule->pattern[0] == '/' && pattern_has_wildcard(rule->pattern));
 }
 
 void policy_done(struct policy *policy)

@@ -1,0 +1,280 @@
+# What ordinary tools need, and nothing of the user's but the workspace. No network.
+#
+# No rule is needed for what a sandbox makes itself: its entries of /tmp and /dev/shm, its
+# terminals, its sockets and its processes' folders in /proc.
+version: 1
+extends: []
+
+files:
+  read:
+    - {path: /, except: ["/*"]} # the list of names only
+    - /bin
+    - /sbin
+    - /lib
+    - /lib32
+    - /lib64
+    - /libx32
+    - /usr
+    - /opt
+    - /etc
+    - /proc
+    - /sys
+    - /nix
+    - /gnu
+    - /snap
+    - /home/linuxbrew
+    # Of /run and /var only what tools look up: the rest holds other programs' data and logs.
+    - /etc/resolv.conf
+    - /etc/localtime
+    - /run/current-system
+    - /run/systemd/resolve
+    - /run/systemd/userdb
+    - /var/cache/fontconfig
+    - /var/cache/man
+    - /var/lib/apt/lists
+    - /var/lib/ca-certificates
+    - /var/lib/dpkg
+    - /var/lib/rpm
+    - /var/lib/sss/mc
+    # Settings that shells, git and terminals read.
+    - ~/.profile
+    - ~/.bashrc
+    - ~/.bash_profile
+    - ~/.bash_login
+    - ~/.bash_logout
+    - ~/.bash_aliases
+    - ~/.zshenv
+    - ~/.zprofile
+    - ~/.zshrc
+    - ~/.zlogin
+    - ~/.zlogout
+    - ~/.config/fish
+    - ~/.inputrc
+    - ~/.terminfo
+    - ~/.dircolors
+    - ~/.editorconfig
+    - ~/.tmux.conf
+    - ~/.config/tmux
+    - ~/.vimrc
+    - ~/.nanorc
+    - ~/.gitconfig
+    - ~/.config/git
+    - ~/.config/git/config
+    - ~/.config/git/ignore
+    - ~/.config/git/attributes
+    - ${git_user_files}
+    # In a folder of a larger checkout, git lists the folders above it and reads their settings.
+    - {path: "${git_parents}", except: ["${git_parents}/*"]}
+    - ${git_parents}/.gitignore
+    - ${git_parents}/.gitattributes
+    - ${git_parents}/.gitmodules
+    - ${git_parents}/.mailmap
+    # So that `cgfence check` and `explain` work inside.
+    - ${cgfence_files}
+    - ~/.config/cgfence/policies
+    - ~/.local/state/cgfence/writable
+
+  write:
+    - ${workspace}
+    - ${tmp}
+    - ${git_store}
+    - /dev/null
+    - /dev/zero
+    - /dev/full
+    - /dev/random
+    - /dev/urandom
+    - /dev/tty
+    - /dev/ptmx
+    - /dev/pts/ptmx
+
+  protect:
+    - {path: "${git_dirs}/config", reason: &git "Git would run what it names, outside the sandbox."}
+    - {path: "${git_dirs}/config.worktree", reason: *git}
+    - {path: "${git_dirs}/hooks", reason: *git}
+    - {path: "${git_dirs}/commondir", reason: *git}
+    - {path: "${git_pointers}", reason: *git}
+    - {path: "${git_hooked}", reason: *git}
+    - path: ${git_common}/modules/**/config
+      except: &branches ["${git_common}/modules/*/**/refs"]
+      reason: *git
+    - {path: "${git_common}/modules/**/hooks", except: *branches, reason: *git}
+    - {path: "${git_common}/modules/**/commondir", except: *branches, reason: *git}
+
+    # At the workspace's top: start-up files, should it serve as a home, and editors' folders.
+    - .profile
+    - .bashrc
+    - .bash_profile
+    - .bash_login
+    - .bash_logout
+    - .bash_aliases
+    - .zshenv
+    - .zprofile
+    - .zshrc
+    - .zlogin
+    - .zlogout
+    - .gitconfig
+    - .ripgreprc
+    - .vscode
+    - .idea
+    - .zed
+    - .exrc
+    - .nvim.lua
+
+    # The user's own, for when the home or the folder they are linked from is writable.
+    - ~/.profile
+    - ~/.bashrc
+    - ~/.bash_profile
+    - ~/.bash_login
+    - ~/.bash_logout
+    - ~/.bash_aliases
+    - ~/.zshenv
+    - ~/.zprofile
+    - ~/.zshrc
+    - ~/.zlogin
+    - ~/.zlogout
+    - ~/.config/fish
+    - ~/.tmux.conf
+    - ~/.config/tmux
+    - ~/.vimrc
+    - ~/.gitconfig
+    - ~/.config/git
+    - ~/.config/autostart
+    - ~/.config/environment.d
+    - ~/.config/systemd
+
+    # What agents and direnv act on when they next start in a folder.
+    - path: "**/.cgfence.yaml"
+      except: &packages ["**/node_modules"]
+      reason: &agents It could run commands or widen rights in a later session.
+    - {path: "**/.envrc", except: *packages, reason: *agents}
+    - {path: "**/.mcp.json", except: *packages, reason: *agents}
+    - {path: "**/.claude/settings.json", except: *packages, reason: *agents}
+    - {path: "**/.claude/settings.local.json", except: *packages, reason: *agents}
+    - {path: "**/.claude/agents", except: *packages, reason: *agents}
+    - {path: "**/.claude/commands", except: *packages, reason: *agents}
+    - {path: "**/.claude/hooks", except: *packages, reason: *agents}
+    - {path: "**/.claude/plugins", except: *packages, reason: *agents}
+    - {path: "**/.claude/skills", except: *packages, reason: *agents}
+    - {path: "**/.agents", except: *packages, reason: *agents}
+    - {path: "**/.codex", except: *packages, reason: *agents}
+    - {path: "**/.gemini", except: *packages, reason: *agents}
+    - {path: "**/.cursor", except: *packages, reason: *agents}
+    - {path: "**/.windsurf", except: *packages, reason: *agents}
+    - {path: "**/.continue", except: *packages, reason: *agents}
+    - {path: "**/.kiro", except: *packages, reason: *agents}
+    - {path: "**/.roo", except: *packages, reason: *agents}
+    - {path: "**/.opencode", except: *packages, reason: *agents}
+    - {path: "**/opencode.json", except: *packages, reason: *agents}
+    - {path: "**/.aider.conf.yml", except: *packages, reason: *agents}
+    - {path: "**/.github/hooks", except: *packages, reason: *agents}
+
+  deny:
+    - path: "**/.env"
+      type: file
+      reason: &dotenv It usually holds secrets.
+    - path: "**/.env.*"
+      type: file
+      except: ["**/.env*.example", "**/.env*.sample", "**/.env*.template", "**/.env*.dist"]
+      reason: *dotenv
+    # In case the user's groups, or root, could read them.
+    - /etc/shadow
+    - /etc/shadow-
+    - /etc/gshadow
+    - /etc/gshadow-
+    - /etc/ssh/ssh_host_*_key
+    - /etc/ssl/private
+    - /etc/krb5.keytab
+    - /etc/apt/auth.conf
+    - /etc/apt/auth.conf.d
+    - /etc/NetworkManager/system-connections
+    - /etc/wireguard
+    - /etc/kubernetes
+    - /etc/rancher
+    - /proc/kcore
+
+  hide:
+    # Keys and passwords
+    - ~/.ssh
+    - ~/.gnupg
+    - ~/.password-store
+    - ~/.pki
+    - ~/.local/share/keyrings
+    - ~/.local/share/kwalletd
+    - ~/.config/op
+    - ~/.config/sops
+    - ~/.netrc
+    - ~/.pgpass
+    - ~/.my.cnf
+    - ~/.vault-token
+    # Code hosts
+    - ~/.git-credentials
+    - ~/.config/git/credentials
+    - ~/.config/gh
+    - ~/.config/glab-cli
+    - ~/.config/hub
+    # Clouds
+    - ~/.aws
+    - ~/.azure
+    - ~/.config/gcloud
+    - ~/.config/doctl
+    - ~/.config/rclone
+    - ~/.oci
+    - ~/.kube
+    - ~/.terraform.d/credentials.tfrc.json
+    # Registries
+    - ~/.docker
+    - ~/.config/containers/auth.json
+    - ~/.npmrc
+    - ~/.yarnrc.yml
+    - ~/.pypirc
+    - ~/.cargo/credentials
+    - ~/.cargo/credentials.toml
+    - ~/.gem/credentials
+    - ~/.m2/settings.xml
+    - ~/.gradle/gradle.properties
+    - ~/.cache/huggingface/token
+    # Browsers and mail
+    - ~/.mozilla
+    - ~/.thunderbird
+    - ~/.config/mozilla
+    - ~/.config/google-chrome
+    - ~/.config/chromium
+    - ~/.config/BraveSoftware
+    - ~/.config/microsoft-edge
+    - ~/snap/firefox
+    - ~/snap/chromium
+    - ~/.var/app
+
+env:
+  drop:
+    - "*TOKEN"
+    - "*TOKEN_*"
+    - "*SECRET*"
+    - "*PASSWORD*"
+    - "*PASSWD*"
+    - "*PASSPHRASE*"
+    - "*CREDENTIAL*"
+    - "*_KEY"
+    - "*APIKEY*"
+    - "*API_KEY*"
+    - "*ACCESS_KEY*"
+    - "*PRIVATE_KEY*"
+    - "*_PASS"
+    - "*_PWD"
+    - "*_PAT"
+    - "*_AUTH"
+    - "*_DSN"
+    - "*_CONNECTION_STRING"
+    - DATABASE_URL
+    - "*token"
+    - "*Token"
+    - "*secret*"
+    - "*password*"
+    - "*_key"
+    - "*_auth"
+    # The outer tmux or screen is out of reach, and these would stop a private one from starting.
+    - TMUX
+    - TMUX_PANE
+    - STY
+  set:
+    TMUX_TMPDIR: ${tmp}

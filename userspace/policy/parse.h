@@ -1,0 +1,50 @@
+/* One policy file as it is written. Whatever can be checked without the machine is checked here. */
+#pragma once
+
+#include "policy/policy.h"
+#include "util/buffer.h"
+#include "util/error.h"
+
+enum list {
+	LIST_PATHS,
+	LIST_ALLOW,
+	LIST_DENY,
+	LIST_LISTEN,
+	LIST_ENV_KEEP,
+	LIST_ENV_DROP,
+	LIST_ENV_SET,
+	LIST_EXTENDS,
+	LIST_WITHOUT,
+	LIST_COUNT,
+};
+
+struct entry {
+	struct rule_source source;
+	const char *key;     /* of its list: "hide", "allow" */
+	enum rule_kind kind; /* this and the next two: LIST_PATHS only */
+	struct strlist except;
+	bool files_only;
+	char *value;  /* LIST_ENV_SET only; the text is the name */
+	bool dropped; /* by a `without` */
+};
+
+enum policy_mode {
+	MODE_UNSTATED,
+	MODE_AUDIT,
+	MODE_ENFORCE,
+};
+
+struct policy_file {
+	enum policy_mode mode;
+	bool states_extends;
+	ARRAY(struct entry) lists[LIST_COUNT];
+};
+
+#define AUTO_POLICY_FILE AUTO(policy_file_done)
+
+/* `path` only names the text. `file` needs policy_file_done() after a failure too. */
+int policy_file_parse(const char *path, const struct buffer *bytes, struct policy_file *file,
+		      struct error *error);
+void policy_file_done(struct policy_file *file);
+/* Puts "ORIGIN: " before the error's text if `result` is a failure, and returns `result`. */
+int blame(const char *origin, int result, struct error *error);

@@ -1,0 +1,232 @@
+#include "policy/resolve.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "policy/destination.h"
+#include "policy/resolver.h"
+#include "policy/validate.h"
+#include "util/text.h"
+
+#define MOST_NOTES 100
+
+void resolver_note(struct resolver *resolver, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *note = xvasprintf(format, arguments);
+	va_end(arguments);
+	if (resolver->notes->count == MOST_NOTES)
+		strlist_add(resolver->notes, "there are more notes than these");
+	if (resolver->notes->count < MOST_NOTES && !strlist_has(resolver->notes, note))
+		strlist_add(resolver->notes, note);
+}
+
+static int add_destination(struct resolver *resolver, const struct rule_source *source, bool deny)
+{
+	struct destination destination;
+	const int result = destination_parse(source->text, &destination, resolver->error);
+
+	if (result < 0)
+		return blame(source->origin, result, resolver->error);
+	if (resolver->policy.addresses.count > LIMIT_RESOLVED_ADDRESS_RULES)
+		return policy_validate(&resolver->policy, resolver->error);
+	for (size_t i = 0; i < destination.range_count * destination.port_count; i++) {
+		const struct address_range *range = &destination.ranges[i / destination.port_count];
+		struct address_rule *rule = ARRAY_ADD(&resolver->policy.addresses);
+
+		rule->deny = deny;
+		memcpy(rule->address, range->address, sizeof(rule->address));
+		rule->prefix = range->prefix;
+		rule->ports = destination.ports[i % destination.port_count];
+		rule->source = rule_source_copy(source);
+	}
+	if (deny && destination.port_count > 1)
+		resolver_note(resolver,
+			      "%s: deny %s holds for ports 80 and 443 only; add :* for every port",
+			      source->origin, source->text);
+	return 0;
+}
+
+static int add_allow(struct resolver *resolver, const struct entry *entry)
+{
+	return add_destination(resolver, &entry->source, false);
+}
+
+static int add_deny(struct resolver *resolver, const struct entry *entry)
+{
+	return add_destination(resolver, &entry->source, true);
+}
+
+static int add_listen(struct resolver *resolver, const struct entry *entry)
+{
+	return port_range_parse(entry->source.text, ARRAY_ADD(&resolver->policy.listen),
+				resolver->error);
+}
+
+static int add_keep(struct resolver *resolver, const struct entry *entry)
+{
+	strlist_add(&resolver->policy.env_keep, entry->source.text);
+	return 0;
+}
+
+static int add_drop(struct resolver *resolver, const struct entry *entry)
+{
+	strlist_add(&resolver->policy.env_drop, entry->source.text);
+	return 0;
+}
+
+/* The lists whose entries simply add up. */
+static int (*const adders[LIST_COUNT])(struct resolver *, const struct entry *) = {
+	[LIST_ALLOW] = add_allow,   [LIST_DENY] = add_deny,     [LIST_LISTEN] = add_listen,
+	[LIST_ENV_KEEP] = add_keep, [LIST_ENV_DROP] = add_drop,
+};
+
+static int resolve_lists(struct resolver *resolver)
+{
+	int result = 0;
+
+	FOR_EACH(host, &resolver->request->hosts)
+		result = result
+				 ?: add_destination(resolver,
+						    &(struct rule_source){ *host, "--host", NULL },
+						    false);
+	FOR_EACH_FILE(file, &resolver->set)
+		for (enum list list = 0; list < LIST_COUNT; list++)
+			FOR_EACH(entry, &file->content.lists[list])
+				if (result == 0 && adders[list] && !entry->dropped)
+					result = adders[list](resolver, entry);
+	return result;
+}
+
+static bool is_overridden(const struct policy_set *set, const struct loaded_file *file,
+			  const char *name)
+{
+	FOR_EACH_FILE(heir, set) {
+		if (!file_extends(set, heir, file))
+			continue;
+		FOR_EACH(entry, &heir->content.lists[LIST_ENV_SET])
+			if (!entry->dropped && text_equal(entry->source.text, name))
+				return true;
+	}
+	return false;
+}
+
+/* Order never matters, so two policies of which neither extends the other have to agree. */
+static int add_setting(struct resolver *resolver, struct entry *entry, struct strmap *settled)
+{
+	void **slot = strmap_slot(settled, entry->source.text);
+	const struct entry *rival = *slot;
+	AUTO_FREE char *value = NULL;
+
+	if (rival && !text_equal(rival->value, entry->value))
+		return fail(
+			resolver->error, -EINVAL,
+			"%s: %s is set to something else at %s; set it in a policy that extends "
+			"both",
+			entry->source.origin, entry->source.text, rival->source.origin);
+	if (rival)
+		return 0;
+	*slot = entry;
+	const int result =
+		expand_value(&resolver->variables, entry->value, &value, resolver->error);
+	if (result == 0)
+		strlist_adopt(&resolver->policy.env_set,
+			      xasprintf("%s=%s", entry->source.text, value));
+	else if (result == -ENOKEY)
+		resolver_note(resolver, "%s: set %s is left out: %s", entry->source.origin,
+			      entry->source.text, resolver->error->text);
+	else if (result != -ENODATA)
+		return blame(entry->source.origin, result, resolver->error);
+	return 0;
+}
+
+static int resolve_settings(struct resolver *resolver)
+{
+	AUTO_STRMAP struct strmap settled = { 0 };
+	int result = 0;
+
+	FOR_EACH_FILE(file, &resolver->set)
+		FOR_EACH(entry, &file->content.lists[LIST_ENV_SET])
+			if (result == 0 && resolver->policy.env_set.count <= LIMIT_ENV_RULES &&
+			    !entry->dropped &&
+			    !is_overridden(&resolver->set, file, entry->source.text))
+				result = add_setting(resolver, entry, &settled);
+	return result;
+}
+
+static int find_places(struct resolver *resolver)
+{
+	const struct policy_request *request = resolver->request;
+	struct policy *policy = &resolver->policy;
+
+	if (!request->workspace || request->workspace[0] != '/' || !request->home ||
+	    request->home[0] != '/' || (request->tmp && request->tmp[0] != '/'))
+		return fail(resolver->error, -EINVAL,
+			    "the workspace, the home and the temporary folder need absolute paths");
+	route_follow(&resolver->cache, request->workspace, &resolver->workspace_route);
+	if (!resolver->workspace_route.target)
+		return fail(resolver->error, -ELOOP,
+			    "the symlinks on the way to the workspace %s form a loop; mend them",
+			    request->workspace);
+	policy->workspace = xstrdup(resolver->workspace_route.target);
+	policy->home = route_target(&resolver->cache, request->home);
+	policy->tmp = request->tmp ? route_target(&resolver->cache, request->tmp) : NULL;
+	resolver->variables = (struct variables){
+		.workspace = policy->workspace,
+		.home = policy->home,
+		.tmp = policy->tmp,
+		.start = policy->workspace,
+		.uid = request->uid,
+		.set = SET_NONE,
+		.environment = &request->environment,
+		.used = &resolver->used_environment,
+	};
+	return 0;
+}
+
+static int load_files(struct resolver *resolver)
+{
+	const int result = policy_set_load(&resolver->set, resolver->request, resolver->error);
+
+	resolver->policy.name = TAKE(resolver->set.name);
+	resolver->policy.audit = resolver->request->audit || resolver->set.mode == MODE_AUDIT;
+	return result ?: policy_set_drop(&resolver->set, resolver->request, resolver->error);
+}
+
+static void resolver_done(struct resolver *resolver)
+{
+	grants_done(resolver);
+	policy_set_done(&resolver->set);
+	policy_done(&resolver->policy);
+	strlist_done(&resolver->used_environment);
+	for (enum path_set set = 0; set < SET_COUNT; set++)
+		strlist_done(&resolver->sets[set]);
+	strlist_done(&resolver->starts);
+	route_done(&resolver->workspace_route);
+	route_cache_done(&resolver->cache);
+}
+
+int policy_resolve(struct policy_request *request, struct policy *ret, struct strlist *notes,
+		   struct error *error)
+{
+	static int (*const steps[])(struct resolver *) = {
+		find_places, load_files, resolve_paths, resolve_lists, resolve_settings,
+	};
+	AUTO(resolver_done)
+	struct resolver resolver = { .request = request, .notes = notes, .error = error };
+	int result = 0;
+
+	for (size_t i = 0; result == 0 && i < COUNT_OF(steps); i++)
+		result = steps[i](&resolver);
+	result = result ?: policy_validate(&resolver.policy, error);
+	if (result < 0)
+		return result;
+	*ret = resolver.policy;
+	resolver.policy = (struct policy){ 0 };
+	strlist_done(&request->environment);
+	request->environment = resolver.used_environment;
+	resolver.used_environment = (struct strlist){ 0 };
+	return 0;
+}

@@ -1,0 +1,64 @@
+/* What the steps of policy_resolve() share. */
+#pragma once
+
+#include "policy/expand.h"
+#include "policy/history.h"
+#include "policy/load.h"
+#include "policy/route.h"
+
+/* A rule as written, with everything replaced but its symlinks. */
+struct draft {
+	struct path_rule rule;
+	bool from_workspace; /* it would be elsewhere in another workspace */
+	struct route route;  /* of the pattern's literal part */
+	const char *planted; /* a link on that route that a sandbox could have made */
+};
+
+/* Grants that have been accepted, for asking whether a path is covered. */
+struct coverage {
+	struct strmap literal;
+	ARRAY(const struct path_rule *) patterns;
+};
+
+struct resolver {
+	const struct policy_request *request;
+	struct policy_set set;
+	struct policy policy;
+	struct variables variables;
+	struct strlist used_environment;
+	struct strlist sets[SET_COUNT];
+	bool git_surveyed;
+	struct strlist starts; /* of relative restrictions: the workspace, then --write folders */
+	struct route_cache cache;
+	struct route workspace_route;
+	ARRAY(struct draft) grants;
+	size_t excepts;
+	struct coverage writable;
+	struct history history;
+	bool history_loaded;
+	struct strmap suspects; /* what the history says of each link */
+	struct strlist *notes;
+	struct error *error;
+};
+
+PRINTF_LIKE(2, 3) void resolver_note(struct resolver *resolver, const char *format, ...);
+
+/* resolve_paths.c: every path rule, from files, flags and cgfence itself. */
+int resolve_paths(struct resolver *resolver);
+
+/* grants.c: allowing rules are collected first, since each can make another's links suspect. */
+int grants_add(struct resolver *resolver, struct path_rule *rule, bool from_workspace);
+int grants_finish(struct resolver *resolver);
+/* The first link of the route that a sandbox could have made, or NULL. */
+const char *grants_planted_link(struct resolver *resolver, const struct route *route);
+void grants_done(struct resolver *resolver);
+
+/* relink.c: a rule under the other names that symlinks give it. */
+/* Adds the restriction as written, for each link on its way, and for its target. */
+int relink_restriction(struct resolver *resolver, const struct path_rule *rule);
+/* Moves a grant to the target of its route. Returns false if its excepts leave nothing of it. */
+bool relink_grant(struct resolver *resolver, struct draft *draft);
+/* Takes the rule over and adds it to the policy, within the limits. */
+int resolver_emit(struct resolver *resolver, struct path_rule *rule);
+/* Refuses early what is bound to be too much. `rules` includes this one. */
+int resolver_count(struct resolver *resolver, const struct path_rule *rule, size_t rules);
