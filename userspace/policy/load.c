@@ -210,7 +210,9 @@ int policy_set_load(struct policy_set *set, const struct policy_request *request
 
 	set->program = realpath("/proc/self/exe", NULL);
 	set->shipped = set->program ? find_shipped(set->program) : NULL;
-	strlist_adopt(&loader.folders, xasprintf("%s" USER_POLICY_DIR, request->home));
+	/* When root confines someone else, that user does not get to say what a name means. */
+	if (request->uid == geteuid())
+		strlist_adopt(&loader.folders, xasprintf("%s" USER_POLICY_DIR, request->home));
 	strlist_add(&loader.folders, CONFIG_DIR "/policies");
 	if (set->shipped)
 		strlist_add(&loader.folders, set->shipped);

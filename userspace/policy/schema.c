@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "cgfence/limits.h"
-#include "policy/suggest.h"
+#include "util/spelling.h"
 #include "util/text.h"
 
 bool node_is_missing(const struct node *node)
@@ -45,14 +45,14 @@ static char *key_names(const struct key *keys)
 
 static int refuse_key(struct parser *parser, const struct key *keys, const struct node *name)
 {
-	struct suggestion suggestion = { .typed = name->text };
+	struct spelling spelling = { .word = name->text };
 	AUTO_FREE char *known = key_names(keys);
 
 	for (const struct key *key = keys; key->name; key++)
-		suggestion_offer(&suggestion, key->name);
-	if (suggestion.best)
+		spelling_offer(&spelling, key->name);
+	if (spelling.best)
 		return refuse(parser, name, "unknown key `%s`; did you mean `%s`?", name->text,
-			      suggestion.best);
+			      spelling.best);
 	if (find_key(parser->top, name->text))
 		return refuse(parser, name, "`%s` belongs at the top level; remove its indentation",
 			      name->text);

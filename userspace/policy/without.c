@@ -4,7 +4,7 @@
 
 #include "policy/load.h"
 #include "policy/strmap.h"
-#include "policy/suggest.h"
+#include "util/spelling.h"
 #include "util/text.h"
 
 /* Everyone who drops one text. */
@@ -77,7 +77,7 @@ static void apply_to_file(const struct dropper *dropper, struct loaded_file *fil
 static int check_matched(struct dropper *dropper, const char *text, const char *origin,
 			 struct error *error)
 {
-	struct suggestion suggestion = { .typed = text };
+	struct spelling spelling = { .word = text };
 	const char *namesake = NULL;
 
 	if (dropping_of(dropper, text)->matched)
@@ -88,15 +88,15 @@ static int check_matched(struct dropper *dropper, const char *text, const char *
 
 			if (text_equal(written, text))
 				continue;
-			suggestion_offer(&suggestion, written);
+			spelling_offer(&spelling, written);
 			if (!namesake && text_equal(basename(written), basename(text)))
 				namesake = written;
 		}
 	}
-	if (suggestion.best || namesake)
+	if (spelling.best || namesake)
 		return fail(error, -EINVAL,
 			    "%s: no inherited rule is written \"%.200s\"; did you mean \"%.200s\"?",
-			    origin, text, suggestion.best ?: namesake);
+			    origin, text, spelling.best ?: namesake);
 	return fail(error, -EINVAL,
 		    "%s: no inherited rule is written \"%.200s\"; copy the rule's text from its "
 		    "policy or from `cgfence explain`",
