@@ -3,14 +3,17 @@
 import os
 import shutil
 import signal
+import tempfile
 from contextlib import ExitStack
 
 import pytest
 
 from harness import daemon as daemons
+from harness.attach import Cgroup
+from harness.network import Servers
 from harness.probe import Probe
 from harness.sandbox import Sandbox, make_checkout
-from harness.system import cgfence, home_of, make_file, make_folder
+from harness.system import as_root, cgfence, home_of, make_file, make_folder
 
 TEST_TIMEOUT = 300
 
@@ -155,4 +158,41 @@ def shell(workspace):
     def start(script, *flags, **options):
         return cgfence("run", *flags, "--", "bash", "-euo", "pipefail", "-c", script,
                        **{"cwd": workspace, "check": True, "timeout": 180} | options).stdout
+    return start
+
+
+@pytest.fixture
+def servers(cleanup):
+    """Sockets that listen outside the sandbox: here, or on the remote hosts."""
+    return Servers(cleanup)
+
+
+@pytest.fixture
+def mount(cleanup):
+    """mount(place, *arguments) mounts as root until the test ends."""
+    def start(place, *arguments):
+        make_folder(place)
+        as_root("mount", *arguments, place)
+        cleanup.callback(as_root, "umount", "--lazy", "--no-canonicalize", place)
+        return place
+    return start
+
+
+@pytest.fixture
+def cgroup(workspace, cleanup):
+    """An empty cgroup to put under `cgfence attach`."""
+    made = Cgroup(workspace)
+    cleanup.callback(made.remove)
+    return made
+
+
+@pytest.fixture
+def disk(cleanup):
+    """disk(*mkfs_command) makes a filesystem image for a loop mount."""
+    def start(*command):
+        image = cleanup.enter_context(tempfile.NamedTemporaryFile(dir="/home"))
+        image.truncate(320 << 20)
+        as_root("modprobe", "loop")
+        as_root(*command, image.name)
+        return image.name
     return start

@@ -141,6 +141,9 @@ def qemu_arguments(image: kernel.Image, scratch: Path, options: Options) -> list
         access = "" if tag == "out" else ",readonly=on"
         arguments += ["-virtfs", f"local,path={quoted(path)},mount_tag={tag},"
                                  f"security_model=none,multidevs=remap{access}"]
+    # Left unmounted, for tests of 9p itself. It keeps owners even when QEMU is not root.
+    arguments += ["-virtfs", f"local,path={quoted(scratch)}/spare,mount_tag=spare,"
+                             "security_model=mapped-file"]
     if options.interactive:
         arguments += ["-chardev", "stdio,id=shell,signal=off",
                       "-device", "virtconsole,chardev=shell"]
@@ -192,6 +195,7 @@ def run(image: kernel.Image, options: Options) -> int:
     with tempfile.TemporaryDirectory(prefix="cgfence-guest-") as name:
         scratch = Path(name)
         (options.out or scratch / "out").mkdir(parents=True, exist_ok=True)
+        (scratch / "spare").mkdir()
         os.umask(0o022)
         write_share(scratch / "share", options)
         write_initramfs(image, scratch, options)

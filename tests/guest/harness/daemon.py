@@ -1,6 +1,8 @@
 """The daemon under test, its control socket and its log."""
 
 import json
+import re
+import signal
 import socket
 import subprocess
 from pathlib import Path
@@ -13,6 +15,7 @@ EVENT_LOG = Path("/var/log/cgfence/events.jsonl")
 OUTPUT = Path("/var/log/cgfenced.log")
 PINS = Path("/sys/fs/bpf/cgfence")
 LOAD_TIME = 180
+MEASURING_COVERAGE = Path("/usr/local/share/cgfence/coverage").exists()
 
 
 class Daemon:
@@ -38,12 +41,18 @@ class Daemon:
                 return False
         return cgfence("status", user="root", timeout=LOAD_TIME).returncode == 0
 
+    def memory(self, field="VmRSS"):
+        """In bytes."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(rf"{field}:\s*(\d+)", status)[1]) << 10
+
     def stop(self):
         self.process.terminate()
         return self.process.wait(PATIENCE)
 
     def kill(self):
-        self.process.kill()
+        # A build for coverage saves its counts on this signal, and then kills itself.
+        self.process.send_signal(signal.SIGRTMAX if MEASURING_COVERAGE else signal.SIGKILL)
         self.process.wait(PATIENCE)
 
 

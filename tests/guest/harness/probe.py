@@ -11,7 +11,7 @@ from . import syscalls
 from .system import PATIENCE, spawn
 
 ARENA = 0x10000000
-CALL, CALL_32, COPY, FORK, SPAWN = range(5)
+CALL, CALL_32, COPY, FORK, SPAWN, EXECUTE = range(6)
 OK = "OK"
 
 
@@ -25,7 +25,8 @@ class Struct:
 class Arena:
     """The memory that travels with one request. A bytearray is filled from the reply."""
 
-    def __init__(self):
+    def __init__(self, base=ARENA):
+        self.base = base
         self.content = bytearray()
         self.outputs = []
 
@@ -40,7 +41,7 @@ class Arena:
         self.content += data + bytes(8 - len(data) % 8)
         if isinstance(value, bytearray):
             self.outputs.append((value, offset))
-        return ARENA + offset
+        return self.base + offset
 
     def copy_back(self, content):
         for buffer, offset in self.outputs:
@@ -87,6 +88,9 @@ class Probe:
     def attempt(self, name, *arguments):
         return outcome(self.raw(name, *arguments))
 
+    def attempt_32(self, name, *arguments):
+        return outcome(self.raw_32(name, *arguments))
+
     def call(self, name, *arguments):
         """A call that must succeed; returns its value."""
         result = self.raw(name, *arguments)
@@ -119,6 +123,23 @@ class Probe:
 
     def stat(self, path):
         return self.attempt("stat", path, bytearray(144))
+
+    def execute(self, path):
+        return outcome(self.exchange(EXECUTE, 0, path))
+
+    def write_text(self, path, text, flags=os.O_CREAT | os.O_TRUNC):
+        """Must succeed."""
+        descriptor = self.call("open", path, os.O_WRONLY | flags, 0o644)
+        self.call("write", descriptor, text, len(text))
+        self.call("close", descriptor)
+
+    def enter_namespaces(self, more=0):
+        """Becomes root of a new user namespace, with a mount namespace of its own."""
+        uid = self.call("getuid")
+        self.call("unshare", syscalls.CLONE_NEWUSER | syscalls.CLONE_NEWNS | more)
+        self.write_text("/proc/self/setgroups", "deny", 0)
+        for table in ("uid_map", "gid_map"):
+            self.write_text(f"/proc/self/{table}", f"0 {uid} 1", 0)
 
     def spawn(self, name="fork", *arguments):
         """Starts an idle child by a call of the clone family; its pid, or a negative errno."""

@@ -1,6 +1,7 @@
 /* Makes the system calls that tests/guest/harness/probe.py asks for, and reports what came back. */
 #include <errno.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -16,7 +17,8 @@ enum action {
 	CALL_32,
 	COPY,
 	FORK,
-	SPAWN
+	SPAWN,
+	EXECUTE
 };
 
 struct request {
@@ -70,6 +72,22 @@ static int64_t wait_for(pid_t child)
 	return waitpid(child, NULL, 0) < 0 ? -errno : child;
 }
 
+/* The program gets no standard input or output, which carry the requests. */
+static int64_t execute(char *path)
+{
+	posix_spawn_file_actions_t actions;
+	char *argv[] = { path, NULL };
+	pid_t child;
+	int error;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addclose(&actions, STDIN_FILENO);
+	posix_spawn_file_actions_addclose(&actions, STDOUT_FILENO);
+	error = posix_spawn(&child, path, &actions, NULL, argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	return error ? -error : wait_for(child);
+}
+
 static int64_t perform(const struct request *request)
 {
 	int64_t result;
@@ -94,6 +112,8 @@ static int64_t perform(const struct request *request)
 			_exit(0);
 		}
 		return result;
+	case EXECUTE:
+		return execute((char *)request->args[0]);
 	default:
 		return -EINVAL;
 	}

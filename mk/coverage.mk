@@ -1,0 +1,26 @@
+# Line coverage of userspace/ by the unit tests and the guest tests together.
+
+COVERAGE_FLOOR := 90
+# As built-ins, the exec functions would write counts from inside a sandbox, and be denied.
+COVERAGE_FLAGS := -O0 -g --coverage -fprofile-abs-path \
+	$(addprefix -fno-builtin-,execl execle execlp execv execve execvp)
+COVERAGE_PROGRAMS := $(BUILD)/coverage/cgfence $(BUILD)/coverage/cgfenced
+COVERAGE_UNIT_TESTS := $(UNIT_TESTS:%=$(BUILD)/coverage/%)
+
+$(eval $(call flavour,coverage,$$(CC),$$(COVERAGE_FLAGS)))
+$(eval $(call unit_flavour,coverage,$$(CC),$$(COVERAGE_FLAGS)))
+$(COVERAGE_PROGRAMS): $(BUILD)/coverage/tests/coverage/place.o
+
+.PHONY: coverage install-coverage
+install-coverage: install-tests $(COVERAGE_PROGRAMS)
+	install -m 755 -t $(DESTDIR)$(PREFIX)/bin $(COVERAGE_PROGRAMS)
+	touch $(DESTDIR)$(PREFIX)/share/cgfence/coverage
+
+coverage:
+	$(Q)tools/install-packages build guest test
+	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) $(COVERAGE_PROGRAMS) $(COVERAGE_UNIT_TESTS)
+	$(Q)rm -rf $(BUILD)/coverage/guests && find $(BUILD)/coverage -name '*.gcda' -delete
+	$(Q)set -e; for test in $(COVERAGE_UNIT_TESTS); do "$$test"; done
+	+$(Q)GUEST_INSTALL=install-coverage GUEST_OUT=$(BUILD)/coverage/guests \
+		GUEST_WRAPPER=tests/coverage/collect tools/guest-suite "stock no-bpf"
+	$(Q)tools/coverage-report $(BUILD)/coverage $(COVERAGE_FLOOR)

@@ -1,0 +1,39 @@
+# Format and static analysis. clang-tidy leaves a stamp, so it sees only what changed.
+
+C_FILES = $(shell find $(wildcard bpf include userspace tests) -name '*.[ch]')
+with_first_line = $(shell find tools tests .ci -type f ! -name '*.pyc' -exec \
+	awk '/$(1)/ { print FILENAME } { nextfile }' {} +)
+SHELL_SCRIPTS = $(call with_first_line,^.!.*sh$$|^. shellcheck)
+PYTHON_SCRIPTS = $(call with_first_line,^.!.*python)
+HEADERS := $(wildcard bpf/*.h include/*/*.h userspace/*/*.h)
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(SOURCES) $(BPF_SOURCES))
+
+$(BUILD)/tidy/userspace/%.ok: TIDY_FLAGS = $(SOURCE_FLAGS)
+$(BUILD)/tidy/bpf/%.ok: TIDY_FLAGS = $(BPF_FLAGS)
+$(BUILD)/tidy/userspace/kernel/object.c.ok: $(BUILD)/bpf/cgfence.skel.h
+$(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy
+	$(call say,TIDY,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	$(Q)touch $@
+
+.PHONY: lint lint-format lint-c lint-shell lint-python format
+lint:
+	$(Q)tools/install-packages build lint
+	$(Q)$(MAKE) $(PARALLEL) -k lint-format lint-shell lint-python lint-c
+
+lint-format:
+	$(Q)clang-format --dry-run -Werror $(C_FILES)
+
+lint-c: $(TIDY_STAMPS)
+
+lint-shell:
+	$(Q)shellcheck $(SHELL_SCRIPTS)
+
+lint-python:
+	$(Q)flake8 tools tests $(PYTHON_SCRIPTS)
+	$(Q)MYPYPATH=tools mypy --strict --scripts-are-modules --cache-dir $(BUILD)/mypy \
+		$(filter tools/%,$(PYTHON_SCRIPTS)) $(wildcard tools/*/*.py)
+
+format:
+	$(Q)clang-format -i $(C_FILES)
