@@ -6,13 +6,17 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "run/signals.h"
+#include "util/deadline.h"
 #include "util/file.h"
 
 #define WAKER_INTERVAL_MS 250
+#define FIRST_LOOK_MS 20
+#define LAST_LOOK_MS 60000
 
 static bool is_stopped(pid_t pid)
 {
@@ -64,6 +68,40 @@ static bool stop_until_continued(const struct job *job, int number)
 static bool has_terminal(const struct job *job, pid_t group)
 {
 	return tcgetpgrp(job->terminal) == group;
+}
+
+static bool is_pipe(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+struct job job_begin(pid_t pid, int pidfd)
+{
+	const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	const bool is_whole_job = terminal >= 0 && getpgrp() == getpid() && !is_pipe(STDOUT_FILENO);
+
+	return (struct job){ .pid = pid,
+			     .pidfd = pidfd,
+			     .terminal = terminal,
+			     .due = is_whole_job ? deadline_in(FIRST_LOOK_MS) : DEADLINE_NEVER,
+			     .interval_ms = FIRST_LOOK_MS };
+}
+
+/*
+ * A program like timeout(1) makes a group of its own as it starts. In our place, leading the job
+ * already, it would keep the terminal. Nothing announces the move, so look, ever more rarely.
+ */
+void job_tick(struct job *job)
+{
+	if (deadline_left(job->due) != 0)
+		return;
+	job->interval_ms *= 2;
+	job->due = job->interval_ms < LAST_LOOK_MS ? deadline_in(job->interval_ms) : DEADLINE_NEVER;
+	if (getpgid(job->pid) == job->pid && has_terminal(job, getpgrp()) &&
+	    tcsetpgrp(job->terminal, job->pid) == 0)
+		kill(-job->pid, SIGCONT);
 }
 
 static void mirror_stop(const struct job *job, int number)

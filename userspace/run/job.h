@@ -15,8 +15,13 @@ struct job {
 	bool ended;
 	int status;       /* as from waitpid(), once ended */
 	bool interrupted; /* the terminal has sent SIGINT */
+	int64_t due;      /* when job_tick() has work */
+	int interval_ms;
 };
 
+/* Call it while standard output is still the inherited one. The caller closes `terminal`. */
+struct job job_begin(pid_t pid, int pidfd);
+void job_tick(struct job *job);
 /* Acts on a signal that the supervisor received. Every signal must be blocked. */
 void job_handle_signal(struct job *job, const struct signalfd_siginfo *received);
 /* Takes the terminal back from a group that is gone, or is the ended command's. */

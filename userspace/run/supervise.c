@@ -30,11 +30,13 @@ static void watch(struct job *job, int signal_fd, struct feed *feed, struct noti
 		struct signalfd_siginfo received;
 
 		poll(watched, COUNT_OF(watched),
-		     deadline_left(deadline_earlier(feed->due, notices->due)));
+		     deadline_left(deadline_earlier(job->due,
+						    deadline_earlier(feed->due, notices->due))));
 		while (read(signal_fd, &received, sizeof(received)) == sizeof(received))
 			job_handle_signal(job, &received);
 		if (job->ended)
 			break;
+		job_tick(job);
 		feed_read(feed);
 		notices_tick(notices);
 	}
@@ -76,10 +78,7 @@ int supervise(const struct supervision *supervision, struct error *error)
 	AUTO_CLOSE int signal_fd = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (signal_fd < 0)
 		return fail_errno(error, "cannot watch for signals");
-	AUTO_CLOSE int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	struct job job = { .pid = supervision->child->pid,
-			   .pidfd = supervision->child->pidfd,
-			   .terminal = terminal };
+	struct job job = job_begin(supervision->child->pid, supervision->child->pidfd);
 	struct feed feed = { .socket_path = supervision->socket_path,
 			     .sandbox_id = supervision->sandbox_id,
 			     .after = supervision->seq,
@@ -93,5 +92,6 @@ int supervise(const struct supervision *supervision, struct error *error)
 	job_handle_signal(&job, &(struct signalfd_siginfo){ .ssi_signo = SIGCHLD });
 	watch(&job, signal_fd, &feed, &notices);
 	clear_up(supervision, &job, &feed, &notices);
+	close_fd(&job.terminal);
 	return exit_status(&job);
 }

@@ -1,8 +1,5 @@
 #include <errno.h>
 #include <ftw.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 #include <zlib.h>
@@ -11,9 +8,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
-/* cmocka has a fail() of its own. */
-#undef fail
-#include <cmocka.h>
+#include "support/test.h"
 
 static char root[64];
 static struct error error;
