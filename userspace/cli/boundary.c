@@ -11,7 +11,13 @@
 #define LABEL_COLUMNS 14
 #define WIDEST_LINE 100
 #define MOST_GRANTS 100
-#define MOST_RESTRICTIONS 16
+#define MOST_RESTRICTIONS 14
+
+enum rank {
+	RANK_OWN,
+	RANK_BASE,
+	RANK_BUILT_IN
+};
 
 /* One rule of any sort. */
 struct entry {
@@ -95,6 +101,15 @@ static char *short_pattern(const struct policy *policy, const char *pattern, boo
 	return rest && *rest ? xasprintf(".%s", rest) : path_abbreviate(pattern, home);
 }
 
+/* `{path: /x, except: ["/x/*"]}` lets the folder be listed, and no more. */
+static bool is_names_only(const struct path_rule *rule)
+{
+	const char *rest =
+		rule->except.count == 1 ? path_beneath(rule->except.items[0], rule->pattern) : NULL;
+
+	return rule->kind == RULE_READ && text_equal(rest, "/*");
+}
+
 static char *entry_text(const struct policy *policy, const struct entry *entry, bool in_full)
 {
 	const struct path_rule *rule = entry->path;
@@ -103,10 +118,11 @@ static char *entry_text(const struct policy *policy, const struct entry *entry, 
 	if (!rule)
 		return xstrdup(entry->target);
 	AUTO_FREE char *pattern = short_pattern(policy, rule->pattern, rule_restricts(rule->kind));
-	buffer_add_text(&text, pattern);
+	const bool names_only = !in_full && is_names_only(rule);
+	buffer_printf(&text, "%s%s", names_only ? "the names in " : "", pattern);
 	if (in_full && rule->files_only)
 		buffer_add_text(&text, ", if not a folder");
-	if (!in_full && rule->except.count)
+	if (!in_full && !names_only && rule->except.count)
 		buffer_add_text(&text, " (with exceptions)");
 	for (size_t i = 0; in_full && i < rule->except.count; i++) {
 		AUTO_FREE char *exception = short_pattern(policy, rule->except.items[i], true);
@@ -136,6 +152,32 @@ static void print_wrapped(const struct strlist *items)
 	putchar('\n');
 }
 
+/* What was asked for this time comes before what every sandbox has. */
+static enum rank rank_of(const struct entry *entry)
+{
+	const char *origin = entry->source ? entry->source->origin : "";
+
+	if (text_equal(origin, "built in"))
+		return RANK_BUILT_IN;
+	return strstr(origin, "/base.yaml:") ? RANK_BASE : RANK_OWN;
+}
+
+/* Such as /usr/bin beside /usr. What the user wrote is always shown. */
+static bool goes_without_saying(const struct policy *policy, const struct entry *entry)
+{
+	if (!entry->path || rank_of(entry) == RANK_OWN)
+		return false;
+	FOR_EACH(wider, &policy->paths) {
+		const bool implies = wider->kind == entry->path->kind ||
+				     (wider->kind == RULE_WRITE && entry->path->kind == RULE_READ);
+		const char *rest = path_beneath(entry->path->pattern, wider->pattern);
+
+		if (implies && rest && *rest && !wider->except.count && !wider->files_only)
+			return true;
+	}
+	return false;
+}
+
 /* Returns whether it left rules out. */
 static bool print_in_short(const struct policy *policy, const struct entries *entries,
 			   const struct section *section)
@@ -144,19 +186,23 @@ static bool print_in_short(const struct policy *policy, const struct entries *en
 	AUTO_STRLIST struct strlist items = { 0 };
 	size_t more = 0;
 
-	FOR_EACH(entry, entries) {
-		if (!text_equal(entry->kind, section->kind))
-			continue;
-		AUTO_FREE char *text = entry_text(policy, entry, false);
-		if (strlist_has(&items, text))
-			continue;
-		if (items.count < most)
-			strlist_add(&items, text);
-		else
-			more++;
-	}
+	for (enum rank rank = RANK_OWN; rank <= RANK_BUILT_IN; rank++)
+		FOR_EACH(entry, entries) {
+			if (!text_equal(entry->kind, section->kind) || rank_of(entry) != rank ||
+			    goes_without_saying(policy, entry))
+				continue;
+			AUTO_FREE char *text = entry_text(policy, entry, false);
+			if (strlist_has(&items, text))
+				continue;
+			if (items.count < most)
+				strlist_add(&items, text);
+			else
+				more++;
+		}
 	if (more)
 		strlist_adopt(&items, xasprintf("and %zu more", more));
+	if (items.count == 0 && section->if_empty)
+		strlist_add(&items, section->if_empty);
 	print_wrapped(&items);
 	return more > 0;
 }
@@ -209,7 +255,8 @@ void boundary_print(const struct policy *policy, bool every_rule)
 		else
 			left_out |= print_in_short(policy, &entries, section);
 	}
-	printf("\nWhat is not listed is refused. ./ is the workspace.%s\n",
+	printf("\nAll else is refused, except the sockets, terminals and temporary files that it\n"
+	       "made itself. ./ is the workspace.%s\n",
 	       left_out ? " --all lists every rule." : "");
 }
 
