@@ -25,9 +25,10 @@ def online(sandbox, servers):
     return sandbox("--host", f"{LISTED}:{PORT}")
 
 
-@pytest.fixture(params=[0, uring.IN_WORKER], ids=["inline", "in a worker"])
+@pytest.fixture(params=[(0, 0), (uring.IN_WORKER, 0), (0, uring.SETUP_SQPOLL)],
+                ids=["inline", "in a worker", "polled"])
 def ring(request, online):
-    return uring.Ring(online, request.param)
+    return uring.Ring(online, *request.param)
 
 
 def test_files_through_io_uring(ring, home, workspace):
@@ -69,11 +70,6 @@ def test_network_through_io_uring(ring, online, outsider):
     assert connect(serve(online, ("127.0.0.1", 0))[1]) == OK
     for protocol, verdict in ((IPPROTO_MPTCP, "EACCES"), (socket.IPPROTO_TCP, OK)):
         assert ring.attempt(uring.SOCKET, AF_INET, 0, protocol, SOCK_STREAM) == verdict
-
-
-def test_no_polling_thread(box, outsider):
-    for probe, verdict in ((box, "EPERM"), (outsider, OK)):
-        assert probe.attempt("io_uring_setup", 1, uring.parameters(uring.SETUP_SQPOLL)) == verdict
 
 
 def test_files_through_32_bit_calls(box, home, workspace):

@@ -10,21 +10,18 @@ RENAMEAT, UNLINKAT, MKDIRAT, SYMLINKAT, LINKAT, SETXATTR, SOCKET = 35, 36, 37, 3
 SEND_ZC = 47
 IN_WORKER = 1 << 4
 SETUP_SQPOLL = 1 << 1
-ENTER_GETEVENTS = 1
+ENTER_WAKE_AND_WAIT = 3
 CQE_HAS_MORE = 1 << 1
 SQES_OFFSET = 0x10000000
-
-
-def parameters(flags=0):
-    return bytearray(struct.pack("8xI108x", flags))
 
 
 class Ring:
     """One submission slot, so the ring's index array stays all zero."""
 
-    def __init__(self, probe, entry_flags=0):
+    def __init__(self, probe, entry_flags=0, setup_flags=0):
         self.probe, self.entry_flags = probe, entry_flags
-        layout = parameters()
+        idle_milliseconds = 1
+        layout = bytearray(struct.pack("8xI4xI100x", setup_flags, idle_milliseconds))
         self.descriptor = probe.call("io_uring_setup", 1, layout)
         self.rings = self.map(mmap.MAP_SHARED, self.descriptor, 0)
         self.entry = self.map(mmap.MAP_SHARED, self.descriptor, SQES_OFFSET)
@@ -51,7 +48,7 @@ class Ring:
         return outcome(result)
 
     def complete(self, to_submit):
-        self.probe.call("io_uring_enter", self.descriptor, to_submit, 1, ENTER_GETEVENTS, 0, 0)
+        self.probe.call("io_uring_enter", self.descriptor, to_submit, 1, ENTER_WAKE_AND_WAIT, 0, 0)
         place = self.rings + self.completions + 16 * (self.completed % self.slots)
         result, flags = struct.unpack("8xiI", self.probe.peek(place, 16))
         self.completed += 1
