@@ -81,10 +81,16 @@ def write_share(share: Path, options: Options) -> None:
         (share / "script").write_bytes(sys.stdin.buffer.read())
 
 
+def checkout_in_guest() -> Path:
+    """Its own path, unless that lies in a home that the tests empty."""
+    in_the_way = any(CHECKOUT.is_relative_to(f"/home/{name}") for name in USERS)
+    return Path("/mnt/checkout") if in_the_way else CHECKOUT
+
+
 def write_initramfs(image: kernel.Image, scratch: Path, options: Options) -> None:
     size = shutil.get_terminal_size()
     settings = {
-        "checkout": CHECKOUT, "user": options.user, "daemon": options.daemon,
+        "checkout": checkout_in_guest(), "user": options.user, "daemon": options.daemon,
         "interactive": options.interactive, "rows": size.lines, "columns": size.columns,
         "term": os.environ.get("TERM", "dumb"),
     }
