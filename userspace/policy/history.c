@@ -235,24 +235,26 @@ static int update(const struct policy *policy, const char *path, struct error *e
 {
 	AUTO_HISTORY struct history history = { 0 };
 	struct timespec clock;
-	int result = history_load(policy->home, &history, error);
 
+	/* An unreadable history makes every link suspect, so it has nothing to learn. */
+	if (history_load(policy->home, &history, error) < 0)
+		return 0;
 	/* The clock that stamps files, which lags behind the fine one. */
 	clock_gettime(CLOCK_REALTIME_COARSE, &clock);
 	const int64_t now = clock.tv_sec * SECOND + clock.tv_nsec;
-	if (result < 0 || history.everywhere_since != NEVER || !add_grants(&history, policy, now))
-		return result;
+	if (history.everywhere_since != NEVER || !add_grants(&history, policy, now))
+		return 0;
 	AUTO_FREE char *text = format(&history);
 	if (history.entries.count > LIMIT_HISTORY_ENTRIES || strlen(text) > MOST_FILE_BYTES) {
 		overflow(&history, now);
 		free(text);
 		text = format(&history);
 	}
-	result = file_replace(path, text, 0600);
+	const int result = file_replace(path, text, 0600);
 	return result < 0 ? fail(error, result, "cannot write %s: %s", path, strerror(-result)) : 0;
 }
 
-int history_record(const struct policy *policy, struct error *error)
+static int record(const struct policy *policy, struct error *error)
 {
 	AUTO_FREE char *folder = xasprintf("%s" HISTORY_DIR, policy->home);
 	AUTO_FREE char *path = xasprintf("%s" HISTORY_FILE, policy->home);
@@ -266,4 +268,22 @@ int history_record(const struct policy *policy, struct error *error)
 	if (lock < 0 || TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) < 0)
 		return fail_errno(error, "cannot lock %s", lock_path);
 	return update(policy, path, error);
+}
+
+int history_record(const struct policy *policy, struct error *error)
+{
+	const int result = record(policy, error);
+
+	switch (-result) {
+	case EACCES:
+	case EPERM:
+	case EROFS:
+	case ENOENT:
+	case ENOTDIR:
+	case ENOSPC:
+	case EDQUOT:
+		return 0;
+	default:
+		return result;
+	}
 }

@@ -23,7 +23,7 @@ struct history {
 
 #define AUTO_HISTORY AUTO(history_done)
 
-/* Called before a sandbox gets this policy. A failure need not stop the sandbox. */
+/* Called before a sandbox gets this policy. A home that cannot be written is no failure. */
 int history_record(const struct policy *policy, struct error *error);
 /* A missing file is an empty history. After any other failure every link is suspect. */
 int history_load(const char *home, struct history *ret, struct error *error);
