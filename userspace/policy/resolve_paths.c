@@ -32,18 +32,6 @@ static int survey_git(struct resolver *resolver)
 	return result;
 }
 
-/* `type: file` covers nothing beneath a name, so a final ** has to name the files there. */
-static char *text_to_expand(const struct entry *entry)
-{
-	const char *text = entry->source.text;
-	size_t length = strlen(text);
-
-	while (length && text[length - 1] == '/')
-		length--;
-	const bool spans = length >= 2 && text_after(text + length - 2, "**");
-	return xasprintf("%s%s", text, entry->files_only && spans ? "/*" : "");
-}
-
 static bool can_overlap(struct resolver *resolver, const char *pattern, const char *except)
 {
 	const char *rest;
@@ -89,11 +77,10 @@ static bool is_from_workspace(const char *text)
 	return text_is_relative(text) || strstr(text, "${workspace}") || text_after(text, "${git_");
 }
 
-static int add_instance(struct resolver *resolver, const struct entry *entry,
-			const struct variables *variables)
+static int add_rule(struct resolver *resolver, const struct entry *entry, const char *text,
+		    const struct variables *variables)
 {
 	AUTO_RULE struct path_rule rule = { .kind = entry->kind, .files_only = entry->files_only };
-	AUTO_FREE char *text = text_to_expand(entry);
 	const bool restricts = rule_restricts(entry->kind);
 	int result = (entry->kind == RULE_SOCKET ? expand_socket : expand_pattern)(
 		variables, text, &rule.pattern, resolver->error);
@@ -115,6 +102,20 @@ static int add_instance(struct resolver *resolver, const struct entry *entry,
 	rule.source = rule_source_copy(&entry->source);
 	return restricts ? relink_restriction(resolver, &rule)
 			 : grants_add(resolver, &rule, is_from_workspace(text));
+}
+
+/* `type: file` covers nothing beneath a name, so after a final ** the files there need a rule. */
+static int add_instance(struct resolver *resolver, const struct entry *entry,
+			const struct variables *variables)
+{
+	const char *text = entry->source.text;
+	const int result = add_rule(resolver, entry, text, variables);
+
+	if (result < 0 || !entry->files_only)
+		return result;
+	AUTO_FREE char *tidy = path_tidy(text);
+	AUTO_FREE char *beneath = xasprintf("%s/*", text);
+	return text_equal(basename(tidy), "**") ? add_rule(resolver, entry, beneath, variables) : 0;
 }
 
 static int add_entry(struct resolver *resolver, const struct entry *entry)

@@ -59,6 +59,7 @@ TEST(paths_are_tidied)
 	assert_right("work/i\\j", "read");
 	assert_right("work/[k]", "read");
 	assert_right("work/k", "none");
+	assert_right("work/w", "write");
 	assert_right("work/w/x/y", "write");
 }
 

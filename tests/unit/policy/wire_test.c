@@ -38,7 +38,7 @@ TEST(a_policy_survives_the_wire)
 
 TEST(every_broken_invariant_is_refused)
 {
-	/* The list whose first item is changed, if any, and the change. */
+	/* The list whose last item is changed, if any, and the change. */
 	static const char *const cases[][2] = {
 		{ "", "{\"v\":2}" },
 		{ "", "{\"ceiling\":1}" },
@@ -73,12 +73,10 @@ TEST(every_broken_invariant_is_refused)
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		json_auto_t *bad = json_deep_copy(good);
 		json_auto_t *change = json_loads(cases[i][1], 0, NULL);
+		json_t *list = json_object_get(bad, cases[i][0]);
+		json_t *object = list ? json_array_get(list, json_array_size(list) - 1) : bad;
 
-		assert_int_equal(
-			json_object_update(json_array_get(json_object_get(bad, cases[i][0]), 0)
-						   ?: bad,
-					   change),
-			0);
+		assert_int_equal(json_object_update(object, change), 0);
 		if (read_back(bad) != -EINVAL)
 			fail_msg("accepted: %s", cases[i][1]);
 	}
