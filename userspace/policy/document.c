@@ -1,5 +1,6 @@
 #include "policy/document.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "cgfence/limits.h"
@@ -136,6 +137,7 @@ static int check_keys(struct builder *builder, const struct node *map)
 /* The anchor counts only from here on, so that nothing can contain itself. */
 static int close_collection(struct builder *builder)
 {
+	assert(builder->depth > 0);
 	struct node *node = builder->open[--builder->depth].node;
 	AUTO_FREE char *anchor = builder->open[builder->depth].anchor;
 

@@ -7,6 +7,8 @@
 #include "util/buffer.h"
 #include "util/error.h"
 
+#define FALSE_SPACE_ADVICE "there is a no-break space here; type an ordinary one"
+
 enum node_type {
 	NODE_TEXT,
 	NODE_LIST,

@@ -119,35 +119,31 @@ static int refuse_unreadable(const char *path, int code, struct error *error)
 	return fail(error, code, "cannot read the policy %s: %s", path, strerror(-code));
 }
 
-/* Returns 1 if the file is new, and 0 if it was loaded before. */
-static int admit(struct loader *loader, const char *path, struct buffer *bytes,
-		 struct loaded_file **ret)
+/* Reads the file, unless it was loaded before. Returns its index. */
+static int admit(struct loader *loader, const char *path, struct buffer *bytes)
 {
 	struct policy_set *set = loader->set;
 	struct stat status;
 
 	if (stat(path, &status) < 0)
 		return refuse_unreadable(path, always_negative(-errno), loader->error);
-	*ret = find_loaded(set, &status);
-	if (*ret && !(*ret)->complete)
+	const struct loaded_file *known = find_loaded(set, &status);
+	if (known && !known->complete)
 		return fail(loader->error, -ELOOP,
 			    "%s ends up extending itself; take it out of this `extends`", path);
-	if (*ret)
-		return 0;
+	if (known)
+		return (int)(known - set->files);
 	if (set->count == LIMIT_POLICY_FILES)
 		return fail(loader->error, -E2BIG, "more than %d policy files; merge some",
 			    LIMIT_POLICY_FILES);
 	const int result = file_read(AT_FDCWD, path, LIMIT_POLICY_BYTES, bytes);
 	if (result < 0)
 		return refuse_unreadable(path, result, loader->error);
-	*ret = &set->files[set->count++];
-	(*ret)->path = xstrdup(path);
-	(*ret)->status = status;
-	return 1;
+	set->files[set->count] = (struct loaded_file){ .path = xstrdup(path), .status = status };
+	return (int)set->count++;
 }
 
-static int load(struct loader *loader, const char *reference, const char *from, const char *origin,
-		struct loaded_file **ret);
+static int load(struct loader *loader, const char *reference, const char *from, const char *origin);
 
 static int load_parents(struct loader *loader, struct loaded_file *file)
 {
@@ -159,45 +155,46 @@ static int load_parents(struct loader *loader, struct loaded_file *file)
 			.origin = xasprintf("%s:1:1", file->path),
 		};
 	FOR_EACH(entry, &file->content.lists[LIST_EXTENDS]) {
-		struct loaded_file *parent;
-		const int result =
-			load(loader, entry->source.text, file->path, entry->source.origin, &parent);
+		const int index =
+			load(loader, entry->source.text, file->path, entry->source.origin);
 
-		if (result < 0)
-			return result;
-		file->inherits |= parent->inherits | UINT64_C(1) << (parent - loader->set->files);
-		inherited = MAX(inherited, parent->content.mode);
+		if (index < 0)
+			return index;
+		file->inherits |= loader->set->files[index].inherits | UINT64_C(1) << index;
+		inherited = MAX(inherited, loader->set->files[index].content.mode);
 	}
 	file->content.mode = file->content.mode ?: inherited;
 	file->complete = true;
 	return 0;
 }
 
-/* `from` and `origin` are the file and the place of an `extends`, or NULL. */
-static int load(struct loader *loader, const char *reference, const char *from, const char *origin,
-		struct loaded_file **ret)
+/* `from` and `origin` are the file and the place of an `extends`, or NULL. Returns an index. */
+static int load(struct loader *loader, const char *reference, const char *from, const char *origin)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	AUTO_FREE char *path = NULL;
-	int result = locate(loader, reference, from, &path) ?: admit(loader, path, &bytes, ret);
+	const int index = locate(loader, reference, from, &path) ?: admit(loader, path, &bytes);
 
-	if (result <= 0)
-		return origin ? blame(origin, result, loader->error) : result;
-	result = policy_file_parse(path, &bytes, &(*ret)->content, loader->error);
-	return result ?: load_parents(loader, *ret);
+	if (index < 0)
+		return origin ? blame(origin, index, loader->error) : index;
+	struct loaded_file *file = &loader->set->files[index];
+	if (file->complete)
+		return index;
+	const int result = policy_file_parse(path, &bytes, &file->content, loader->error)
+				   ?: load_parents(loader, file);
+	return result ?: index;
 }
 
 static int load_asked(struct loader *loader, const char *reference, struct buffer *name)
 {
-	struct loaded_file *file;
-	const int result = load(loader, reference, NULL, NULL, &file);
+	const int index = load(loader, reference, NULL, NULL);
+	const char *last = basename(reference);
 
-	if (result < 0)
-		return result;
-	const char *last = basename(file->path);
+	if (index < 0)
+		return index;
 	buffer_printf(name, "%s%.*s", name->length ? "+" : "",
 		      (int)(strlen(last) - extension_length(last) ?: strlen(last)), last);
-	loader->set->mode = MAX(loader->set->mode, file->content.mode);
+	loader->set->mode = MAX(loader->set->mode, loader->set->files[index].content.mode);
 	return 0;
 }
 

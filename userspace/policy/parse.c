@@ -24,11 +24,6 @@ static const struct {
 	[LIST_WITHOUT] = { LIMIT_PATH_RULES, "rules to drop" },
 };
 
-int blame(const char *origin, int result, struct error *error)
-{
-	return result < 0 ? fail(error, result, "%s: %s", origin, error->text) : result;
-}
-
 static int add_entry(struct parser *parser, const struct key *key, const struct node *value)
 {
 	const enum list list = key->list;

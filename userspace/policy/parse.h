@@ -46,5 +46,9 @@ struct policy_file {
 int policy_file_parse(const char *path, const struct buffer *bytes, struct policy_file *file,
 		      struct error *error);
 void policy_file_done(struct policy_file *file);
+
 /* Puts "ORIGIN: " before the error's text if `result` is a failure, and returns `result`. */
-int blame(const char *origin, int result, struct error *error);
+static inline int blame(const char *origin, int result, struct error *error)
+{
+	return result < 0 ? fail(error, result, "%s: %s", origin, error->text) : result;
+}

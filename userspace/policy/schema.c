@@ -25,6 +25,11 @@ int blame_node(struct parser *parser, const struct node *node, int result)
 	return result < 0 ? refuse(parser, node, "%s", parser->error->text) : 0;
 }
 
+static bool has_false_space(const struct node *node)
+{
+	return node->unquoted && strstr(node->text, "\xc2\xa0");
+}
+
 static const struct key *find_key(const struct key *keys, const char *name)
 {
 	for (; keys && keys->name; keys++)
@@ -48,6 +53,8 @@ static int refuse_key(struct parser *parser, const struct key *keys, const struc
 	struct spelling spelling = { .word = name->text };
 	AUTO_FREE char *known = key_names(keys);
 
+	if (has_false_space(name))
+		return refuse(parser, name, FALSE_SPACE_ADVICE);
 	for (const struct key *key = keys; key->name; key++)
 		spelling_offer(&spelling, key->name);
 	if (spelling.best)
@@ -69,6 +76,8 @@ int parse_mapping(struct parser *parser, const struct key *key, const struct nod
 {
 	if (node_is_missing(value) || (value->type == NODE_LIST && !value->children.count))
 		return 0;
+	if (has_false_space(value))
+		return refuse(parser, value, FALSE_SPACE_ADVICE);
 	if (value->type != NODE_MAP) {
 		AUTO_FREE char *known = key_names(key->keys);
 
@@ -135,6 +144,8 @@ int expect_word(struct parser *parser, const struct key *key, const struct node 
 			      "`%s` has an empty value; fill it in or remove it, and put a value "
 			      "that starts with # or & in quotes",
 			      key->name);
+	if (has_false_space(value))
+		return refuse(parser, value, FALSE_SPACE_ADVICE ", or put the value in quotes");
 	if (value->spans_lines)
 		return refuse(parser, value,
 			      "this value runs over several lines; start each item with \"- \"");

@@ -4,6 +4,9 @@
 
 #include "util/text.h"
 
+/* What stands for a no-break space in an outline. */
+#define FALSE_SPACE '\1'
+
 struct place {
 	size_t line, column;
 };
@@ -39,6 +42,8 @@ static char *ascii_outline(const struct buffer *bytes, size_t length)
 
 		if (unit == '\r')
 			buffer_add_byte(&outline, '\n');
+		else if (width == 2 ? unit == 0xa0 : unit == 0xc2 && text[at + 1] == 0xa0)
+			buffer_add_byte(&outline, FALSE_SPACE);
 		else if (!continues && !is_mark && !(unit == '\n' && previous == '\r'))
 			buffer_add_byte(&outline, (char)(unit && unit < 0x80 ? unit : '.'));
 		previous = unit;
@@ -92,6 +97,28 @@ static int value_length(const char *value)
 	return (int)(bracketed + strcspn(value + bracketed, " \t,]"));
 }
 
+/* Finds what an editor or a paste left behind. A false space may upset only the next line. */
+static const char *find_debris(const char *outline, const char *line, struct place *place)
+{
+	AUTO_FREE char *previous = line_at(outline, place->line > 1 ? place->line - 2 : 0);
+	const char *tab = memchr(line, '\t', strspn(line, " \t-"));
+
+	if (tab) {
+		place->column = (size_t)(tab - line) + 1;
+		return "YAML does not indent with a tab; use spaces";
+	}
+	if (text_after(line, "```"))
+		return "this is Markdown's fence around the policy; remove it";
+	if (!strchr(line, FALSE_SPACE)) {
+		if (!strchr(previous, FALSE_SPACE))
+			return NULL;
+		line = previous;
+		place->line--;
+	}
+	place->column = (size_t)(strchr(line, FALSE_SPACE) - line) + 1;
+	return FALSE_SPACE_ADVICE;
+}
+
 int syntax_error(const struct document *document, const struct buffer *bytes,
 		 const yaml_parser_t *parser, struct error *error)
 {
@@ -102,15 +129,12 @@ int syntax_error(const struct document *document, const struct buffer *bytes,
 	const char *problem = parser->problem ?: "out of memory";
 	AUTO_FREE char *outline = ascii_outline(bytes, bytes->length);
 	AUTO_FREE char *line = line_at(outline, mark.line);
-	const char *tab = memchr(line, '\t', strspn(line, " \t-"));
 	const char *value = needs_quotes(line, mark.column);
 	struct place place = { mark.line + 1, mark.column + 1 };
+	const char *debris = find_debris(outline, line, &place);
 
-	if (tab) {
-		place.column = (size_t)(tab - line) + 1;
-		return fail_at(error, document, &place,
-			       "YAML does not indent with a tab; use spaces");
-	}
+	if (debris)
+		return fail_at(error, document, &place, "%s", debris);
 	if (strstr(problem, "escape"))
 		return fail_at(error, document, &place,
 			       "a backslash starts an escape in double quotes; use single quotes");

@@ -106,6 +106,12 @@ TEST(yaml_traps_get_a_place_and_a_fix)
 		{ "files:\n  deny: [a\nmode: audit\n", "3:", "starts on line 2" },
 		{ "files: a: b\n", "1:9: ", "check the indentation" },
 		{ "files: {deny: [[a]]}", "1:16: ", "in quotes" },
+		{ "version:\xc2\xa0"
+		  "1\nmode: audit\n",
+		  "1:9: ", "no-break space" },
+		{ "files:\n  deny: .env\xc2\xa0\n", "2:9: ", "no-break space" },
+		{ "files:\n\xc2\xa0 deny: a\n", "2:1: ", "no-break space" },
+		{ "```yaml\nversion: 1\n```\n", "1:1: ", "Markdown" },
 		{ "[a]: b", "1:1: ", "as a key" },
 		{ "mode: audit\n---\nmode: enforce\n", "2:1: ", "second document" },
 		{ "mode: audit\nenv:\nmode: audit\n", "3:1: ", "one on line 1" },
