@@ -13,6 +13,13 @@
 /* Git's own bound on includes; also ample for submodules within submodules. */
 #define MOST_DEPTH 10
 #define MOST_VISITS (4 * (size_t)LIMIT_GIT_DIRS)
+#define MOST_CONFIG_BYTES (256 << 20)
+
+static void read_config(struct git_survey *survey, const char *path, struct git_config *config)
+{
+	if (survey->bytes <= MOST_CONFIG_BYTES)
+		survey->bytes += git_config_read(path, config);
+}
 
 /* Returns whether the path is new to the set. */
 static bool add(struct git_survey *survey, enum path_set set, const char *path)
@@ -21,7 +28,8 @@ static bool add(struct git_survey *survey, enum path_set set, const char *path)
 	AUTO_FREE char *key = xasprintf("%d%s", set, tidy);
 	void **listed = strmap_slot(&survey->listed, key);
 
-	if (*listed || !path_is_normal(tidy))
+	/* /dev/null is how a setting is switched off, and has to stay writable. */
+	if (*listed || !path_is_normal(tidy) || text_equal(tidy, "/dev/null"))
 		return false;
 	*listed = survey;
 	strlist_add(&survey->sets[set], tidy);
@@ -90,7 +98,7 @@ static void add_hooks(struct git_survey *survey, const char *top, const char *va
 	AUTO_FREE char *joined = join(top, value);
 	AUTO_FREE char *hooks = path_tidy(joined);
 
-	if (text_equal(hooks, "/dev/null") || !add(survey, SET_GIT_HOOKED, hooks))
+	if (!add(survey, SET_GIT_HOOKED, hooks))
 		return;
 	add_linked_hooks(survey, hooks);
 	/* Husky's hooks only start the scripts in the folder above them. */
@@ -121,12 +129,12 @@ static void survey_config(struct git_survey *survey, const char *path, const cha
 
 	if (depth > MOST_DEPTH || (depth && ++survey->visits > MOST_VISITS))
 		return;
-	git_config_read(path, &config);
+	read_config(survey, path, &config);
 	FOR_EACH(setting, &config.settings) {
 		if (!setting->value[0] || !names_a_file_to_read(setting->key))
 			continue;
 		AUTO_FREE char *value = text_after(setting->value, "~/")
-						? join(survey->home, setting->value + 2)
+						? join(survey->variables->home, setting->value + 2)
 						: xstrdup(setting->value);
 		AUTO_FREE char *file = join(folder, value);
 		const bool includes = text_after(setting->key, "include");
@@ -145,15 +153,35 @@ static void survey_config(struct git_survey *survey, const char *path, const cha
 	}
 }
 
+/* A place that the environment moves; base names the usual ones itself. */
+static void survey_moved(struct git_survey *survey, const char *text, bool is_config)
+{
+	AUTO_FREE char *path = NULL;
+	struct error unset;
+
+	if (expand_value(survey->variables, text, &path, &unset) < 0 || path[0] != '/')
+		return;
+	add(survey, SET_GIT_USER_FILES, path);
+	if (is_config) {
+		add(survey, SET_GIT_HOOKED, path);
+		survey_config(survey, path, NULL, 0);
+	}
+}
+
 void git_survey_user(struct git_survey *survey)
 {
 	static const char *const files[] = { "/etc/gitconfig", ".config/git/config", ".gitconfig" };
 
 	for (size_t i = 0; i < COUNT_OF(files); i++) {
-		AUTO_FREE char *path = join(survey->home, files[i]);
+		AUTO_FREE char *path = join(survey->variables->home, files[i]);
 
 		survey_config(survey, path, NULL, 0);
 	}
+	survey_moved(survey, "${env:GIT_CONFIG_SYSTEM}", true);
+	survey_moved(survey, "${env:GIT_CONFIG_GLOBAL}", true);
+	survey_moved(survey, "${env:XDG_CONFIG_HOME}/git/config", true);
+	survey_moved(survey, "${env:XDG_CONFIG_HOME}/git/ignore", false);
+	survey_moved(survey, "${env:XDG_CONFIG_HOME}/git/attributes", false);
 }
 
 /* The checkout that a git folder says it belongs to, or NULL. */
@@ -166,8 +194,8 @@ static char *claimed_top(struct git_survey *survey, const char *git_dir)
 
 	if (pointer)
 		return follow(survey, pointer, "..");
-	git_config_read(path, &config);
-	git_config_read(own_path, &config);
+	read_config(survey, path, &config);
+	read_config(survey, own_path, &config);
 	const char *top = git_config_get(&config, "core.worktree");
 	return top ? follow(survey, git_dir, top) : NULL;
 }
@@ -231,7 +259,7 @@ static void survey_submodules(struct git_survey *survey, const char *top, int de
 	AUTO_FREE char *path = join(top, ".gitmodules");
 	AUTO_GIT_CONFIG struct git_config config = { 0 };
 
-	git_config_read(path, &config);
+	read_config(survey, path, &config);
 	FOR_EACH(setting, &config.settings) {
 		if (!text_equal(setting->key, "submodule.path"))
 			continue;
@@ -275,12 +303,12 @@ static void survey_checkout(struct git_survey *survey, const char *top, int dept
 
 static bool is_users_store(const struct git_survey *survey, const char *folder)
 {
-	AUTO_FREE char *homes = join(survey->home, ".git");
+	AUTO_FREE char *homes = join(survey->variables->home, ".git");
 	struct stat status;
 
-	return stat(folder, &status) == 0 && status.st_uid == survey->uid &&
+	return stat(folder, &status) == 0 && status.st_uid == survey->variables->uid &&
 	       has(folder, "HEAD", S_IFREG) && has(folder, "objects", S_IFDIR) &&
-	       !path_beneath(survey->home, folder) && !text_equal(folder, homes) &&
+	       !path_beneath(survey->variables->home, folder) && !text_equal(folder, homes) &&
 	       !text_equal(folder, "/.git");
 }
 
@@ -306,7 +334,8 @@ static void grant(struct git_survey *survey, const char *top, const char *worksp
 {
 	AUTO_FREE char *git_dir = git_dir_of(survey, top);
 
-	if (!git_dir || path_beneath(git_dir, workspace) || path_beneath(survey->home, top))
+	if (!git_dir || path_beneath(git_dir, workspace) ||
+	    path_beneath(survey->variables->home, top))
 		return;
 	AUTO_FREE char *store = vouched_store(survey, top, git_dir);
 	if (!store || !is_users_store(survey, store)) {
@@ -345,6 +374,10 @@ int git_survey_folder(struct git_survey *survey, const char *folder, bool is_wor
 	survey_checkout(survey, top, 0);
 	if (is_workspace && *top)
 		grant(survey, top, folder);
+	if (survey->bytes > MOST_CONFIG_BYTES)
+		return fail(error, -E2BIG,
+			    "the git configuration of %s comes to more than %d MiB; trim it", top,
+			    MOST_CONFIG_BYTES >> 20);
 	if (survey->visits > MOST_VISITS || survey->sets[SET_GIT_DIRS].count > LIMIT_GIT_DIRS)
 		return fail(error, -E2BIG,
 			    "the repository at %s has more than %d worktrees, submodules and "

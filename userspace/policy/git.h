@@ -8,14 +8,13 @@
 #include "policy/route.h"
 
 struct git_survey {
-	const char *home;
-	uid_t uid;
+	const struct variables *variables;
 	struct route_cache *cache;
 	struct strlist *sets; /* indexed by enum path_set */
 	struct strlist *notes;
 	struct strmap listed;
 	struct strlist user_hooks; /* relative values of core.hooksPath, for every repository */
-	size_t visits;
+	size_t visits, bytes;
 };
 
 /* The user's and the machine's configuration. Comes first. */

@@ -76,13 +76,13 @@ static char *take_value(const char **at)
 	return xstrndup(buffer_text(&value), length);
 }
 
-void git_config_read(const char *path, struct git_config *config)
+size_t git_config_read(const char *path, struct git_config *config)
 {
 	AUTO_FREE char *text = git_file_read(path);
 	AUTO_FREE char *section = xstrdup("");
 
 	if (!text)
-		return;
+		return 0;
 	for (const char *at = text_after(text, "\xef\xbb\xbf") ?: text;
 	     *(at += strspn(at, " \t\r\n"));) {
 		if (*at == '[') {
@@ -102,6 +102,7 @@ void git_config_read(const char *path, struct git_config *config)
 		}
 		at = strchrnul(at, '\n');
 	}
+	return strlen(text);
 }
 
 const char *git_config_get(const struct git_config *config, const char *key)

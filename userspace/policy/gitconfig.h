@@ -14,8 +14,11 @@ struct git_config {
 
 #define AUTO_GIT_CONFIG AUTO(git_config_done)
 
-/* Includes are not followed. A missing file is empty, and a line git would refuse is skipped. */
-void git_config_read(const char *path, struct git_config *config);
+/*
+ * Includes are not followed. A missing file is empty, and a line that git would refuse is skipped.
+ * Returns the number of bytes read.
+ */
+size_t git_config_read(const char *path, struct git_config *config);
 /* The last value, or NULL. */
 const char *git_config_get(const struct git_config *config, const char *key);
 void git_config_done(struct git_config *config);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "policy/cite.h"
 #include "policy/destination.h"
 #include "policy/resolver.h"
 #include "policy/validate.h"
@@ -156,6 +157,42 @@ static int resolve_settings(struct resolver *resolver)
 	return result;
 }
 
+static void note_if_overruled(struct resolver *resolver, const char *what, const char *path,
+			      enum rule_kind weakest)
+{
+	AUTO_FREE char *target = route_target(&resolver->cache, path);
+	struct stat status;
+	const bool is_folder = stat(target, &status) < 0 || S_ISDIR(status.st_mode);
+
+	for (enum rule_kind kind = RULE_HIDE; kind >= weakest; kind--) {
+		const struct path_rule *rule =
+			cite_path(&resolver->policy, kind, target, is_folder);
+
+		if (!rule)
+			continue;
+		AUTO_FREE char *word = text_for_shell(rule->source.text);
+		const bool can_drop = !text_equal(rule->source.origin, BUILT_IN);
+		resolver_note(resolver, "%s %s is overruled by `%s %s` (%s)%s%s", what, path,
+			      rule_kind_name(kind), rule->source.text, rule->source.origin,
+			      can_drop ? "; to lift that, add --without " : "",
+			      can_drop ? word : "");
+		return;
+	}
+}
+
+/* Restrictions beat what was asked for on the command line, which is easily overlooked. */
+static int note_overruled(struct resolver *resolver)
+{
+	const struct policy_request *request = resolver->request;
+
+	for (size_t i = 0; i < request->read.count && i < MOST_NOTES; i++)
+		note_if_overruled(resolver, "--read", request->read.items[i], RULE_DENY);
+	for (size_t i = 0; i < request->write.count && i < MOST_NOTES; i++)
+		note_if_overruled(resolver, "--write", request->write.items[i], RULE_PROTECT);
+	note_if_overruled(resolver, "the workspace", request->workspace, RULE_DENY);
+	return 0;
+}
+
 static int find_places(struct resolver *resolver)
 {
 	const struct policy_request *request = resolver->request;
@@ -212,7 +249,8 @@ int policy_resolve(struct policy_request *request, struct policy *ret, struct st
 		   struct error *error)
 {
 	static int (*const steps[])(struct resolver *) = {
-		find_places, load_files, resolve_paths, resolve_lists, resolve_settings,
+		find_places,    load_files,    resolve_paths,
+		note_overruled, resolve_lists, resolve_settings,
 	};
 	AUTO(resolver_done)
 	struct resolver resolver = { .request = request, .notes = notes, .error = error };

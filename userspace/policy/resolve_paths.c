@@ -14,8 +14,7 @@ static int survey_git(struct resolver *resolver)
 {
 	AUTO(git_survey_done)
 	struct git_survey survey = {
-		.home = resolver->policy.home,
-		.uid = resolver->request->uid,
+		.variables = &resolver->variables,
 		.cache = &resolver->cache,
 		.sets = resolver->sets,
 		.notes = resolver->notes,
@@ -213,7 +212,7 @@ static void find_own_files(struct resolver *resolver)
 
 static int add_built_in(struct resolver *resolver, enum rule_kind kind, const char *path)
 {
-	AUTO_RULE struct path_rule rule = literal_rule(resolver, kind, path, "built in");
+	AUTO_RULE struct path_rule rule = literal_rule(resolver, kind, path, BUILT_IN);
 
 	rule.source.reason =
 		xstrdup(kind == RULE_DENY ? "The log tells of other sandboxes." : OWN_FILES_REASON);

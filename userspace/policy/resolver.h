@@ -6,6 +6,8 @@
 #include "policy/load.h"
 #include "policy/route.h"
 
+#define BUILT_IN "built in"
+
 /* A rule as written, with everything replaced but its symlinks. */
 struct draft {
 	struct path_rule rule;

@@ -156,6 +156,19 @@ TEST(what_the_configuration_points_to_is_protected)
 	assert_right("secret", "none");
 }
 
+TEST(settings_that_the_environment_moves_stay_readable)
+{
+	strlist_adopt(&scene.request.environment,
+		      xasprintf("XDG_CONFIG_HOME=%s", scene_path("xdg")));
+	strlist_add(&scene.request.environment, "GIT_CONFIG_GLOBAL=/dev/null");
+	scene_file("xdg/git/config", "[include]\npath = more\n[core]\nhooksPath = /dev/null");
+	enter("work");
+	assert_right("xdg/git/config", "read");
+	assert_right("xdg/git/more", "read");
+	assert_right("xdg/git/credentials", "none");
+	assert_right("/dev/null", "write");
+}
+
 TEST(an_endless_repository_is_refused)
 {
 	scene_file("work/.git/config", "");
@@ -193,6 +206,7 @@ int main(void)
 		SCENE_TEST(a_repository_of_the_whole_home_is_not_granted),
 		SCENE_TEST(a_written_folders_repository_is_protected_too),
 		SCENE_TEST(what_the_configuration_points_to_is_protected),
+		SCENE_TEST(settings_that_the_environment_moves_stay_readable),
 		SCENE_TEST(an_endless_repository_is_refused),
 		SCENE_TEST(configuration_is_read_as_git_reads_it),
 	};

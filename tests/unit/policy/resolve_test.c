@@ -141,6 +141,17 @@ TEST(relative_restrictions_hold_in_each_written_folder)
 	assert_right("notes.txt/Makefile", "write");
 }
 
+TEST(a_flag_that_a_restriction_beats_gets_a_note)
+{
+	strlist_add(&scene.request.read, scene_path(".ssh/config"));
+	strlist_add(&scene.request.read, scene_path(".bashrc"));
+	strlist_add(&scene.request.write, "/etc/cgfence");
+	scene_load("version: 1");
+	assert_int_equal(scene.notes.count, 2);
+	assert_contains(scene.notes.items[0], "add --without '~/.ssh'");
+	assert_contains(scene.notes.items[1], "overruled by `protect /etc/cgfence` (built in)");
+}
+
 TEST(relative_requests_are_refused)
 {
 	strlist_add(&scene.request.write, "lib");
@@ -217,6 +228,7 @@ int main(void)
 		SCENE_TEST(rules_naming_tmp_are_left_out_without_one),
 		SCENE_TEST(an_except_narrows_only_its_own_rule),
 		SCENE_TEST(relative_restrictions_hold_in_each_written_folder),
+		SCENE_TEST(a_flag_that_a_restriction_beats_gets_a_note),
 		SCENE_TEST(relative_requests_are_refused),
 		SCENE_TEST(a_full_policy_fits_on_top_of_base_even_through_a_link),
 		SCENE_TEST(the_environment_is_filtered_then_set),
