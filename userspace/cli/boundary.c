@@ -101,7 +101,7 @@ static char *short_pattern(const struct policy *policy, const char *pattern, boo
 	return rest && *rest ? xasprintf(".%s", rest) : path_abbreviate(pattern, home);
 }
 
-/* `{path: /x, except: ["/x/*"]}` lets the folder be listed, and no more. */
+/* A folder with everything in it excepted can be listed, and no more. */
 static bool is_names_only(const struct path_rule *rule)
 {
 	const char *rest =
