@@ -94,11 +94,9 @@ files:
     - {path: "${git_dirs}/commondir", reason: *git}
     - {path: "${git_pointers}", reason: *git}
     - {path: "${git_hooked}", reason: *git}
-    - path: ${git_common}/modules/**/config
-      except: &branches ["${git_common}/modules/*/**/refs"]
-      reason: *git
-    - {path: "${git_common}/modules/**/hooks", except: *branches, reason: *git}
-    - {path: "${git_common}/modules/**/commondir", except: *branches, reason: *git}
+    - {path: "${git_common}/modules/**/config", reason: *git}
+    - {path: "${git_common}/modules/**/hooks", reason: *git}
+    - {path: "${git_common}/modules/**/commondir", reason: *git}
 
     # At the workspace's top: start-up files, should it serve as a home, and editors' folders.
     - .profile
@@ -174,7 +172,12 @@ files:
       reason: &dotenv It usually holds secrets.
     - path: "**/.env.*"
       type: file
-      except: ["**/.env*.example", "**/.env*.sample", "**/.env*.template", "**/.env*.dist"]
+      except:
+        - "**/.env.example"
+        - "**/.env.*.example"
+        - "**/.env.sample"
+        - "**/.env.template"
+        - "**/.env.dist"
       reason: *dotenv
     # In case the user's groups, or root, could read them.
     - /etc/shadow

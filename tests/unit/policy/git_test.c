@@ -42,7 +42,7 @@ TEST(a_checkout_keeps_what_git_would_run)
 		"main/.git/index",
 		"main/.git/refs/heads/config",
 		"main/.git/worktrees/new/commondir",
-		"main/.git/modules/libs/sub/refs/heads/hooks",
+		"main/.git/modules/libs/sub/refs/heads/main",
 		"main/clone/.git/config",
 		"main/new-tree/.git",
 	};

@@ -27,7 +27,7 @@ TEST(base_draws_the_promised_boundary)
 		{ "work/.env", "deny" },
 		{ "work/a/.env.local", "deny" },
 		{ "work/a/.env.example", "write" },
-		{ "work/.env.test.sample", "write" },
+		{ "work/.env.test.example", "write" },
 		{ "work/.env/bin/python", "write" },
 		{ "work/.vscode/tasks.json", "read" },
 		{ "work/a/.vscode/tasks.json", "write" },
