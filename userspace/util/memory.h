@@ -30,6 +30,13 @@
 		taken_;                                                                            \
 	})
 
+#define SWAP(a, b)                                                                                 \
+	do {                                                                                       \
+		__auto_type swapped_ = (a);                                                        \
+		(a) = (b);                                                                         \
+		(b) = swapped_;                                                                    \
+	} while (0)
+
 /* A growable array; all zeroes is empty. */
 #define ARRAY(type)                                                                                \
 	struct {                                                                                   \

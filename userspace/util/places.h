@@ -11,3 +11,5 @@
 #define INSIDE_SOCKET RUN_DIR "/inside.sock"
 #define BPFFS_DIR "/sys/fs/bpf"
 #define PIN_DIR BPFFS_DIR "/cgfence"
+/* The process whose mounts are the host's. */
+#define HOST_PROCESS "/proc/self"

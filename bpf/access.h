@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The decision that every file hook shares. */
+#pragma once
+
+#include "cache.h"
+#include "marks.h"
+#include "members.h"
+#include "report.h"
+
+#define NEED_STAT 0
+
+enum access_flag {
+	ACCESS_FOLDER = 1 << 0,
+	/* Asks for nothing that a descriptor of the same file and mode would not give. */
+	ACCESS_REOPEN = 1 << 1,
+	/* `other` is the source of a move or link, not its destination. */
+	ACCESS_DESTINATION = 1 << 2,
+};
+
+struct access {
+	__u16 need;
+	__u8 op;
+	__u8 flags;
+};
+
+/* For an access that the finding refuses: tries the exceptions, then reports. */
+int appeal(struct search *search, const struct access *access, address_t dentry, address_t other);
+int acts_for_overlay(__u32 handle);
+int refuse_path(__u32 handle, __u32 op, __u32 cause, address_t dentry, int error);
+
+static __always_inline int finding_verdict(const struct finding *finding,
+					   const struct access *access)
+{
+	const int verdict =
+		rights_verdict(rights_of(finding, access->flags & ACCESS_FOLDER), access->need);
+
+	return verdict ?: (finding->doubt & rights_wanted(access->need) ? -EACCES : 0);
+}
+
+static __always_inline __u32 type_of(const struct dentry *dentry)
+{
+	return dentry->d_inode->i_mode & S_IFMT;
+}
+
+/* What it takes to make or remove a name of this type. */
+static __always_inline struct access change_of(__u32 op, __u32 type)
+{
+	return (struct access){
+		.need = RIGHT_WRITE | (type == S_IFLNK ? RIGHT_WAYPOINT : 0),
+		.op = op,
+		.flags = type == S_IFDIR ? ACCESS_FOLDER : 0,
+	};
+}
+
+static __always_inline int decide(struct locating *locating, __u32 handle, struct dentry *dentry,
+				  const struct access *access)
+{
+	locate(locating, handle, dentry, rights_wanted(access->need));
+	if (!finding_verdict(&locating->search.finding, access))
+		return 0;
+	return hook_result(appeal(&locating->search, access, address_of(dentry), 0));
+}
+
+/* The whole of a hook about a file that exists. */
+static __always_inline int guard(struct dentry *dentry, __u32 op, __u32 need, __u32 flags)
+{
+	const __u32 handle = current_sandbox();
+	struct locating locating;
+
+	if (!handle)
+		return 0;
+	const struct access access = { need, op,
+				       flags | (type_of(dentry) == S_IFDIR ? ACCESS_FOLDER : 0) };
+	return decide(&locating, handle, dentry, &access);
+}

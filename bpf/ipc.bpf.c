@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* SysV IPC and keys: a sandbox may use those that it made, and no others. */
+#include "marks.h"
+#include "members.h"
+#include "report.h"
+
+#define KEY_ALLOC_UID_KEYRING 0x10
+#define KEY_NEED_VIEW 1
+#define KEY_NEED_SEARCH 4
+
+/* Marks go by address, so an outsider's new object must shed the mark of an earlier one there. */
+static __always_inline int mark_new(const void *object, __u32 kind, __u32 handle)
+{
+	const struct mark_key key = { .number = address_of(object), .kind = kind };
+
+	if (!handle) {
+		mark_remove(&key);
+		return 0;
+	}
+	return mark_add(&key, 0, handle)
+		       ? forbid(handle, OP_CREATE, CAUSE_OWNS_TOO_MUCH, 0, -ENOSPC)
+		       : 0;
+}
+
+/* Without an object, the call only asks for the system's limits. */
+static __always_inline int guard_ipc(const struct kern_ipc_perm *object)
+{
+	const __u32 handle = current_sandbox();
+
+	if (!handle)
+		return 0;
+	const struct mark_key key = { .number = address_of(object), .kind = MARK_IPC };
+	if (!key.number || has_mark(&key, handle))
+		return 0;
+	return forbid(handle, OP_PRIVILEGE, CAUSE_OUTSIDERS_IPC, object->id, -EACCES);
+}
+
+SEC("lsm/shm_alloc_security")
+int BPF_PROG(mark_memory, struct kern_ipc_perm *object)
+{
+	return mark_new(object, MARK_IPC, current_sandbox());
+}
+
+SEC("lsm/sem_alloc_security")
+int BPF_PROG(mark_semaphore, struct kern_ipc_perm *object)
+{
+	return mark_new(object, MARK_IPC, current_sandbox());
+}
+
+SEC("lsm/msg_queue_alloc_security")
+int BPF_PROG(mark_queue, struct kern_ipc_perm *object)
+{
+	return mark_new(object, MARK_IPC, current_sandbox());
+}
+
+SEC("lsm/ipc_permission")
+int BPF_PROG(guard_ipc_use, struct kern_ipc_perm *object)
+{
+	return guard_ipc(object);
+}
+
+/* Removing an object or changing its mode does not pass ipc_permission. */
+SEC("lsm/shm_shmctl")
+int BPF_PROG(guard_shmctl, struct kern_ipc_perm *object)
+{
+	return guard_ipc(object);
+}
+
+SEC("lsm/sem_semctl")
+int BPF_PROG(guard_semctl, struct kern_ipc_perm *object)
+{
+	return guard_ipc(object);
+}
+
+SEC("lsm/msg_queue_msgctl")
+int BPF_PROG(guard_msgctl, struct kern_ipc_perm *object)
+{
+	return guard_ipc(object);
+}
+
+/* The user's own keyrings are made on first use, by whoever comes first, and shared by all. */
+SEC("lsm/key_alloc")
+int BPF_PROG(mark_key, struct key *key, const struct cred *owner, unsigned long flags)
+{
+	return mark_new(key, MARK_KEY, flags & KEY_ALLOC_UID_KEYRING ? 0 : current_sandbox());
+}
+
+/* EPERM, since after EACCES the kernel still lets a key's possessor read it. */
+SEC("lsm/key_permission")
+int guard_key(__u64 *arguments)
+{
+	const __u32 handle = current_sandbox();
+	const __u32 need = arguments[2];
+	struct mark_key key = { .kind = MARK_KEY };
+
+	if (!handle)
+		return 0;
+	/* The verifier has no type for the first argument: a key's address, plus one if possessed.
+	 */
+	bpf_probe_read_kernel(&key.number, sizeof(key.number), arguments);
+	key.number &= ~1ULL;
+	if (has_mark(&key, handle))
+		return 0;
+	/* A search and /proc/keys try every key on the way. */
+	if (need == KEY_NEED_VIEW || need == KEY_NEED_SEARCH)
+		return -EPERM;
+	return forbid(handle, OP_PRIVILEGE, CAUSE_OUTSIDERS_KEY,
+		      BPF_CORE_READ(AS(key, key.number), serial), -EPERM);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Finding the socket behind a local port, which cgroup programs can do and LSM programs cannot. */
+#pragma once
+
+#include "network.h"
+
+/* Its address, or 0. `from` picks among UDP sockets that are connected or share a port. */
+static __always_inline address_t find_receiver(void *context, __u32 protocol,
+					       const struct endpoint *from,
+					       const struct endpoint *to)
+{
+	struct bpf_sock_tuple tuple = { 0 };
+	struct bpf_sock *found;
+
+	if (endpoint_is_ipv4(to)) {
+		tuple.ipv4.saddr = from->address[3];
+		tuple.ipv4.daddr = to->address[3];
+		tuple.ipv4.sport = bpf_htons(from->port);
+		tuple.ipv4.dport = bpf_htons(to->port);
+	} else {
+		__builtin_memcpy(tuple.ipv6.saddr, from->address, sizeof(from->address));
+		__builtin_memcpy(tuple.ipv6.daddr, to->address, sizeof(to->address));
+		tuple.ipv6.sport = bpf_htons(from->port);
+		tuple.ipv6.dport = bpf_htons(to->port);
+	}
+	const __u32 size = endpoint_is_ipv4(to) ? sizeof(tuple.ipv4) : sizeof(tuple.ipv6);
+	if (protocol == IPPROTO_TCP)
+		found = bpf_sk_lookup_tcp(context, &tuple, size, BPF_F_CURRENT_NETNS, 0);
+	else
+		found = bpf_sk_lookup_udp(context, &tuple, size, BPF_F_CURRENT_NETNS, 0);
+	if (!found)
+		return 0;
+	const address_t address = address_of(found);
+	bpf_sk_release(found);
+	return address;
+}
+
+static __always_inline bool is_outsiders(address_t sock, __u32 handle)
+{
+	return sock && (__u32)sandbox_of_socket(sock) != handle;
+}

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* Making, removing, moving and linking names. These hooks run before anything has changed. */
+#include "access.h"
+
+static __always_inline int guard_change(struct dentry *dentry, __u32 op, __u32 type)
+{
+	const __u32 handle = current_sandbox();
+	const struct access access = change_of(op, type);
+	struct locating locating;
+
+	if (!handle)
+		return 0;
+	const int verdict = decide(&locating, handle, dentry, &access);
+	if (verdict || op != OP_CREATE || !locating.search.finding.shared || may_own_more(handle))
+		return verdict;
+	return hook_result(
+		refuse_path(handle, op, CAUSE_OWNS_TOO_MUCH, address_of(dentry), -EACCES));
+}
+
+SEC("lsm/inode_create")
+int BPF_PROG(guard_create, struct inode *folder, struct dentry *dentry)
+{
+	return guard_change(dentry, OP_CREATE, S_IFREG);
+}
+
+SEC("lsm/inode_mkdir")
+int BPF_PROG(guard_mkdir, struct inode *folder, struct dentry *dentry)
+{
+	return guard_change(dentry, OP_CREATE, S_IFDIR);
+}
+
+SEC("lsm/inode_symlink")
+int BPF_PROG(guard_symlink, struct inode *folder, struct dentry *dentry)
+{
+	return guard_change(dentry, OP_CREATE, S_IFLNK);
+}
+
+/* A device node would be a new name for a whole disk. Device 0 is only an overlay's whiteout. */
+SEC("lsm/inode_mknod")
+int BPF_PROG(guard_mknod, struct inode *folder, struct dentry *dentry, unsigned short mode,
+	     __u32 device)
+{
+	if (((mode & S_IFMT) != S_IFCHR && (mode & S_IFMT) != S_IFBLK) || !device)
+		return guard_change(dentry, OP_CREATE, S_IFREG);
+	const __u32 handle = current_sandbox();
+	if (!handle)
+		return 0;
+	return hook_result(
+		refuse_path(handle, OP_CREATE, CAUSE_DEVICE_NODE, address_of(dentry), -EPERM));
+}
+
+SEC("lsm/inode_unlink")
+int BPF_PROG(guard_unlink, struct inode *folder, struct dentry *dentry)
+{
+	return guard_change(dentry, OP_DELETE, type_of(dentry));
+}
+
+SEC("lsm/inode_rmdir")
+int BPF_PROG(guard_rmdir, struct inode *folder, struct dentry *dentry)
+{
+	return guard_change(dentry, OP_DELETE, S_IFDIR);
+}
+
+/*
+ * Marks what a sandbox has just made in a shared folder. A lookup of an existing file comes here
+ * too, but with a dentry that is not hashed yet; a terminal's dentry is only ever made with it.
+ */
+SEC("lsm/d_instantiate")
+int BPF_PROG(mark_new_entry, struct dentry *dentry, struct inode *inode)
+{
+	const bool is_terminal = inode->i_sb->s_magic == DEVPTS_SUPER_MAGIC;
+	struct locating locating;
+
+	if (!is_terminal &&
+	    (!dentry->d_hash.pprev || !(dentry->d_parent->d_inode->i_mode & (S_ISVTX | S_IWOTH))))
+		return 0;
+	const __u32 handle = current_sandbox();
+	if (!handle)
+		return 0;
+	if (!is_terminal) {
+		locate(&locating, handle, dentry, RIGHT_SHARED);
+		if (!locating.search.finding.shared)
+			return 0;
+	}
+	mark_inode(address_of(inode), handle);
+	return 0;
+}
+
+__noinline int refuse_move(__u32 handle, __u32 op, address_t from, address_t to)
+{
+	const struct report report = {
+		.refusal = { .op = op, .cause = CAUSE_CHANGES_RIGHTS, .target_kind = TARGET_PATH },
+		.target = from,
+		.other = to,
+		.handle = handle,
+	};
+
+	return acts_for_overlay(handle) ? 0 : refuse(&report, -EXDEV);
+}
+
+/*
+ * Both ends must be writable, which gives a file the same rights at each. A folder must also keep
+ * the rights of everything beneath it. An exchange comes here once for each direction.
+ */
+static __always_inline int guard_move(struct dentry *from, struct dentry *to, __u32 op)
+{
+	const __u32 handle = current_sandbox();
+	struct access access = change_of(op, type_of(from));
+	struct locating locating;
+	struct finding *finding = &locating.search.finding;
+
+	if (!handle)
+		return 0;
+	locate(&locating, handle, from, RIGHT_ALL);
+	if (finding_verdict(finding, &access))
+		return hook_result(
+			appeal(&locating.search, &access, address_of(from), address_of(to)));
+	const struct cursor before = { .state = finding->cursor.state,
+				       .branch = finding->cursor.branch };
+	const bool was_certain = !finding->doubt;
+
+	access.flags |= ACCESS_DESTINATION;
+	if (type_of(to) == S_IFLNK)
+		access.need |= RIGHT_WAYPOINT;
+	locate(&locating, handle, to, RIGHT_ALL);
+	if (finding_verdict(finding, &access))
+		return hook_result(
+			appeal(&locating.search, &access, address_of(to), address_of(from)));
+	if ((access.flags & ACCESS_FOLDER) &&
+	    !(was_certain && !finding->doubt && same_rights_beneath(&before, &finding->cursor)))
+		return hook_result(refuse_move(handle, op, address_of(from), address_of(to)));
+	if (finding->shared && mark_inode(address_of(from->d_inode), handle) < 0)
+		return hook_result(
+			refuse_path(handle, op, CAUSE_OWNS_TOO_MUCH, address_of(to), -EACCES));
+	return 0;
+}
+
+SEC("lsm/inode_rename")
+int BPF_PROG(guard_rename, struct inode *old_folder, struct dentry *from, struct inode *new_folder,
+	     struct dentry *to)
+{
+	return guard_move(from, to, OP_RENAME);
+}
+
+SEC("lsm/inode_link")
+int BPF_PROG(guard_link, struct dentry *from, struct inode *new_folder, struct dentry *to)
+{
+	return guard_move(from, to, OP_LINK);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the LSM hooks and the cgroup programs share about IP destinations. */
+#pragma once
+
+#include "members.h"
+#include "report.h"
+
+/* A set of enum port_verdict. */
+int listed_verdict(__u32 handle, const struct endpoint *to);
+int refuse_endpoint(__u32 handle, const struct endpoint *endpoint, __u32 op, __u32 cause,
+		    int error);
+/* Which slot of a struct udp_callers the endpoint belongs in; *ret_hash is what stands there. */
+int caller_slot(const struct endpoint *caller, __u64 *ret_hash);
+
+static __always_inline struct endpoint ipv4_endpoint(__u32 address, __u16 network_port)
+{
+	return (struct endpoint){ { 0, 0, bpf_htonl(0xffff), address }, bpf_ntohs(network_port) };
+}
+
+static __always_inline bool is_caller(const struct udp_callers *known, const struct endpoint *to)
+{
+	__u64 hash = 0;
+
+	return known && known->hashes[caller_slot(to, &hash) & (CALLER_SLOTS - 1)] == hash;
+}

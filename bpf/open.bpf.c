@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* Reaching a file: opening, running, watching and asking about it. */
+#include "access.h"
+
+#define PROT_EXEC 0x4
+#define USER_PREFIX "user."
+
+static __always_inline __u32 need_of(const struct file *file)
+{
+	const __u32 mode = file->f_mode & (FMODE_READ | FMODE_WRITE);
+
+	/* Access mode 3 gives neither, but it does give ioctls. */
+	if (!mode)
+		return RIGHT_READ | RIGHT_WRITE;
+	return (mode & FMODE_READ ? RIGHT_READ : 0) |
+	       ((mode & FMODE_WRITE) || (file->f_flags & O_TRUNC) ? RIGHT_WRITE : 0);
+}
+
+SEC("lsm/file_open")
+int BPF_PROG(guard_open, struct file *file)
+{
+	const __u32 handle = current_sandbox();
+	struct locating locating;
+
+	if (!handle)
+		return 0;
+	struct access access = { .need = need_of(file), .flags = ACCESS_REOPEN };
+	access.op = access.need & RIGHT_WRITE ? OP_WRITE : OP_READ;
+	if (file->f_flags & O_EXECUTING)
+		access = (struct access){ .need = RIGHT_READ, .op = OP_EXEC };
+	if ((file->f_inode->i_mode & S_IFMT) == S_IFDIR)
+		access.flags |= ACCESS_FOLDER;
+
+	struct finding *finding = &locating.search.finding;
+	locate(&locating, handle, file->f_path.dentry, rights_wanted(access.need));
+	/* O_TMPFILE passes no create hook, so this is where such a file in /tmp becomes its own. */
+	if (finding->shared && (file->f_flags & O_UNNAMED) &&
+	    mark_inode(address_of(file->f_inode), handle) == 0)
+		finding->forced |= RIGHT_READ | RIGHT_WRITE;
+	if (!finding_verdict(finding, &access))
+		return 0;
+	return hook_result(appeal(&locating.search, &access, address_of(file->f_path.dentry), 0));
+}
+
+/* A descriptor from outside may be read, but what may not be run is not mapped as code either. */
+SEC("lsm/mmap_file")
+int BPF_PROG(guard_mmap, struct file *file, unsigned long asked, unsigned long protection)
+{
+	return file && (protection & PROT_EXEC) ? guard(file->f_path.dentry, OP_EXEC, RIGHT_READ, 0)
+						: 0;
+}
+
+SEC("lsm/inode_getattr")
+int BPF_PROG(guard_stat, const struct path *path)
+{
+	return guard(path->dentry, OP_READ, NEED_STAT, ACCESS_REOPEN);
+}
+
+SEC("lsm/inode_readlink")
+int BPF_PROG(guard_readlink, struct dentry *dentry)
+{
+	return guard(dentry, OP_READ, NEED_STAT, 0);
+}
+
+SEC("lsm/sb_statfs")
+int BPF_PROG(guard_statfs, struct dentry *dentry)
+{
+	return guard(dentry, OP_READ, NEED_STAT, ACCESS_REOPEN);
+}
+
+/* A watch on a folder tells the names in it. */
+SEC("lsm/path_notify")
+int BPF_PROG(guard_watch, const struct path *path)
+{
+	return guard(path->dentry, OP_READ, RIGHT_READ, ACCESS_REOPEN);
+}
+
+/* User attributes are content. The others, which `ls -l` asks for, are as public as the mode. */
+SEC("lsm/inode_getxattr")
+int BPF_PROG(guard_getxattr, struct dentry *dentry, const char *name)
+{
+	union {
+		char text[8];
+		__u64 word;
+	} prefix = { 0 }, user = { USER_PREFIX };
+
+	bpf_probe_read_kernel(prefix.text, sizeof(USER_PREFIX) - 1, name);
+	return guard(dentry, OP_READ, prefix.word == user.word ? RIGHT_READ : NEED_STAT,
+		     ACCESS_REOPEN);
+}
+
+SEC("lsm/inode_listxattr")
+int BPF_PROG(guard_listxattr, struct dentry *dentry)
+{
+	return guard(dentry, OP_READ, NEED_STAT, ACCESS_REOPEN);
+}
+
+SEC("lsm/inode_get_acl")
+int BPF_PROG(guard_get_acl, void *idmap, struct dentry *dentry)
+{
+	return guard(dentry, OP_READ, NEED_STAT, ACCESS_REOPEN);
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* Processes outside the sandbox: signals, tracing, limits and priorities. */
+#include "async.h"
+#include "members.h"
+#include "report.h"
+
+#define PTRACE_MODE_NOAUDIT 0x04
+#define F_SETFL 4
+#define F_SETOWN 8
+#define F_SETSIG 10
+#define F_SETOWN_EX 15
+
+static __always_inline int guard_task(const struct task_struct *task, __u32 op, bool silent)
+{
+	const __u32 handle = current_sandbox();
+
+	if (!handle || (__u32)sandbox_of_task(address_of(task)) == handle)
+		return 0;
+	return silent ? -EPERM : forbid(handle, op, CAUSE_OUTSIDERS_PROCESS, task->tgid, -EPERM);
+}
+
+/* With credentials given, the signal is a driver's and the current task is a bystander. */
+SEC("lsm/task_kill")
+int BPF_PROG(guard_signal, struct task_struct *task, void *info, int signal,
+	     const struct cred *sender)
+{
+	return sender ? 0 : guard_task(task, OP_SIGNAL, false);
+}
+
+/* Also covers environ, mem, fd, root and cwd under /proc, process_vm_readv() and pidfd_getfd(). */
+SEC("lsm/ptrace_access_check")
+int BPF_PROG(guard_trace, struct task_struct *task, unsigned int mode)
+{
+	return guard_task(task, OP_TRACE, mode & PTRACE_MODE_NOAUDIT);
+}
+
+SEC("lsm/ptrace_traceme")
+int BPF_PROG(guard_traceme, struct task_struct *parent)
+{
+	return guard_task(parent, OP_TRACE, false);
+}
+
+SEC("lsm/task_setrlimit")
+int BPF_PROG(guard_setrlimit, struct task_struct *task)
+{
+	return guard_task(task, OP_PRIVILEGE, false);
+}
+
+SEC("lsm/task_setnice")
+int BPF_PROG(guard_setnice, struct task_struct *task)
+{
+	return guard_task(task, OP_PRIVILEGE, false);
+}
+
+SEC("lsm/task_setioprio")
+int BPF_PROG(guard_setioprio, struct task_struct *task)
+{
+	return guard_task(task, OP_PRIVILEGE, false);
+}
+
+SEC("lsm/task_setscheduler")
+int BPF_PROG(guard_setscheduler, struct task_struct *task)
+{
+	return guard_task(task, OP_PRIVILEGE, false);
+}
+
+static __always_inline int own_pid_number(void)
+{
+	const struct pid *pid = own_pid();
+	const address_t innermost =
+		(address_t)pid + bpf_core_field_offset(pid->numbers) +
+		(__u64)BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
+
+	return BPF_CORE_READ(AS(upid, innermost), nr);
+}
+
+static __always_inline bool aims_elsewhere(const struct file *file, __u32 command, __u64 argument)
+{
+	switch (command) {
+	case F_SETOWN:
+		return (int)argument && (int)argument != own_pid_number();
+	case F_SETSIG:
+		return owner_of(file) && would_signal_others(file);
+	case F_SETFL:
+		return (argument & ~file->f_flags & O_ASYNC) && would_signal_others(file);
+	default:
+		/* Its target is in the caller's memory, where it can change once checked. */
+		return command == F_SETOWN_EX;
+	}
+}
+
+SEC("lsm/file_fcntl")
+int BPF_PROG(guard_fcntl, struct file *file, unsigned int command, unsigned long argument)
+{
+	if (!aims_elsewhere(file, command, argument))
+		return 0;
+	const __u32 handle = current_sandbox();
+	return handle ? forbid(handle, OP_SIGNAL, CAUSE_ASYNC_SIGNAL, command, -EPERM) : 0;
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* The packets of a sandbox's sockets: who may reach its servers, and a last look at what leaves. */
+#include "loopback.h"
+
+#define PASS 1
+#define DROP 0
+#define LOOPBACK_INTERFACE 1
+#define ETH_P_IP 0x0800
+#define IPPROTO_ROUTING 43
+/* Rides on a sandbox's own loopback packets, whose source address it is free to forge. */
+#define OWN_PACKET_PRIORITY 0x63676600
+
+struct packet {
+	struct endpoint from, to;
+	__u32 protocol;
+};
+
+/* Ports are read only if TCP or UDP follows the first header directly. */
+static __always_inline void read_packet(struct __sk_buff *buffer, struct packet *ret)
+{
+	struct {
+		__u32 words[10];
+	} header = { 0 };
+	const __u8 *bytes = (const __u8 *)header.words;
+	__u16 ports[2] = { 0 };
+
+	if (buffer->protocol == bpf_htons(ETH_P_IP)) {
+		bpf_skb_load_bytes_relative(buffer, 0, &header, 20, BPF_HDR_START_NET);
+		bpf_skb_load_bytes_relative(buffer, (bytes[0] & 0xf) * 4, ports, sizeof(ports),
+					    BPF_HDR_START_NET);
+		ret->protocol = bytes[9];
+		ret->from = ipv4_endpoint(header.words[3], ports[0]);
+		ret->to = ipv4_endpoint(header.words[4], ports[1]);
+		return;
+	}
+	bpf_skb_load_bytes_relative(buffer, 0, &header, sizeof(header), BPF_HDR_START_NET);
+	ret->protocol = bytes[6];
+	if (ret->protocol == IPPROTO_TCP || ret->protocol == IPPROTO_UDP)
+		bpf_skb_load_bytes_relative(buffer, sizeof(header), ports, sizeof(ports),
+					    BPF_HDR_START_NET);
+	__builtin_memcpy(ret->from.address, &header.words[2], sizeof(ret->from.address));
+	__builtin_memcpy(ret->to.address, &header.words[6], sizeof(ret->to.address));
+	ret->from.port = bpf_ntohs(ports[0]);
+	ret->to.port = bpf_ntohs(ports[1]);
+}
+
+static __always_inline struct bpf_sock *full_socket(struct __sk_buff *buffer)
+{
+	struct bpf_sock *sock = buffer->sk;
+
+	return sock ? bpf_sk_fullsock(sock) : NULL;
+}
+
+/* A packet may be handled on behalf of any task, so none is named. */
+__noinline int refuse_packet(__u32 handle, const struct endpoint *peer, __u32 op, __u32 cause,
+			     __u32 local_port)
+{
+	struct report report = {
+		.refusal = { .op = op,
+			     .cause = cause,
+			     .target_kind = TARGET_ENDPOINT,
+			     .number = local_port },
+		.handle = handle,
+		.anonymous = 1,
+	};
+
+	if (peer)
+		report.refusal.endpoint = *peer;
+	return refuse(&report, -EACCES);
+}
+
+static __always_inline int judge_leaving(struct __sk_buff *buffer, struct bpf_sock *sock,
+					 struct packet *packet)
+{
+	const __u32 handle = sandbox_of_socket(address_of(sock));
+
+	if (!handle)
+		return 0;
+	/* sendmsg() can add a routing header, or pick an interface for 127.0.0.0/8, as control
+	 * data. */
+	if (packet->protocol == IPPROTO_ROUTING || buffer->ifindex != LOOPBACK_INTERFACE)
+		return refuse_packet(handle, &packet->to, OP_SEND, CAUSE_ROUTING_HEADER, 0);
+	const int verdict = listed_verdict(handle, &packet->to);
+	if (verdict == PORT_ALLOW)
+		return 0;
+	if (sock->protocol == IPPROTO_TCP)
+		packet->from.port = 0; /* the listener, not what is left of an earlier connection */
+	if (packet->to.port &&
+	    !is_outsiders(find_receiver(buffer, sock->protocol, &packet->from, &packet->to),
+			  handle))
+		return 0;
+	if (!verdict && is_caller(bpf_sk_storage_get(&callers, sock, NULL, 0), &packet->to))
+		return 0;
+	return refuse_packet(handle, &packet->to, OP_SEND, CAUSE_OUTSIDERS_SERVICE, 0);
+}
+
+SEC("cgroup_skb/egress")
+int cgf_egress(struct __sk_buff *buffer)
+{
+	struct bpf_sock *sock = full_socket(buffer);
+	struct packet packet;
+
+	if (!sock || (sock->protocol == IPPROTO_TCP && sock->state != BPF_TCP_SYN_SENT))
+		return PASS;
+	read_packet(buffer, &packet);
+	if (buffer->ifindex == LOOPBACK_INTERFACE)
+		buffer->priority = OWN_PACKET_PRIORITY;
+	if (packet.protocol != IPPROTO_ROUTING && !endpoint_is_loopback(&packet.to))
+		return PASS;
+	return judge_leaving(buffer, sock, &packet) ? DROP : PASS;
+}
+
+__noinline int listens_on(__u32 handle, __u32 port)
+{
+	struct table table;
+
+	return open_table(handle, &table) && match_listen(&table, port);
+}
+
+static __always_inline void remember_caller(struct bpf_sock *sock, const struct endpoint *caller)
+{
+	struct udp_callers *known =
+		bpf_sk_storage_get(&callers, sock, NULL, BPF_SK_STORAGE_GET_F_CREATE);
+	__u64 hash = 0;
+	const int slot = caller_slot(caller, &hash);
+
+	if (known)
+		known->hashes[slot & (CALLER_SLOTS - 1)] = hash;
+}
+
+/* A socket with a peer was judged when it got that peer; only servers are left. */
+SEC("cgroup_skb/ingress")
+int cgf_ingress(struct __sk_buff *buffer)
+{
+	struct bpf_sock *sock = full_socket(buffer);
+	struct packet packet;
+
+	if (!sock ||
+	    sock->state != (sock->protocol == IPPROTO_TCP ? BPF_TCP_LISTEN : BPF_TCP_CLOSE))
+		return PASS;
+	const bool is_udp = sock->protocol == IPPROTO_UDP;
+	const bool is_local = buffer->ingress_ifindex == LOOPBACK_INTERFACE;
+	if (is_local && (!is_udp || buffer->priority == OWN_PACKET_PRIORITY))
+		return PASS;
+	const __u32 handle = sandbox_of_socket(address_of(sock));
+	if (!handle)
+		return PASS;
+	read_packet(buffer, &packet);
+	if (is_local || listens_on(handle, sock->src_port)) {
+		if (is_udp)
+			remember_caller(sock, &packet.from);
+		return PASS;
+	}
+	if (is_udp && listed_verdict(handle, &packet.from) == PORT_ALLOW)
+		return PASS;
+	/* The caller's port differs each time, and would keep repeats from being merged. */
+	packet.from.port = 0;
+	return refuse_packet(handle, &packet.from, OP_LISTEN, CAUSE_NOT_LISTENING, sock->src_port)
+		       ? DROP
+		       : PASS;
+}

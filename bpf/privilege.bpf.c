@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* Gaining or using power over the machine: setuid programs, capabilities, BPF, perf. */
+#include "members.h"
+#include "report.h"
+
+#define CAP_OPT_NOAUDIT 0x2
+#define BIT(capability) (1ULL << (capability))
+
+/* What these give is judged by other hooks, or stays within the sandbox. */
+#define HARMLESS_CAPABILITIES                                                                      \
+	(BIT(CAP_CHOWN) | BIT(CAP_DAC_OVERRIDE) | BIT(CAP_DAC_READ_SEARCH) | BIT(CAP_FOWNER) |     \
+	 BIT(CAP_FSETID) | BIT(CAP_KILL) | BIT(CAP_SETGID) | BIT(CAP_SETUID) | BIT(CAP_SETPCAP) |  \
+	 BIT(CAP_NET_BIND_SERVICE) | BIT(CAP_IPC_LOCK) | BIT(CAP_IPC_OWNER) |                      \
+	 BIT(CAP_SYS_CHROOT) | BIT(CAP_SYS_PTRACE) | BIT(CAP_SYS_NICE) | BIT(CAP_SYS_RESOURCE) |   \
+	 BIT(CAP_MKNOD) | BIT(CAP_LEASE) | BIT(CAP_AUDIT_WRITE) | BIT(CAP_SETFCAP))
+
+static __always_inline int forbid_if_confined(__u32 cause)
+{
+	const __u32 handle = current_sandbox();
+
+	return handle ? forbid(handle, OP_PRIVILEGE, cause, 0, -EPERM) : 0;
+}
+
+/* Reached only by a task that holds the capability: root, in an attached container say. */
+SEC("lsm/capable")
+int BPF_PROG(guard_capability, const struct cred *holder, struct user_namespace *namespace,
+	     int capability, unsigned int options)
+{
+	if (namespace->level != 0 || (HARMLESS_CAPABILITIES & BIT(capability & 63)))
+		return 0;
+	const __u32 handle = current_sandbox();
+	/* Other credentials are an overlay's mounter's or those of whoever opened a file. */
+	if (!handle || address_of(holder) != address_of(bpf_get_current_task_btf()->real_cred))
+		return 0;
+	if (options & CAP_OPT_NOAUDIT)
+		return -EPERM;
+	return forbid(handle, OP_PRIVILEGE, CAUSE_CAPABILITY, capability, -EPERM);
+}
+
+static __always_inline bool gains_privilege(const struct cred *old, const struct cred *new)
+{
+	if (BPF_CORE_READ(new, euid.val) != BPF_CORE_READ(old, euid.val) ||
+	    BPF_CORE_READ(new, egid.val) != BPF_CORE_READ(old, egid.val))
+		return true;
+	/* Root regains its capabilities at every exec, as does the root of a user namespace. */
+	return BPF_CORE_READ(old, user_ns, level) == 0 && BPF_CORE_READ(old, euid.val) != 0 &&
+	       (CAPABILITIES(new, cap_permitted) & ~CAPABILITIES(old, cap_permitted));
+}
+
+/* `run` sets no_new_privs, which `attach` cannot. */
+SEC("lsm/bprm_creds_from_file")
+int BPF_PROG(guard_setuid, struct linux_binprm *program, struct file *file)
+{
+	const __u32 handle = current_sandbox();
+
+	if (!handle)
+		return 0;
+	const struct cred *old = BPF_CORE_READ(AS(task_struct, bpf_get_current_task()), cred);
+	if (!gains_privilege(old, AS(cred, address_of(program->cred))))
+		return 0;
+	const struct report report = {
+		.refusal = { .op = OP_EXEC,
+			     .cause = CAUSE_GAINS_PRIVILEGE,
+			     .target_kind = TARGET_PATH },
+		.target = address_of(file->f_path.dentry),
+		.handle = handle,
+	};
+	return hook_result(refuse(&report, -EPERM));
+}
+
+SEC("lsm/bpf")
+int BPF_PROG(guard_bpf)
+{
+	return forbid_if_confined(CAUSE_BPF);
+}
+
+SEC("lsm/perf_event_open")
+int BPF_PROG(guard_perf)
+{
+	return forbid_if_confined(CAUSE_PERF);
+}
+
+SEC("lsm/uring_override_creds")
+int BPF_PROG(guard_personality)
+{
+	return forbid_if_confined(CAUSE_BORROWED_CREDENTIALS);
+}

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* Unix sockets, judged by who made the peer and where it is bound, not by the name asked for. */
+#include "access.h"
+
+__noinline int judge_abstract(__u32 handle, __u32 op, address_t address)
+{
+	const __u32 header = sizeof(unsigned short) + 1; /* the family and the leading NUL */
+	const __u32 size = BPF_CORE_READ(AS(unix_address, address), len);
+	const struct report report = {
+		.refusal = { .op = op,
+			     .target_kind = TARGET_TEXT,
+			     .need = RIGHT_SOCKET,
+			     .number = size > header ? size - header : 0 },
+		.target = address + bpf_core_field_offset(AS(unix_address, 0)->name) + header,
+		.handle = handle,
+	};
+	struct table table;
+
+	if (address && open_table(handle, &table)) {
+		struct cursor cursor = table.header->abstract;
+
+		if (match_name(&table, &cursor, (const char *)report.target,
+			       report.refusal.number) == 0 &&
+		    rights_verdict(cursor.as_file, RIGHT_SOCKET) == 0)
+			return 0;
+	}
+	return refuse(&report, -EACCES);
+}
+
+static __always_inline int guard_peer(__u32 handle, struct sock *peer, __u32 op)
+{
+	const struct access access = { .need = RIGHT_SOCKET, .op = op };
+	struct locating locating;
+
+	if ((__u32)sandbox_of_socket(address_of(peer)) == handle)
+		return 0;
+	const struct unix_sock *bound = bpf_skc_to_unix_sock(peer);
+	if (!bound)
+		return -EACCES;
+	if (!address_of(bound->path.dentry))
+		return hook_result(judge_abstract(handle, op, address_of(bound->addr)));
+	return decide(&locating, handle, bound->path.dentry, &access);
+}
+
+/* The daemon reads the stamp from its end, so it never has to trust a pid. */
+static __always_inline int stamp_connection(struct sock *accepted, __u32 handle)
+{
+	__u32 *stamp = bpf_sk_storage_get(&stamps, accepted, NULL, BPF_SK_STORAGE_GET_F_CREATE);
+
+	if (!stamp)
+		return -ENOMEM;
+	*stamp = handle;
+	return 0;
+}
+
+SEC("lsm/unix_stream_connect")
+int BPF_PROG(guard_unix_connect, struct sock *own, struct sock *listener, struct sock *accepted)
+{
+	const __u32 handle = current_sandbox();
+
+	if (!handle)
+		return 0;
+	const __u32 *stamp = bpf_sk_storage_get(&stamps, listener, NULL, 0);
+	if (!stamp)
+		return guard_peer(handle, listener, OP_CONNECT);
+	if (*stamp == STAMP_INSIDE)
+		return stamp_connection(accepted, handle);
+	return forbid(handle, OP_CONNECT, CAUSE_CONTROL_SOCKET, 0, -EACCES);
+}
+
+static __always_inline bool is_connected_to(address_t sock, address_t peer)
+{
+	return (address_t)BPF_CORE_READ(AS(unix_sock, sock), peer) == peer;
+}
+
+/* Datagrams. A connection was judged when it was made, and a caller may be answered. */
+SEC("lsm/unix_may_send")
+int BPF_PROG(guard_unix_send, struct socket *own, struct socket *other)
+{
+	const __u32 handle = current_sandbox();
+
+	if (!handle)
+		return 0;
+	const address_t from = address_of(own->sk);
+	const address_t to = address_of(other->sk);
+	if (is_connected_to(from, to) || is_connected_to(to, from))
+		return 0;
+	return guard_peer(handle, other->sk, OP_SEND);
+}

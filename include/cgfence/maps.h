@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Keys and values of the pinned maps. They outlive the daemon and are shared by old and new
+ * programs during an upgrade, so a change here or in table.h or denial.h needs a new
+ * PINNED_FORMAT and a migration.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#include "cgfence/limits.h"
+
+#define PINNED_FORMAT 1
+
+/*
+ * A handle names a sandbox: its slot in the arrays, under a count of that slot's uses. It is
+ * never 0. One slot more than the limit serves the daemon's own test denials.
+ */
+#define SLOT_BITS 13
+#define SLOT_COUNT (LIMIT_SANDBOXES + 1)
+#define PROBE_SLOT LIMIT_SANDBOXES
+#define SLOT_OF(handle) ((handle) & ((1U << SLOT_BITS) - 1))
+#define HANDLE_MAX 0x7fffffffU
+
+struct settings {
+	__u32 format;
+	/* Set when a new child cgroup found no room in `members`: ancestors must then be searched.
+	 */
+	__u32 members_incomplete;
+	__u64 secret;          /* keys every hash that a sandbox could otherwise make collide */
+	__u64 epoch;           /* moves whenever a filesystem goes away */
+	__u32 mount_namespace; /* the daemon's */
+	__u32 cache_mask;      /* of the folder cache; 0 makes every folder collide */
+};
+_Static_assert(sizeof(struct settings) == 32, "no padding");
+
+#define REPEAT_SLOTS 32
+#define KIND_SLOTS 16
+
+/* A sandbox's counters. The daemon maps them into its memory; both sides change them atomically. */
+struct tally {
+	__u32 handle;
+	__u32 owned;      /* its entries in `marks` */
+	__u64 refused;    /* everything it was ever refused */
+	__u64 lost;       /* refusals without a record, not yet logged */
+	__u64 queued;     /* bytes of its records in the ring buffer */
+	__u64 busy_until; /* its rate limit: each record moves this time forward */
+	/* A recent denial's signature in the high half, how often it recurred in the low half. */
+	__u64 repeats[REPEAT_SLOTS];
+	__u32 kinds[KIND_SLOTS];
+};
+_Static_assert(sizeof(struct tally) == 40 + 8 * REPEAT_SLOTS + 4 * KIND_SLOTS, "no padding");
+
+enum mark_kind {
+	MARK_INODE = 1,
+	MARK_FILESYSTEM,
+	MARK_IPC,
+	MARK_KEY,
+};
+
+/* Something that a sandbox made, and so may use without a rule. */
+struct mark_key {
+	__u64 number;
+	__u32 device;
+	__u32 kind;
+};
+_Static_assert(sizeof(struct mark_key) == 16, "padding would be hashed as key bytes");
+
+struct mark {
+	__u64 generation; /* tells the object from a later one with the same number */
+	__u32 handle;
+	__u32 unused;
+};
+
+/* The `stamps` of the daemon's listening sockets. A connection from inside bears its handle. */
+#define STAMP_CONTROL 0x80000001U
+#define STAMP_INSIDE 0x80000002U

@@ -1,0 +1,254 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * The matcher, compiled into both the BPF programs and `cgfence explain`. The includer supplies:
+ *
+ *   struct table                        with a member `header`
+ *   table_words(table, at, count)       `count` aligned words, or NULL
+ *   copy_name(to, length, from)         0 on success
+ *   repeat(count, step, context)        calls step(index, context) until it returns 1
+ *   opaque(value)                       the same value, hidden from the verifier
+ */
+#pragma once
+
+#include <linux/errno.h>
+
+#include "cgfence/table.h"
+
+#define MATCH_INLINE static inline __attribute__((always_inline))
+#define MATCH_STEP static __attribute__((unused))
+#define NAME_CHUNK 16
+#define NAME_BYTES_MAX 1024
+#define SEARCH_STEPS 32
+
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define NETWORK_WORD(word) __builtin_bswap32(word)
+#else
+#define NETWORK_WORD(word) (word)
+#endif
+
+struct name_match {
+	struct table table;
+	const char *name;
+	__u32 length;
+	__u32 state;
+	__u32 branch;
+	__u32 failed;
+	__u8 chunk[NAME_CHUNK];
+};
+
+MATCH_INLINE __u32 follow_branch(struct name_match *match, __u32 symbol)
+{
+	const __u32 *cell = table_words(&match->table,
+					match->table.header->cells_at + match->branch + symbol, 1);
+
+	if (!cell) {
+		match->failed = 1;
+		return 0;
+	}
+	return (*cell & ((1 << CELL_SYMBOL_BITS) - 1)) == symbol + 1 ? *cell >> CELL_SYMBOL_BITS
+								     : 0;
+}
+
+MATCH_INLINE __u32 row_of(const struct name_match *match)
+{
+	const struct table_header *header = match->table.header;
+
+	return header->rows_at + (match->state & ~STATE_SETTLED) * header->row_words;
+}
+
+MATCH_STEP long match_byte(__u32 index, void *context)
+{
+	struct name_match *match = context;
+
+	if (index % NAME_CHUNK == 0) {
+		const __u32 left = match->length - index;
+
+		if (copy_name(match->chunk, left < NAME_CHUNK ? left : NAME_CHUNK,
+			      match->name + index))
+			match->failed = 1;
+	}
+	const __u8 byte = match->chunk[index % NAME_CHUNK];
+	if (match->branch)
+		match->branch = follow_branch(match, byte);
+	if (!(match->state & STATE_SETTLED)) {
+		const __u32 class = match->table.header->byte_class[byte];
+		const __u32 *pair = table_words(
+			&match->table, row_of(match) + WORDS_OF(struct cursor) + class / 2, 1);
+
+		if (pair)
+			match->state = (__u16)(*pair >> (class % 2 * 16));
+		else
+			match->failed = 1;
+	}
+	return !match->branch && (match->state & STATE_SETTLED) ? 1 : 0;
+}
+
+/* Moves the cursor from a folder to one of its entries. */
+MATCH_INLINE int match_name(const struct table *table, struct cursor *cursor, const char *name,
+			    __u32 length)
+{
+	struct name_match match = {
+		.table = *table,
+		.name = name,
+		.length = length,
+		.state = opaque(cursor->state),
+		.branch = cursor->branch,
+		.failed = opaque(0),
+	};
+
+	if (length > NAME_BYTES_MAX)
+		return -ENAMETOOLONG;
+	*(__u64 *)&match.chunk[0] = *(__u64 *)&match.chunk[8] = opaque(0);
+	repeat(length, match_byte, &match);
+	const __u32 place = match.branch ? follow_branch(&match, END_OF_NAME) : 0;
+	const __u32 at =
+		place ? table->header->places_at + place * WORDS_OF(struct cursor) : row_of(&match);
+	const struct cursor *next = table_words(table, at, WORDS_OF(struct cursor));
+	if (!next || match.failed)
+		return -EIO;
+	*cursor = *next;
+	return 0;
+}
+
+/* The rights that can change the answer for `need`. */
+MATCH_INLINE __u32 rights_wanted(__u32 need)
+{
+	if (!need)
+		return RIGHT_HIDE;
+	return need | RIGHT_HIDE | RIGHT_DENY | RIGHT_SHARED |
+	       (need & RIGHT_WRITE ? RIGHT_PROTECT : 0);
+}
+
+/*
+ * 0 or a negative errno. `need` is 0 for a stat; it holds RIGHT_WAYPOINT when a symlink is made or
+ * removed.
+ */
+MATCH_INLINE int rights_verdict(__u32 rights, __u32 need)
+{
+	if (rights & RIGHT_HIDE)
+		return -ENOENT;
+	if (!need)
+		return 0;
+	if (rights & RIGHT_SHARED)
+		rights |= RIGHT_READ;
+	if ((rights & RIGHT_DENY) || (rights & need & RIGHT_WAYPOINT) ||
+	    ((need & RIGHT_WRITE) && (rights & RIGHT_PROTECT)))
+		return -EACCES;
+	return need & ~rights & (RIGHT_READ | RIGHT_WRITE | RIGHT_SOCKET) ? -EACCES : 0;
+}
+
+MATCH_INLINE int same_rights_beneath(const struct cursor *a, const struct cursor *b)
+{
+	return a->state == b->state && a->branch == b->branch;
+}
+
+MATCH_INLINE __u32 filesystem_hash(__u32 device)
+{
+	return (device * 0x9e3779b1U) >> 12;
+}
+
+MATCH_INLINE const struct table_filesystem *find_filesystem(const struct table *table, __u32 device)
+{
+	const struct table_header *header = table->header;
+
+	for (__u32 probe = 0; probe < FILESYSTEM_PROBES; probe++) {
+		const __u32 slot = (filesystem_hash(device) + probe) & header->filesystem_mask;
+		const __u32 words = WORDS_OF(struct table_filesystem);
+		const struct table_filesystem *entry =
+			table_words(table, header->filesystems_at + slot * words, words);
+
+		if (entry && entry->device == device)
+			return entry;
+	}
+	return (void *)0;
+}
+
+struct span_search {
+	struct table table;
+	__u64 high, low; /* the key */
+	__u32 at, count; /* the spans that may still hold it */
+};
+
+MATCH_STEP long halve_spans(__u32 index __attribute__((unused)), void *context)
+{
+	struct span_search *search = context;
+	const __u32 half = search->count / 2;
+	const __u32 middle = search->at + half * WORDS_OF(struct table_span);
+
+	if (!half)
+		return 1;
+	const struct table_span *span = table_words(&search->table, middle, WORDS_OF(*span));
+	if (!span)
+		return 1;
+	const __u64 high = (__u64)span->first[0] << 32 | span->first[1];
+	const __u64 low = (__u64)span->first[2] << 32 | span->first[3];
+	if (high < search->high || (high == search->high && low <= search->low)) {
+		search->at = middle;
+		search->count -= half;
+	} else {
+		search->count = half;
+	}
+	return 0;
+}
+
+MATCH_INLINE const struct table_span *find_span(struct span_search *search,
+						const struct table_list *list)
+{
+	search->at = list->at;
+	search->count = list->count;
+	repeat(SEARCH_STEPS, halve_spans, search);
+	if (search->count != 1)
+		return (void *)0;
+	return table_words(&search->table, search->at, WORDS_OF(struct table_span));
+}
+
+MATCH_INLINE int endpoint_is_ipv4(const struct endpoint *to)
+{
+	return !to->address[0] && !to->address[1] && to->address[2] == NETWORK_WORD(0xffffU);
+}
+
+MATCH_INLINE int endpoint_is_loopback(const struct endpoint *to)
+{
+	if (endpoint_is_ipv4(to))
+		return NETWORK_WORD(to->address[3]) >> 24 == 127;
+	return !(to->address[0] | to->address[1] | to->address[2]) &&
+	       to->address[3] == NETWORK_WORD(1U);
+}
+
+/* 0.0.0.0 and :: mean this machine. Returns whether `to` was one of them. */
+MATCH_INLINE int endpoint_resolve_unspecified(struct endpoint *to)
+{
+	if (to->address[0] | to->address[1] | to->address[3])
+		return 0;
+	if (to->address[2] && !endpoint_is_ipv4(to))
+		return 0;
+	to->address[3] = to->address[2] ? NETWORK_WORD(0x7f000001U) : NETWORK_WORD(1U);
+	return 1;
+}
+
+/* A set of enum port_verdict. Only PORT_ALLOW alone allows. */
+MATCH_INLINE __u32 match_endpoint(const struct table *table, const struct endpoint *to)
+{
+	struct span_search search = {
+		.table = *table,
+		.high = (__u64)NETWORK_WORD(to->address[0]) << 32 | NETWORK_WORD(to->address[1]),
+		.low = (__u64)NETWORK_WORD(to->address[2]) << 32 | NETWORK_WORD(to->address[3]),
+	};
+	const struct table_span *span = find_span(
+		&search, endpoint_is_ipv4(to) ? &table->header->ipv4 : &table->header->ipv6);
+
+	if (!span)
+		return 0;
+	search.high = 0;
+	search.low = to->port;
+	span = find_span(&search, &span->ports);
+	return span ? span->verdict : 0;
+}
+
+MATCH_INLINE int match_listen(const struct table *table, __u32 port)
+{
+	struct span_search search = { .table = *table, .low = port };
+	const struct table_span *span = find_span(&search, &table->header->listen);
+
+	return span && span->verdict == PORT_ALLOW;
+}

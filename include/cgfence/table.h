@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * A compiled policy: one run of 32-bit words, which the kernel holds in pages. Offsets count words,
+ * and every record is aligned to its own size so that none crosses a page.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#define TABLE_PAGE_WORDS 1024
+#define WORDS_OF(type) (sizeof(type) / sizeof(__u32))
+
+enum right {
+	RIGHT_READ = 1 << 0,
+	RIGHT_WRITE = 1 << 1,
+	RIGHT_SOCKET = 1 << 2,
+	RIGHT_PROTECT = 1 << 3,
+	RIGHT_DENY = 1 << 4,
+	RIGHT_HIDE = 1 << 5,
+	/* A folder such as /tmp, whose entries belong to the sandbox that made them. */
+	RIGHT_SHARED = 1 << 6,
+	/* On the way to a restricted path: a symlink here would redirect it. */
+	RIGHT_WAYPOINT = 1 << 7,
+	RIGHT_ALL = 0xffff,
+};
+
+/*
+ * Where a path has got to. Literal paths live in a trie and patterns in an automaton; a name that
+ * leaves the trie takes the automaton's answer. Two folders with the same state and branch give
+ * the same rights to everything beneath them.
+ */
+struct cursor {
+	__u16 state;
+	__u16 as_folder; /* this path's rights */
+	__u16 as_file;
+	__u16 varies; /* the rights that differ from as_folder somewhere beneath */
+	__u32 branch; /* 0 once off the trie */
+	__u32 unused;
+};
+_Static_assert(sizeof(struct cursor) == 16, "a record's size is its alignment");
+
+/*
+ * An automaton row is the cursor for a name that ends in this state, then one 16-bit next state
+ * for each class of bytes. The flag says that the rest of the name cannot change the state.
+ */
+#define STATE_SETTLED 0x8000
+
+/*
+ * A trie branch is an offset into the cells, unique to it. Adding a symbol gives the cell that
+ * holds that symbol plus one, and above it the next branch or, for END_OF_NAME, a place's index.
+ */
+#define END_OF_NAME 256
+#define CELL_SYMBOL_BITS 9
+
+enum filesystem_flag {
+	/* Its names fold case or its dentries need not lead to the root, so names prove nothing. */
+	FILESYSTEM_OPAQUE = 1 << 0,
+};
+
+#define FILESYSTEM_PROBES 4
+
+struct table_filesystem {
+	struct cursor root;
+	__u32 device; /* 0 in an empty slot */
+	__u32 flags;
+	__u64 serial; /* device numbers are reused; this must equal the `filesystems` map's */
+};
+_Static_assert(sizeof(struct table_filesystem) == 32, "a record's size is its alignment");
+
+struct table_list {
+	__u32 at;
+	__u32 count;
+};
+
+enum port_verdict {
+	PORT_ALLOW = 1 << 0,
+	PORT_DENY = 1 << 1,
+};
+
+/* Holds from `first` up to the next span's. A list of spans is sorted and starts at zero. */
+struct table_span {
+	__u32 first[4]; /* an address or a port, most significant word first, in host order */
+	struct table_list ports; /* of an address */
+	__u32 verdict;           /* of a port */
+	__u32 unused;
+};
+_Static_assert(sizeof(struct table_span) == 32, "a record's size is its alignment");
+
+struct table_header {
+	__u64 serial; /* differs for every upload */
+	__u32 audit;
+	/* A user namespace, besides the first, whose overlay mounts were made outside the sandbox.
+	 */
+	__u32 mounter_namespace;
+	__u32 rows_at, row_words;
+	__u32 cells_at, places_at;
+	__u32 filesystems_at, filesystem_mask;
+	struct table_list ipv4, ipv6, listen;
+	/* Starting points for what has no mount on the host. */
+	struct cursor proc, sys, mqueue, abstract;
+	__u8 byte_class[256];
+};
+_Static_assert(sizeof(struct table_header) == 64 + 4 * 16 + 256, "no padding");
+
+/* IPv4 is held as ::ffff:a.b.c.d. */
+struct endpoint {
+	__u32 address[4]; /* network order */
+	__u32 port;       /* host order */
+};

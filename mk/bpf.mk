@@ -1,0 +1,26 @@
+# The BPF programs, linked into one object and embedded in the daemon through a skeleton.
+
+# bpf_flavour FOLDER,FLAGS
+define bpf_flavour
+$(BUILD)/$(1)/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h include/cgfence/*.h)
+	$$(call say,BPF,$$@)
+	$(Q)mkdir -p $$(@D)
+	$(Q)$$(CLANG) $$(BPF_FLAGS) $(2) -fdebug-prefix-map=$$(CURDIR)=. -c $$< -o $$@
+$(BUILD)/$(1)/cgfence.o: $(BPF_SOURCES:bpf/%.c=$(BUILD)/$(1)/%.o)
+	$(Q)$$(BPFTOOL) gen object $$@ $$^
+$(BUILD)/$(1)/cgfence.skel.h: $(BUILD)/$(1)/cgfence.o
+	$$(call say,SKEL,$$@)
+	$(Q)$$(BPFTOOL) gen skeleton $$< name cgfence > $$@
+endef
+
+$(eval $(call bpf_flavour,bpf,))
+
+# The same daemon with different programs, for testing an upgrade.
+$(eval $(call bpf_flavour,bpf-next,-DCACHE_ENTRIES=4096))
+
+$(BUILD)/release/next-object.o: userspace/kernel/object.c $(BUILD)/bpf-next/cgfence.skel.h
+	$(Q)$(CC) -isystem $(BUILD)/bpf-next $(SOURCE_FLAGS) $(CFLAGS) -c $< -o $@
+$(BUILD)/release/cgfenced-next: $(BUILD)/release/userspace/daemon/main.o \
+		$(BUILD)/release/next-object.o $(BUILD)/release/libcgfence.a
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(DAEMON_LIBS) -o $@

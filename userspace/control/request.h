@@ -1,0 +1,43 @@
+/* The daemon's reading of a request. Its bytes may come from any user or sandbox. */
+#pragma once
+
+#include "policy/wire.h"
+
+#define PROTOCOL_VERSION 1
+
+enum request_op {
+	REQUEST_STATUS,
+	REQUEST_START,
+	REQUEST_ATTACH,
+	REQUEST_DETACH,
+	REQUEST_STOP,
+	REQUEST_LIST,
+	REQUEST_SHOW,
+	REQUEST_UPDATE,
+	REQUEST_EVENTS,
+	REQUEST_UNLOAD,
+	REQUEST_OP_COUNT,
+};
+
+/* Members that the request left out are 0 or NULL. */
+struct control_request {
+	enum request_op op;
+	char *name; /* a sandbox's name or id */
+	char *purpose;
+	struct strlist command;
+	struct policy policy;
+	struct policy_request source;
+	uid_t owner;
+	char *since;
+	json_int_t after;
+	bool follow;
+};
+
+#define AUTO_CONTROL_REQUEST AUTO(control_request_done)
+
+/* `line` is without its newline. On success the request has every member that its op needs. */
+int control_request_parse(const char *line, size_t length, struct control_request *ret,
+			  struct error *error);
+void control_request_done(struct control_request *request);
+/* {"ok":false,...} for a negative errno. */
+json_t *control_refusal(int code, const struct error *error);

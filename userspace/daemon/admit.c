@@ -1,0 +1,270 @@
+/* The record is written first, so that whatever a crash leaves half made, the next daemon finds. */
+#include "daemon/admit.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/accounts.h"
+#include "daemon/lifecycle.h"
+#include "daemon/process.h"
+#include "daemon/records.h"
+#include "daemon/tables.h"
+#include "kernel/cgroup.h"
+#include "util/places.h"
+#include "util/random.h"
+#include "util/text.h"
+
+#define DEFAULT_NAME_BYTES 24
+
+static bool is_name_byte(char byte)
+{
+	return isalnum((unsigned char)byte) || byte == '-' || byte == '_' || byte == '.';
+}
+
+static bool is_taken(const struct sandbox *sandbox)
+{
+	FOR_EACH_SANDBOX(other, sandbox->daemon)
+		if (other->owner == sandbox->owner && text_equal(other->name, sandbox->name))
+			return true;
+	return false;
+}
+
+/* After the workspace, with a part of the id so that its events are not mixed with earlier runs'.
+ */
+static void make_up_name(struct sandbox *sandbox)
+{
+	char stem[DEFAULT_NAME_BYTES + 1];
+	size_t length = 0;
+
+	for (const char *next = strrchr(sandbox->policy.workspace, '/') + 1;
+	     *next && length < DEFAULT_NAME_BYTES; next++)
+		if (length ? is_name_byte(*next) : isalnum((unsigned char)*next))
+			stem[length++] = *next;
+	stem[length] = '\0';
+	for (int digits = 4; !sandbox->name || (is_taken(sandbox) && digits < SANDBOX_ID_DIGITS);
+	     digits++) {
+		free(sandbox->name);
+		sandbox->name =
+			xasprintf("%s-%.*s", length ? stem : "sandbox", digits, sandbox->id);
+	}
+}
+
+static int check_name(const struct sandbox *sandbox, struct error *error)
+{
+	bool valid = isalnum((unsigned char)sandbox->name[0]);
+
+	for (const char *next = sandbox->name; *next; next++)
+		valid &= is_name_byte(*next);
+	if (!valid)
+		return fail(error, -EINVAL,
+			    "\"%s\" cannot name a sandbox. Start with a letter or digit, and use "
+			    "only those, - _ and .",
+			    sandbox->name);
+	if (is_taken(sandbox))
+		return fail(error, -EEXIST,
+			    "a sandbox named \"%s\" is running already. Choose another name, or "
+			    "stop it",
+			    sandbox->name);
+	return 0;
+}
+
+/* A slot can have a table but no sandbox if its record was lost; what it confines stays confined.
+ */
+static int take_slot(struct sandbox *sandbox, struct error *error)
+{
+	struct daemon *daemon = sandbox->daemon;
+
+	for (uint32_t slot = 0; slot < LIMIT_SANDBOXES; slot++) {
+		if (!daemon->sandboxes[slot] && !kernel_has_table(&daemon->kernel, slot)) {
+			sandbox->handle = kernel_new_handle(&daemon->kernel, slot);
+			return 0;
+		}
+	}
+	return fail(error, -EDQUOT, "this machine has its limit of %d sandboxes. End some",
+		    LIMIT_SANDBOXES);
+}
+
+static int check_unsupported_settings(struct error *error)
+{
+	const char *file = access(CEILING_FILE, F_OK) == 0    ? CEILING_FILE
+			   : access(SETTINGS_FILE, F_OK) == 0 ? SETTINGS_FILE
+							      : NULL;
+
+	return file ? fail(error, -EOPNOTSUPP,
+			   "this version cannot apply %s, and will not ignore it. Remove it, or "
+			   "upgrade",
+			   file)
+		    : 0;
+}
+
+static int prepare(struct sandbox *sandbox, struct control_request *request, uid_t owner,
+		   struct error *error)
+{
+	snprintf(sandbox->id, sizeof(sandbox->id), "%0*llx", SANDBOX_ID_DIGITS,
+		 (unsigned long long)random_number() >> (64 - 4 * SANDBOX_ID_DIGITS));
+	time_format(NULL, sandbox->started);
+	sandbox->owner = owner;
+	sandbox->payer = payer_of(owner);
+	sandbox->name = TAKE(request->name);
+	sandbox->purpose = TAKE(request->purpose);
+	SWAP(sandbox->command, request->command);
+	SWAP(sandbox->policy, request->policy);
+	SWAP(sandbox->source, request->source);
+	if (!sandbox->name)
+		make_up_name(sandbox);
+	return check_name(sandbox, error) ?: check_unsupported_settings(error) ?: sandbox_check_quota(sandbox, error) ?:
+	       prove_enforcement(sandbox->daemon, error) ?: take_slot(sandbox, error);
+}
+
+static int load_policy(struct sandbox *sandbox, const struct words *processes, struct error *error)
+{
+	AUTO_WORDS struct words table = { 0 };
+
+	return tables_learn_views(sandbox, processes, error) ?: tables_compile(sandbox, &table, error) ?:
+	       record_save(sandbox, error) ?: tables_install(sandbox, &table, error);
+}
+
+static int conclude(struct sandbox **pointer, int result, struct sandbox **ret)
+{
+	struct sandbox *sandbox = *pointer;
+
+	if (result < 0) {
+		if (sandbox->handle)
+			sandbox_dismantle(sandbox);
+		return result;
+	}
+	json_t *event = sandbox_event(sandbox, "start", NULL);
+	json_auto_t *facts = sandbox_describe(sandbox);
+	json_object_del(facts, "name");
+	json_object_del(facts, "id");
+	json_object_del(facts, "started");
+	json_object_del(facts, "processes");
+	json_object_del(facts, "denials");
+	json_object_update(event, facts);
+	event_say(event, "Sandbox %s started under policy %s in %s.", sandbox->name,
+		  sandbox->policy.name, sandbox->policy.workspace);
+	sandbox->daemon->sandboxes[SLOT_OF(sandbox->handle)] = sandbox;
+	publish(sandbox->daemon, event);
+	*ret = TAKE(*pointer);
+	return 0;
+}
+
+/* With no_new_privs it cannot turn into a setuid program, which a sandbox could then trip up. */
+static int check_child(int process, struct caller caller, struct error *error)
+{
+	struct process_status status;
+
+	if (process_read_status(process, &status) < 0 || status.parent != caller.pid ||
+	    !status.no_new_privs || !status.has_one_uid || status.uid != caller.uid)
+		return fail(error, -EACCES,
+			    "only the caller's own child, with no_new_privs set, can be put in a "
+			    "sandbox");
+	return 0;
+}
+
+/* Beneath the caller's own cgroup, so that it keeps the limits and the session that it had. */
+static int choose_cgroup(struct sandbox *sandbox, int process, int *ret_parent, struct error *error)
+{
+	AUTO_FREE char *parent = cgroup_of_process(process);
+
+	*ret_parent = parent ? cgroup_open(&sandbox->daemon->host, parent) : -ENOENT;
+	if (*ret_parent < 0)
+		return fail(error, -EIO,
+			    "cannot find the caller's cgroup: %s. Is cgroup v2 mounted?",
+			    strerror(-*ret_parent));
+	if (kernel_member(&sandbox->daemon->kernel, cgroup_id(*ret_parent)))
+		return fail(error, -EBUSY, "that process is in a sandbox already");
+	sandbox->cgroup_path = xasprintf("%s/" SANDBOX_CGROUP_PREFIX "%s",
+					 text_equal(parent, "/") ? "" : parent, sandbox->id);
+	return 0;
+}
+
+static int move_child(struct sandbox *sandbox, int parent, int pidfd, struct error *error)
+{
+	const char *name = strrchr(sandbox->cgroup_path, '/') + 1;
+
+	if (mkdirat(parent, name, 0755) < 0)
+		return fail(error, -EIO, "cannot make the cgroup %s: %s", sandbox->cgroup_path,
+			    strerror(errno));
+	int result = sandbox_open_cgroup(sandbox);
+	if (result == 0)
+		result = pid_of_pidfd(pidfd) == sandbox->leader
+				 ? cgroup_enter(sandbox->cgroup, sandbox->leader)
+				 : -ESRCH;
+	if (result < 0)
+		return fail(error, -EIO, "cannot move the command into %s: %s",
+			    sandbox->cgroup_path, strerror(-result));
+	if (pid_of_pidfd(pidfd) == sandbox->leader)
+		return 0;
+	/* cgroups go by pid, and this one may just have passed to a stranger, who must come to no
+	 * harm. */
+	AUTO_WORDS struct words strangers = { 0 };
+	AUTO_CLOSE int top = cgroup_open(&sandbox->daemon->host, "/");
+	cgroup_processes(sandbox->cgroup, &strangers);
+	FOR_EACH(pid, &strangers)
+		cgroup_enter(top, (pid_t)*pid);
+	return fail(error, -ESRCH, "the command ended before it was confined");
+}
+
+int admit_child(struct daemon *daemon, struct control_request *request, struct caller caller,
+		int pidfd, struct sandbox **ret, struct error *error)
+{
+	AUTO_SANDBOX struct sandbox *sandbox = sandbox_new(daemon);
+	AUTO_CLOSE int parent = -1;
+
+	sandbox->leader = pid_of_pidfd(pidfd);
+	if (sandbox->leader <= 0)
+		return fail(error, -EINVAL, "the request came without a pidfd of a living process");
+	AUTO_CLOSE int process = process_open(sandbox->leader);
+	const struct words processes = { &(uint32_t){ (uint32_t)sandbox->leader }, 1, 1 };
+	const int result = check_child(process, caller, error) ?: prepare(sandbox, request, caller.uid, error) ?:
+			   choose_cgroup(sandbox, process, &parent, error) ?: load_policy(sandbox, &processes, error) ?:
+			   move_child(sandbox, parent, pidfd, error) ?: sandbox_confine(sandbox, error) ?:
+			   sandbox_watch(sandbox, pidfd, error);
+	return conclude(&sandbox, result, ret);
+}
+
+static int find_member(int cgroup, void *kernel)
+{
+	return kernel_member(kernel, cgroup_id(cgroup)) ? -EBUSY : 0;
+}
+
+static int check_attachable(struct sandbox *sandbox, int cgroup, struct error *error)
+{
+	struct daemon *daemon = sandbox->daemon;
+	AUTO_CLOSE int self = process_open(getpid());
+	AUTO_FREE char *own = cgroup_of_process(self);
+
+	sandbox->cgroup_id = cgroup_id(cgroup);
+	sandbox->cgroup_path = sandbox->cgroup_id ? cgroup_path(&daemon->host, cgroup) : NULL;
+	if (!sandbox->cgroup_path || sandbox_open_cgroup(sandbox) < 0)
+		return fail(error, -EINVAL,
+			    "that is not a cgroup v2 folder. Name one beneath /sys/fs/cgroup");
+	if (!own || path_beneath(own, sandbox->cgroup_path))
+		return fail(error, -EINVAL,
+			    "that cgroup holds cgfenced itself. Name one further down");
+	if (cgroup_walk(sandbox->cgroup, find_member, &daemon->kernel) != 0)
+		return fail(error, -EBUSY,
+			    "that cgroup is in a sandbox, or holds one. `cgfence ps` lists them");
+	return 0;
+}
+
+int admit_cgroup(struct daemon *daemon, struct control_request *request, int cgroup,
+		 struct sandbox **ret, struct error *error)
+{
+	AUTO_SANDBOX struct sandbox *sandbox = sandbox_new(daemon);
+	AUTO_WORDS struct words processes = { 0 };
+
+	sandbox->attached = true;
+	int result = check_attachable(sandbox, cgroup, error)
+			     ?: prepare(sandbox, request, request->owner, error);
+	if (result == 0) {
+		cgroup_processes(sandbox->cgroup, &processes);
+		result = load_policy(sandbox, &processes, error) ?: sandbox_confine(sandbox, error) ?: sandbox_watch(sandbox, -1, error);
+	}
+	return conclude(&sandbox, result, ret);
+}

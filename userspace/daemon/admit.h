@@ -1,0 +1,16 @@
+/* Making sandboxes. */
+#pragma once
+
+#include "control/request.h"
+#include "daemon/sandbox.h"
+
+struct caller {
+	uid_t uid;
+	pid_t pid;
+};
+
+/* Both take the policy out of the request. */
+int admit_child(struct daemon *daemon, struct control_request *request, struct caller caller,
+		int pidfd, struct sandbox **ret, struct error *error);
+int admit_cgroup(struct daemon *daemon, struct control_request *request, int cgroup,
+		 struct sandbox **ret, struct error *error);

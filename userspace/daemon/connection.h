@@ -1,0 +1,51 @@
+/* One client of the control sockets. No read or write here ever waits. */
+#pragma once
+
+#include "daemon/accounts.h"
+#include "events/replay.h"
+
+enum phase {
+	PHASE_READING,
+	PHASE_ANSWERING,
+	PHASE_AWAITING_STOP,
+	PHASE_REPLAYING,
+	PHASE_FOLLOWING,
+	PHASE_CLOSING, /* once its output is written */
+};
+
+struct connection {
+	TAILQ_ENTRY(connection) link, turn_link;
+	struct daemon *daemon;
+	struct account *account;
+	enum phase phase;
+	bool waits_for_turn;
+	int fd;
+	sd_event_source *io, *timeout;
+
+	uid_t uid;
+	pid_t pid;
+	uint32_t inside; /* the handle of the sandbox that it comes from, or 0 */
+	int received_fd; /* a pidfd, or from root anything */
+	struct buffer input, output;
+	size_t charged_bytes;
+
+	uint32_t awaited; /* the handle of the sandbox being stopped */
+	struct event_filter filter;
+	struct replay replay;
+	bool follow;
+};
+
+/* Takes over the accepted socket. */
+void connection_open(struct daemon *daemon, int fd);
+/* Sends the line, with a descriptor unless that is negative. The reply is taken over. */
+void connection_reply(struct connection *connection, json_t *reply, int fd);
+/* Writes what it can, then arranges the phase's next step. The connection may be gone afterwards.
+ */
+void connection_advance(struct connection *connection);
+void connection_close(struct connection *connection);
+/* Gives one waiting connection its turn. */
+int connections_take_turn(sd_event_source *source, void *daemon);
+
+/* What a turn consists of, by phase. */
+void answer_request(struct connection *connection);
+void replay_events(struct connection *connection);

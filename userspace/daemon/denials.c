@@ -1,0 +1,224 @@
+/*
+ * A count is logged before it is taken off the kernel's counter, so a daemon killed between the
+ * two repeats an event rather than loses one.
+ */
+#include "daemon/denials.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+
+#include "daemon/lifecycle.h"
+#include "daemon/records.h"
+#include "events/denial.h"
+
+#define MERGE_FOR_US 1000000
+#define RECORDS_PER_TURN 64
+/* More than the ring can hold. */
+#define RECORDS_PER_DRAIN 32768
+#define NANOSECONDS 1000000000LL
+
+static struct tally *tally_of(const struct sandbox *sandbox)
+{
+	return kernel_tally(&sandbox->daemon->kernel, sandbox->handle);
+}
+
+static struct timespec wall_time_of(uint64_t boot_time)
+{
+	struct timespec boot, wall;
+
+	clock_gettime(CLOCK_BOOTTIME, &boot);
+	clock_gettime(CLOCK_REALTIME, &wall);
+	const int64_t then = (wall.tv_sec - boot.tv_sec) * NANOSECONDS + wall.tv_nsec -
+			     boot.tv_nsec + (int64_t)boot_time;
+	return (struct timespec){ then / NANOSECONDS, then % NANOSECONDS };
+}
+
+static void publish_denial(struct sandbox *sandbox, const struct denial *denial, uint32_t count,
+			   const struct timespec *when)
+{
+	struct daemon *daemon = sandbox->daemon;
+
+	if (event_log_is_backed_up(&daemon->log)) {
+		__atomic_add_fetch(&tally_of(sandbox)->lost, count, __ATOMIC_SEQ_CST);
+		return;
+	}
+	json_t *event = sandbox_event(sandbox, "denial", when);
+	denial_describe(
+		event, denial, count,
+		&(struct denial_setting){ &sandbox->policy, &daemon->host, &sandbox->own_view });
+	publish(daemon, event);
+}
+
+static bool publish_lost(struct daemon *daemon, json_t *event, uint64_t count)
+{
+	json_object_set_new(event, "count", json_integer((json_int_t)count));
+	event_say(event, "%llu more %s counted but not recorded one by one.",
+		  (unsigned long long)count, count == 1 ? "denial was" : "denials were");
+	return publish(daemon, event);
+}
+
+static void publish_repeats(struct sandbox *sandbox, uint32_t index, bool final)
+{
+	__u64 *slot = &tally_of(sandbox)->repeats[index];
+	__u64 seen = __atomic_load_n(slot, __ATOMIC_SEQ_CST);
+	const uint32_t count = (uint32_t)seen;
+
+	if (!seen)
+		return;
+	AUTO_FREE struct denial *denial =
+		repeated_denial_load(sandbox, index, (uint32_t)(seen >> 32));
+	/* Its record is still in the ring, or could not be kept. */
+	if (!denial && !final)
+		return;
+	if (denial && count)
+		publish_denial(sandbox, denial, count, NULL);
+	else
+		__atomic_add_fetch(&tally_of(sandbox)->lost, count, __ATOMIC_SEQ_CST);
+	/* If more have come meanwhile, the slot stays theirs. */
+	if (!__atomic_compare_exchange_n(slot, &seen, 0, false, __ATOMIC_SEQ_CST,
+					 __ATOMIC_SEQ_CST) &&
+	    seen)
+		__atomic_sub_fetch(slot, count, __ATOMIC_SEQ_CST);
+}
+
+static bool is_unsettled(const struct tally *tally)
+{
+	__u64 any = __atomic_load_n(&tally->lost, __ATOMIC_SEQ_CST);
+
+	for (uint32_t index = 0; index < REPEAT_SLOTS; index++)
+		any |= __atomic_load_n(&tally->repeats[index], __ATOMIC_RELAXED);
+	return any;
+}
+
+void denials_settle(struct sandbox *sandbox, bool final)
+{
+	struct daemon *daemon = sandbox->daemon;
+	struct tally *tally = tally_of(sandbox);
+
+	for (uint32_t index = 0; index < REPEAT_SLOTS; index++)
+		publish_repeats(sandbox, index, final);
+	const uint64_t lost = __atomic_load_n(&tally->lost, __ATOMIC_SEQ_CST);
+	if (lost && (final || !event_log_is_backed_up(&daemon->log))) {
+		if (!publish_lost(daemon, sandbox_event(sandbox, "lost", NULL), lost))
+			daemon->orphan_losses += lost;
+		__atomic_sub_fetch(&tally->lost, lost, __ATOMIC_SEQ_CST);
+	}
+	if (is_unsettled(tally))
+		denials_settle_soon(daemon);
+}
+
+static void take_off_queue(struct tally *tally, size_t size)
+{
+	/* A record that is read again after a crash was taken off before. */
+	if (__atomic_load_n(&tally->queued, __ATOMIC_SEQ_CST) >= size)
+		__atomic_sub_fetch(&tally->queued, size, __ATOMIC_SEQ_CST);
+}
+
+static void take_record(struct daemon *daemon, const struct denial *denial, size_t size)
+{
+	struct sandbox *sandbox = sandbox_by_handle(daemon, denial->handle);
+	const struct timespec when = wall_time_of(denial->boot_time);
+
+	if (!sandbox) {
+		daemon->orphan_losses++;
+		return;
+	}
+	if (denial->repeat_slot < REPEAT_SLOTS)
+		repeated_denial_save(sandbox, denial, size);
+	take_off_queue(tally_of(sandbox), size);
+	publish_denial(sandbox, denial, 1, &when);
+}
+
+/* A bare handle only asks for a look at the sandbox, which settling gives every one. */
+static int on_record(void *context, void *bytes, size_t size)
+{
+	struct daemon *daemon = context;
+
+	if (record_is_whole(bytes, size))
+		take_record(daemon, bytes, size);
+	if (size != sizeof(uint32_t) || sandbox_by_handle(daemon, *(const uint32_t *)bytes))
+		denials_settle_soon(daemon);
+	return --daemon->records_left ? 0 : -EAGAIN;
+}
+
+static void read_ring(struct daemon *daemon, size_t most)
+{
+	daemon->records_left = most;
+	ring_buffer__consume(daemon->ring);
+}
+
+void denials_drain(struct daemon *daemon)
+{
+	read_ring(daemon, RECORDS_PER_DRAIN);
+}
+
+static int on_ring(sd_event_source *source, int fd, uint32_t events, void *daemon)
+{
+	(void)source, (void)fd, (void)events;
+	read_ring(daemon, RECORDS_PER_TURN);
+	return 0;
+}
+
+static void settle_log(struct daemon *daemon)
+{
+	event_log_flush(&daemon->log);
+	const int failure = daemon->log.failure;
+
+	if (failure && !daemon->reported_log_failure)
+		publish_health(daemon, NULL, false,
+			       "Cannot write %s: %s. Enforcement goes on, and denials are counted "
+			       "until there is room.",
+			       daemon->log.path, strerror(-failure));
+	if (!failure && daemon->reported_log_failure)
+		publish_health(daemon, NULL, true, "The event log is being written again.");
+	daemon->reported_log_failure = failure;
+	if (failure)
+		denials_settle_soon(daemon);
+	else if (daemon->orphan_losses &&
+		 publish_lost(daemon, event_new("lost", NULL, NULL), daemon->orphan_losses))
+		daemon->orphan_losses = 0;
+}
+
+static int on_settle(sd_event_source *source, uint64_t now, void *context)
+{
+	struct daemon *daemon = context;
+
+	(void)source, (void)now;
+	settle_log(daemon);
+	FOR_EACH_SANDBOX(sandbox, daemon) {
+		denials_settle(sandbox, false);
+		sandbox_end_if_gone(sandbox);
+	}
+	return 0;
+}
+
+void denials_settle_soon(struct daemon *daemon)
+{
+	if (!daemon->settle || sd_event_source_get_enabled(daemon->settle, NULL) > 0)
+		return;
+	sd_event_source_set_time_relative(daemon->settle, MERGE_FOR_US);
+	sd_event_source_set_enabled(daemon->settle, SD_EVENT_ONESHOT);
+}
+
+int denials_start(struct daemon *daemon, struct error *error)
+{
+	daemon->ring = ring_buffer__new(daemon->kernel.denials, on_record, daemon, NULL);
+	if (!daemon->ring)
+		return fail_errno(error, "cannot open the ring buffer");
+	int result = sd_event_add_io(daemon->loop, NULL, ring_buffer__epoll_fd(daemon->ring),
+				     EPOLLIN, on_ring, daemon);
+	if (result >= 0)
+		result = sd_event_add_time_relative(daemon->loop, &daemon->settle, CLOCK_MONOTONIC,
+						    0, 1000, on_settle, daemon);
+	return result < 0
+		       ? fail(error, result, "cannot watch the ring buffer: %s", strerror(-result))
+		       : 0;
+}
+
+void denials_stop(struct daemon *daemon)
+{
+	denials_drain(daemon);
+	FOR_EACH_SANDBOX(sandbox, daemon)
+		denials_settle(sandbox, false);
+	ring_buffer__free(TAKE(daemon->ring));
+}

@@ -1,0 +1,156 @@
+#include "daemon/records.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "daemon/accounts.h"
+#include "util/file.h"
+#include "util/places.h"
+#include "util/text.h"
+
+#define RECORD_FORMAT 1
+#define RECORD_DIR RUN_DIR "/sandboxes"
+/* The file is sparse, so a slot takes only the pages that its denial fills. */
+#define REPEAT_STRIDE 20480
+
+_Static_assert(RECORD_BYTES_MAX <= REPEAT_STRIDE, "slots must not overlap");
+
+static char *path_of(const struct sandbox *sandbox, const char *extension)
+{
+	return xasprintf(RECORD_DIR "/%s.%s", sandbox->id, extension);
+}
+
+static json_t *view_to_json(const struct mounts *view)
+{
+	json_t *list = json_array();
+
+	FOR_EACH(mount, view)
+		json_array_append_new(list, json_pack("[I,I,o,o,o]", (json_int_t)mount->device,
+						      (json_int_t)mount->serial,
+						      json_from_bytes(mount->root),
+						      json_from_bytes(mount->point),
+						      json_from_bytes(mount->type)));
+	return list;
+}
+
+static void view_from_json(const json_t *list, struct mounts *ret)
+{
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *fields = json_array_get(list, i);
+		AUTO_FREE char *root = json_to_bytes(json_array_get(fields, 2));
+		AUTO_FREE char *point = json_to_bytes(json_array_get(fields, 3));
+		AUTO_FREE char *type = json_to_bytes(json_array_get(fields, 4));
+
+		if (root && point && type)
+			mounts_add(ret,
+				   &(struct mount){
+					   (uint32_t)json_integer_value(json_array_get(fields, 0)),
+					   (uint64_t)json_integer_value(json_array_get(fields, 1)),
+					   root, point, type });
+	}
+}
+
+int record_save(struct sandbox *sandbox, struct error *error)
+{
+	json_auto_t *record = json_pack(
+		"{s:i,s:I,s:s,s:o,s:o,s:I,s:b,s:s,s:o,s:i,s:o,s:I,s:o,s:I,s:o,s:o}", "v",
+		RECORD_FORMAT, "handle", (json_int_t)sandbox->handle, "id", sandbox->id, "name",
+		json_from_bytes(sandbox->name), "purpose", json_from_bytes(sandbox->purpose),
+		"owner", (json_int_t)sandbox->owner, "attached", sandbox->attached, "started",
+		sandbox->started, "command", json_from_strlist(&sandbox->command), "leader",
+		sandbox->leader, "cgroup", json_from_bytes(sandbox->cgroup_path), "cgroup_id",
+		(json_int_t)sandbox->cgroup_id, "view", view_to_json(&sandbox->own_view),
+		"mounter_namespace", (json_int_t)sandbox->mounter_namespace, "policy",
+		policy_to_json(&sandbox->policy), "request",
+		policy_request_to_json(&sandbox->source));
+	AUTO_FREE char *text = json_to_line(record);
+	AUTO_FREE char *path = path_of(sandbox, "json");
+
+	sandbox->record_bytes = strlen(text);
+	const int result = sandbox_check_quota(sandbox, error);
+	if (result < 0)
+		return result;
+	const int written = folder_make(RECORD_DIR, 0700) ?: file_replace(path, text, 0600);
+	return written < 0 ? fail(error, -EIO, "cannot write %s: %s", path, strerror(-written)) : 0;
+}
+
+void record_remove(const struct sandbox *sandbox)
+{
+	AUTO_FREE char *record = path_of(sandbox, "json");
+	AUTO_FREE char *repeats = path_of(sandbox, "repeats");
+
+	unlink(repeats);
+	unlink(record);
+}
+
+void records_list(struct strlist *ret)
+{
+	AUTO_DIR DIR *folder = opendir(RECORD_DIR);
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		const char *extension = strchrnul(entry->d_name, '.');
+
+		if (text_equal(extension, ".json"))
+			strlist_adopt(ret, xasprintf(RECORD_DIR "/%s", entry->d_name));
+		else if (text_after(extension, ".json."))
+			unlinkat(dirfd(folder), entry->d_name, 0);
+	}
+}
+
+int record_load(const char *path, struct sandbox *sandbox, struct error *error)
+{
+	json_auto_t *record = json_load_file(path, 0, NULL);
+
+	if (json_get_integer(record, "v") != RECORD_FORMAT)
+		return fail(error, -EINVAL, "it is damaged, or from a newer cgfence");
+	sandbox->record_bytes = json_dumpb(record, NULL, 0, JSON_COMPACT);
+	sandbox->handle = (uint32_t)json_get_integer(record, "handle");
+	snprintf(sandbox->id, sizeof(sandbox->id), "%s", json_get_text(record, "id") ?: "");
+	snprintf(sandbox->started, sizeof(sandbox->started), "%s",
+		 json_get_text(record, "started") ?: "");
+	sandbox->name = json_to_bytes(json_object_get(record, "name"));
+	sandbox->purpose = json_to_bytes(json_object_get(record, "purpose"));
+	sandbox->owner = (uid_t)json_get_integer(record, "owner");
+	sandbox->payer = payer_of(sandbox->owner);
+	sandbox->attached = json_is_true(json_object_get(record, "attached"));
+	sandbox->leader = (pid_t)json_get_integer(record, "leader");
+	sandbox->cgroup_path = json_to_bytes(json_object_get(record, "cgroup"));
+	sandbox->cgroup_id = (uint64_t)json_get_integer(record, "cgroup_id");
+	sandbox->mounter_namespace = (uint32_t)json_get_integer(record, "mounter_namespace");
+	json_to_strlist(json_object_get(record, "command"), &sandbox->command);
+	view_from_json(json_object_get(record, "view"), &sandbox->own_view);
+	if (!sandbox->name || !sandbox->cgroup_path || !sandbox->handle ||
+	    SLOT_OF(sandbox->handle) >= LIMIT_SANDBOXES)
+		return fail(error, -EINVAL, "it is damaged");
+	return policy_from_json(json_object_get(record, "policy"), &sandbox->policy, error)
+		       ?: policy_request_from_json(json_object_get(record, "request"),
+						   &sandbox->source, error);
+}
+
+int repeated_denial_save(const struct sandbox *sandbox, const struct denial *denial, size_t size)
+{
+	AUTO_FREE char *path = path_of(sandbox, "repeats");
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+	return fd >= 0 && pwrite(fd, denial, size, (off_t)denial->repeat_slot * REPEAT_STRIDE) ==
+				       (ssize_t)size
+		       ? 0
+		       : -EIO;
+}
+
+struct denial *repeated_denial_load(const struct sandbox *sandbox, uint32_t slot,
+				    uint32_t signature)
+{
+	AUTO_FREE char *path = path_of(sandbox, "repeats");
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_FREE struct denial *denial = xcalloc(1, RECORD_BYTES_MAX);
+	const ssize_t size =
+		fd < 0 ? -1 : pread(fd, denial, RECORD_BYTES_MAX, (off_t)slot * REPEAT_STRIDE);
+
+	if (size < (ssize_t)record_size(denial) || denial->signature != signature ||
+	    !record_is_whole(denial, record_size(denial)))
+		return NULL;
+	return TAKE(denial);
+}

@@ -1,0 +1,291 @@
+/* Who may ask for what, and the answers. */
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "daemon/admit.h"
+#include "daemon/connection.h"
+#include "daemon/denials.h"
+#include "daemon/lifecycle.h"
+#include "daemon/records.h"
+#include "daemon/tables.h"
+#include "util/text.h"
+
+enum role {
+	ROLE_INSIDE,
+	ROLE_USER,
+	ROLE_ROOT,
+};
+
+struct exchange {
+	struct daemon *daemon;
+	struct connection *connection;
+	struct control_request request;
+	json_t *reply; /* NULL if it is sent later */
+	int reply_fd;
+	struct error error;
+};
+
+static void exchange_done(struct exchange *exchange)
+{
+	control_request_done(&exchange->request);
+	json_decref(exchange->reply);
+	close_fd(&exchange->reply_fd);
+}
+
+static bool may_see(const struct connection *connection, const struct sandbox *sandbox)
+{
+	return connection->uid == 0 || connection->uid == sandbox->owner;
+}
+
+static int find_named(struct exchange *exchange, struct sandbox **ret)
+{
+	return sandbox_find(exchange->daemon, exchange->connection->uid,
+			    exchange->request.name ?: "", ret, &exchange->error);
+}
+
+static int handle_status(struct exchange *exchange)
+{
+	struct daemon *daemon = exchange->daemon;
+	const bool enforcing = prove_enforcement(daemon, &exchange->error) == 0;
+	AUTO_FREE char *log_problem = daemon->log.failure
+					      ? xasprintf("cannot write %s: %s", daemon->log.path,
+							  strerror(-daemon->log.failure))
+					      : NULL;
+	int count = 0;
+
+	FOR_EACH_SANDBOX(sandbox, daemon)
+		count += may_see(exchange->connection, sandbox);
+	return json_object_update_new(
+		exchange->reply,
+		json_pack("{s:s,s:i,s:b,s:o,s:o,s:i}", "version", CGFENCE_VERSION, "pid", getpid(),
+			  "enforcing", enforcing, "problem",
+			  json_from_bytes(enforcing ? NULL : exchange->error.text), "log_problem",
+			  json_from_bytes(log_problem), "sandboxes", count));
+}
+
+static int handle_start(struct exchange *exchange)
+{
+	const struct connection *connection = exchange->connection;
+	const json_int_t seq = exchange->daemon->log.seq;
+	struct sandbox *sandbox;
+	const int result = admit_child(exchange->daemon, &exchange->request,
+				       (struct caller){ connection->uid, connection->pid },
+				       connection->received_fd, &sandbox, &exchange->error);
+
+	if (result < 0)
+		return result;
+	exchange->reply_fd = openat(sandbox->cgroup, "cgroup.kill", O_WRONLY | O_CLOEXEC);
+	json_object_set_new(exchange->reply, "seq", json_integer(seq));
+	return json_object_set_new(exchange->reply, "sandbox", sandbox_describe(sandbox));
+}
+
+static int handle_attach(struct exchange *exchange)
+{
+	struct sandbox *sandbox;
+
+	return admit_cgroup(exchange->daemon, &exchange->request, exchange->connection->received_fd,
+			    &sandbox, &exchange->error)
+		       ?: json_object_set_new(exchange->reply, "sandbox",
+					      sandbox_describe(sandbox));
+}
+
+static int handle_detach(struct exchange *exchange)
+{
+	struct sandbox *sandbox;
+	const int result = find_named(exchange, &sandbox);
+
+	return result ?: sandbox_detach(sandbox, &exchange->error);
+}
+
+void answer_stops(const struct sandbox *sandbox, bool ended)
+{
+	for (struct connection *waiter = TAILQ_FIRST(&sandbox->daemon->connections), *next; waiter;
+	     waiter = next) {
+		next = TAILQ_NEXT(waiter, link);
+		if (waiter->awaited != sandbox->handle)
+			continue;
+		const bool has_turn = waiter->phase == PHASE_ANSWERING;
+		waiter->awaited = 0;
+		waiter->phase = PHASE_CLOSING;
+		connection_reply(waiter, json_pack("{s:b,s:b}", "ok", true, "ended", ended), -1);
+		if (!has_turn)
+			connection_advance(waiter);
+	}
+}
+
+/* What root has attached stays attached, or its owner could free whatever starts there next. */
+static int handle_stop(struct exchange *exchange)
+{
+	struct connection *connection = exchange->connection;
+	struct sandbox *sandbox;
+	const int result = find_named(exchange, &sandbox);
+
+	if (result < 0)
+		return result;
+	json_decref(TAKE(exchange->reply));
+	connection->awaited = sandbox->handle;
+	sandbox_kill(sandbox, !sandbox->attached || connection->uid == 0);
+	if (connection->awaited)
+		connection->phase = PHASE_AWAITING_STOP;
+	return 0;
+}
+
+static int handle_list(struct exchange *exchange)
+{
+	json_t *list = json_array();
+
+	FOR_EACH_SANDBOX(sandbox, exchange->daemon)
+		if (may_see(exchange->connection, sandbox))
+			json_array_append_new(list, sandbox_describe(sandbox));
+	return json_object_set_new(exchange->reply, "sandboxes", list);
+}
+
+static int find_own(struct exchange *exchange, struct sandbox **ret)
+{
+	const char *name = exchange->request.name;
+
+	*ret = sandbox_by_handle(exchange->daemon, exchange->connection->inside);
+	if (*ret && (!name || text_equal(name, (*ret)->name) || text_equal(name, (*ret)->id)))
+		return 0;
+	return fail(&exchange->error, -ENOENT,
+		    "from inside a sandbox, only that sandbox can be shown");
+}
+
+static int handle_show(struct exchange *exchange)
+{
+	const bool inside = exchange->connection->inside;
+	struct sandbox *sandbox;
+	const int result = inside ? find_own(exchange, &sandbox) : find_named(exchange, &sandbox);
+
+	if (result < 0)
+		return result;
+	json_object_set_new(exchange->reply, "sandbox", sandbox_describe(sandbox));
+	json_object_set_new(exchange->reply, "policy", policy_to_json(&sandbox->policy));
+	/* The request holds the values of variables, which the sandbox may not have been given. */
+	return inside ? 0
+		      : json_object_set_new(exchange->reply, "request",
+					    policy_request_to_json(&sandbox->source));
+}
+
+/* The record changes first: a daemon that dies in between finishes the job when it is back. */
+static int replace_policy(struct sandbox *sandbox, struct policy *policy, struct error *error)
+{
+	AUTO_WORDS struct words table = { 0 };
+	const size_t table_bytes = sandbox->table_bytes;
+	struct error unused;
+
+	/* Earlier denials are explained by the policy that made them. */
+	denials_drain(sandbox->daemon);
+	denials_settle(sandbox, false);
+	SWAP(sandbox->policy, *policy);
+	const int result = tables_compile(sandbox, &table, error) ?: record_save(sandbox, error) ?: tables_install(sandbox, &table, error);
+	if (result < 0) {
+		SWAP(sandbox->policy, *policy);
+		sandbox->table_bytes = table_bytes;
+		record_save(sandbox, &unused);
+	}
+	return result;
+}
+
+static int handle_update(struct exchange *exchange)
+{
+	struct sandbox *sandbox;
+	int result = find_named(exchange, &sandbox);
+
+	if (result == 0 && sandbox->attached && exchange->connection->uid != 0)
+		result = fail(&exchange->error, -EACCES,
+			      "root attached this sandbox, so only root can reload it");
+	result = result ?: replace_policy(sandbox, &exchange->request.policy, &exchange->error);
+	if (result < 0)
+		return result;
+	json_t *event = sandbox_event(sandbox, "reload", NULL);
+	json_object_set_new(event, "uid", json_integer(exchange->connection->uid));
+	event_say(event, "Sandbox %s has reloaded policy %s.", sandbox->name, sandbox->policy.name);
+	publish(exchange->daemon, event);
+	return json_object_set_new(exchange->reply, "sandbox", sandbox_describe(sandbox));
+}
+
+static int handle_events(struct exchange *exchange)
+{
+	struct connection *connection = exchange->connection;
+	struct control_request *request = &exchange->request;
+
+	/* What was refused before the question belongs in the answer. */
+	denials_drain(exchange->daemon);
+	FOR_EACH_SANDBOX(sandbox, exchange->daemon)
+		if (!request->follow && may_see(connection, sandbox))
+			denials_settle(sandbox, false);
+	connection->filter = (struct event_filter){ connection->uid, TAKE(request->name),
+						    TAKE(request->since), request->after };
+	connection->follow = request->follow;
+	connection->phase = PHASE_REPLAYING;
+	replay_start(&connection->replay, &exchange->daemon->log, request->after);
+	return json_object_set_new(exchange->reply, "seq", json_integer(exchange->daemon->log.seq));
+}
+
+static int handle_unload(struct exchange *exchange)
+{
+	struct daemon *daemon = exchange->daemon;
+
+	FOR_EACH_SANDBOX(sandbox, daemon)
+		return fail(&exchange->error, -EBUSY,
+			    "sandbox %s is running, and would go free. Stop or detach every "
+			    "sandbox first",
+			    sandbox->name);
+	publish_health(daemon, NULL, false,
+		       "cgfence was unloaded. Nothing is enforced until cgfenced starts again.");
+	kernel_unpin();
+	return sd_event_exit(daemon->loop, 0);
+}
+
+static const struct {
+	enum role role;
+	int (*handle)(struct exchange *exchange);
+} handlers[REQUEST_OP_COUNT] = {
+	[REQUEST_STATUS] = { ROLE_USER, handle_status },
+	[REQUEST_START] = { ROLE_USER, handle_start },
+	[REQUEST_ATTACH] = { ROLE_ROOT, handle_attach },
+	[REQUEST_DETACH] = { ROLE_ROOT, handle_detach },
+	[REQUEST_STOP] = { ROLE_USER, handle_stop },
+	[REQUEST_LIST] = { ROLE_USER, handle_list },
+	[REQUEST_SHOW] = { ROLE_INSIDE, handle_show },
+	[REQUEST_UPDATE] = { ROLE_USER, handle_update },
+	[REQUEST_EVENTS] = { ROLE_USER, handle_events },
+	[REQUEST_UNLOAD] = { ROLE_ROOT, handle_unload },
+};
+
+static int dispatch(struct exchange *exchange)
+{
+	const struct connection *connection = exchange->connection;
+	const enum role role = connection->inside     ? ROLE_INSIDE
+			       : connection->uid == 0 ? ROLE_ROOT
+						      : ROLE_USER;
+
+	if (role >= handlers[exchange->request.op].role)
+		return handlers[exchange->request.op].handle(exchange);
+	return fail(&exchange->error, -EACCES, "%s",
+		    role == ROLE_INSIDE ? "that cannot be done from inside a sandbox"
+					: "only root may do that. Use sudo");
+}
+
+void answer_request(struct connection *connection)
+{
+	AUTO(exchange_done)
+	struct exchange exchange = { .daemon = connection->daemon,
+				     .connection = connection,
+				     .reply = json_pack("{s:b}", "ok", true),
+				     .reply_fd = -1 };
+	int result =
+		control_request_parse(buffer_text(&connection->input), connection->input.length,
+				      &exchange.request, &exchange.error);
+
+	buffer_done(&connection->input);
+	result = result ?: dispatch(&exchange);
+	if (result < 0)
+		connection_reply(connection, control_refusal(result, &exchange.error), -1);
+	else if (exchange.reply)
+		connection_reply(connection, TAKE(exchange.reply), exchange.reply_fd);
+	if (connection->phase == PHASE_ANSWERING)
+		connection->phase = PHASE_CLOSING;
+}

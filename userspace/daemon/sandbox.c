@@ -1,0 +1,126 @@
+#include "daemon/sandbox.h"
+
+#include <errno.h>
+
+#include "kernel/cgroup.h"
+#include "util/text.h"
+
+/* Each may take an entry in the machine's map of filesystems, which one user must not fill. */
+#define MOUNT_CHARGE (32 << 10)
+
+struct sandbox *sandbox_new(struct daemon *daemon)
+{
+	struct sandbox *sandbox = xcalloc(1, sizeof(*sandbox));
+
+	sandbox->daemon = daemon;
+	sandbox->cgroup = -1;
+	return sandbox;
+}
+
+void sandbox_free(struct sandbox **pointer)
+{
+	struct sandbox *sandbox = TAKE(*pointer);
+
+	if (!sandbox)
+		return;
+	sd_event_source_disable_unref(sandbox->population_watch);
+	sd_event_source_disable_unref(sandbox->leader_watch);
+	close_fd(&sandbox->cgroup);
+	free(sandbox->name);
+	free(sandbox->purpose);
+	free(sandbox->cgroup_path);
+	strlist_done(&sandbox->command);
+	policy_done(&sandbox->policy);
+	policy_request_done(&sandbox->source);
+	mounts_done(&sandbox->own_view);
+	free(sandbox);
+}
+
+int sandbox_find(const struct daemon *daemon, uid_t viewer, const char *name, struct sandbox **ret,
+		 struct error *error)
+{
+	size_t found = 0;
+
+	FOR_EACH_SANDBOX(sandbox, daemon) {
+		if (viewer != 0 && sandbox->owner != viewer)
+			continue;
+		if (text_equal(sandbox->id, name)) {
+			*ret = sandbox;
+			return 0;
+		}
+		if (text_equal(sandbox->name, name) && found++ == 0)
+			*ret = sandbox;
+	}
+	if (found > 1)
+		return fail(
+			error, -EEXIST,
+			"several users have a sandbox named \"%s\". Use its id from `cgfence ps`",
+			name);
+	return found ? 0
+		     : fail(error, -ENOENT,
+			    "there is no sandbox named \"%s\". `cgfence ps` lists yours", name);
+}
+
+struct sandbox *sandbox_by_handle(const struct daemon *daemon, uint32_t handle)
+{
+	struct sandbox *sandbox =
+		SLOT_OF(handle) < LIMIT_SANDBOXES ? daemon->sandboxes[SLOT_OF(handle)] : NULL;
+
+	return sandbox && sandbox->handle == handle ? sandbox : NULL;
+}
+
+static size_t bytes_of(const struct sandbox *sandbox)
+{
+	return sandbox->table_bytes + sandbox->record_bytes +
+	       sandbox->own_view.count * MOUNT_CHARGE;
+}
+
+int sandbox_check_quota(const struct sandbox *sandbox, struct error *error)
+{
+	size_t count = 1, bytes = bytes_of(sandbox);
+
+	FOR_EACH_SANDBOX(other, sandbox->daemon) {
+		if (other == sandbox || other->payer != sandbox->payer)
+			continue;
+		count++;
+		bytes += bytes_of(other);
+	}
+	if (count > LIMIT_SANDBOXES_PER_USER)
+		return fail(
+			error, -EDQUOT,
+			"a user may have %d sandboxes at once. End some: `cgfence ps` lists them",
+			LIMIT_SANDBOXES_PER_USER);
+	if (bytes > LIMIT_TABLE_BYTES_PER_USER)
+		return fail(error, -EDQUOT,
+			    "a user's policies may take %d MiB together. End some sandboxes, or "
+			    "use fewer rules",
+			    LIMIT_TABLE_BYTES_PER_USER >> 20);
+	return 0;
+}
+
+json_t *sandbox_describe(const struct sandbox *sandbox)
+{
+	AUTO_FREE char *folder = cgroup_folder(&sandbox->daemon->host, sandbox->cgroup_path);
+	AUTO_WORDS struct words processes = { 0 };
+
+	cgroup_processes(sandbox->cgroup, &processes);
+	return json_pack(
+		"{s:o,s:s,s:I,s:s,s:o,s:s,s:o,s:o,s:s,s:i,s:o,s:o,s:I,s:I}", "name",
+		json_from_bytes(sandbox->name), "id", sandbox->id, "owner",
+		(json_int_t)sandbox->owner, "kind", sandbox->attached ? "attach" : "run", "policy",
+		json_from_bytes(sandbox->policy.name), "mode",
+		sandbox->policy.audit ? "audit" : "enforce", "workspace",
+		json_from_bytes(sandbox->policy.workspace), "cgroup", json_from_bytes(folder),
+		"started", sandbox->started, "pid", sandbox->leader, "command",
+		json_from_strlist(&sandbox->command), "purpose", json_from_bytes(sandbox->purpose),
+		"processes", (json_int_t)processes.count, "denials",
+		(json_int_t)kernel_tally(&sandbox->daemon->kernel, sandbox->handle)->refused);
+}
+
+json_t *sandbox_event(const struct sandbox *sandbox, const char *type, const struct timespec *when)
+{
+	return event_new(type,
+			 &(struct event_subject){ sandbox->name, sandbox->id, sandbox->policy.name,
+						  sandbox->owner },
+			 when);
+}

@@ -1,0 +1,16 @@
+/* Keeps each sandbox's table true to its policy and to the host's mounts. */
+#pragma once
+
+#include "daemon/sandbox.h"
+
+/* Reads the host's mounts, and follows their changes from then on. */
+int tables_start(struct daemon *daemon, struct error *error);
+/* Notes the mounts of the processes that are about to be confined, where they are not the host's.
+ */
+int tables_learn_views(struct sandbox *sandbox, const struct words *processes, struct error *error);
+/* Compiles the sandbox's policy, and refuses it if it cannot be used on these mounts. */
+int tables_compile(struct sandbox *sandbox, struct words *ret, struct error *error);
+int tables_install(struct sandbox *sandbox, struct words *table, struct error *error);
+/* Compiles and installs, whatever has been mounted since the start. */
+int tables_refresh(struct sandbox *sandbox, struct error *error);
+void tables_refresh_all_soon(struct daemon *daemon);

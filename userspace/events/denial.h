@@ -1,0 +1,16 @@
+/* Says, of a denial, what was blocked, why, and what would allow it. */
+#pragma once
+
+#include "events/record.h"
+#include "policy/policy.h"
+#include "util/json.h"
+
+struct denial_setting {
+	const struct policy *policy;
+	const struct mounts *host;
+	const struct mounts *own_view; /* of a sandbox in another mount namespace */
+};
+
+/* Adds the members of a `denial` event. */
+void denial_describe(json_t *event, const struct denial *denial, json_int_t count,
+		     const struct denial_setting *setting);

@@ -1,0 +1,65 @@
+/* The pinned maps and programs, as the daemon holds them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "cgfence/maps.h"
+#include "table/mounts.h"
+#include "table/words.h"
+#include "util/error.h"
+
+struct cgroup_program {
+	int fd;
+	uint32_t id;
+	int attach_type;
+};
+
+struct kernel {
+	int members, tables, filesystems, marks, stamps, denials;
+	struct settings *settings; /* shared memory */
+	struct tally *tallies;     /* shared memory, one for each slot */
+	ARRAY(struct cgroup_program) cgroup_programs;
+	ARRAY(int) links; /* held, so that removing the pins alone ends nothing */
+	char digest[17];  /* of this build's programs */
+};
+
+/* Loads and attaches this build's programs, or takes them over if they are pinned already. */
+int kernel_open(struct kernel *kernel, struct error *error);
+/* Finds out whether the kernel accepts the programs, and changes nothing. */
+int kernel_try_load(bool show_statistics, struct error *error);
+/* Once every sandbox has this build's programs, drops those of other builds. */
+void kernel_retire_others(const struct kernel *kernel);
+/* Removes every pin. Enforcement ends with kernel_close(). */
+void kernel_unpin(void);
+void kernel_close(struct kernel *kernel);
+
+/* Readies a slot for a new sandbox, and returns its handle. */
+uint32_t kernel_new_handle(struct kernel *kernel, uint32_t slot);
+/* Switches to the table with one write. On failure the old one stays. */
+int kernel_set_table(const struct kernel *kernel, uint32_t handle, struct words *table);
+bool kernel_has_table(const struct kernel *kernel, uint32_t slot);
+/* Frees what the maps still hold for a sandbox without members. */
+void kernel_release(const struct kernel *kernel, uint32_t handle);
+
+/* Gives the cgroup and all beneath it this build's cgroup programs and the handle. */
+int kernel_confine(const struct kernel *kernel, int cgroup, uint32_t handle);
+void kernel_set_free(const struct kernel *kernel, int cgroup);
+/* The handle of a cgroup, or 0. */
+uint32_t kernel_member(const struct kernel *kernel, uint64_t cgroup_id);
+
+/* Appends the mounts of a mountinfo file, each with a serial that is sure to be its filesystem's.
+ */
+int kernel_read_mounts(const struct kernel *kernel, int dir, const char *mountinfo_path,
+		       struct mounts *ret);
+
+/* Whether the filesystem that the mount showed is still there. */
+bool kernel_is_alive(const struct kernel *kernel, const struct mount *mount);
+
+int kernel_stamp(const struct kernel *kernel, int socket, uint32_t stamp);
+uint32_t kernel_stamp_of(const struct kernel *kernel, int socket);
+
+static inline struct tally *kernel_tally(const struct kernel *kernel, uint32_t handle)
+{
+	return &kernel->tallies[SLOT_OF(handle)];
+}

@@ -1,0 +1,152 @@
+#include "table/dfa.h"
+
+#include "cgfence/limits.h"
+
+#define DFA_UNION UINT32_MAX
+/* About a second. The daemon compiles what any user sends it. */
+#define WORK_MAX 150000000
+#define KEY_BYTES_MAX (32 << 20)
+
+enum {
+	CLASS_OTHER,
+	CLASS_CONTINUATION,
+	CLASS_FIRST_LITERAL
+};
+
+bool dfa_spend(struct dfa *dfa, uint64_t work)
+{
+	dfa->nfa->work += work;
+	dfa->too_large |= dfa->nfa->work > WORK_MAX;
+	return !dfa->too_large;
+}
+
+static uint32_t state_of_key(struct dfa *dfa, const uint32_t *key, size_t count)
+{
+	dfa->too_large |= dfa->keys.keys.count >= LIMIT_PATTERN_STATES ||
+			  dfa->keys.bytes.length > KEY_BYTES_MAX;
+	return dfa_spend(dfa, count + 1) ? intern(&dfa->keys, key, count * sizeof(*key))
+					 : DFA_NOTHING;
+}
+
+static uint32_t union_of(struct dfa *dfa, uint32_t a, uint32_t b)
+{
+	if (a == b || a == DFA_NOTHING || b == DFA_NOTHING)
+		return a == DFA_NOTHING ? b : a;
+	return state_of_key(dfa, (uint32_t[]){ DFA_UNION, a < b ? a : b, a < b ? b : a }, 3);
+}
+
+/* Both parts have lower numbers, so their rows are known. */
+static struct dfa_state expand_union(struct dfa *dfa, uint32_t a, uint32_t b, uint32_t *row)
+{
+	const struct dfa_state first = dfa->states.items[a], second = dfa->states.items[b];
+
+	for (size_t class = 0, count = dfa->class_count; class < count; class ++)
+		row[class] = union_of(dfa, dfa->next.items[a * count + class],
+				      dfa->next.items[b * count + class]);
+	return (struct dfa_state){ union_of(dfa, first.after_end, second.after_end),
+				   rights_add(first.rights, second.rights.as_folder,
+					      second.rights.as_file) };
+}
+
+struct scratch {
+	struct words set, next, bytes;
+};
+
+static uint32_t state_after(struct dfa *dfa, struct scratch *scratch, uint8_t byte)
+{
+	nfa_step(dfa->nfa, &scratch->set, byte, &scratch->next);
+	return state_of_key(dfa, scratch->next.items, scratch->next.count);
+}
+
+static struct dfa_state expand_set(struct dfa *dfa, struct scratch *scratch, uint32_t *row)
+{
+	const uint32_t other = state_after(dfa, scratch, NFA_OTHER_BYTE);
+	bool continuations;
+
+	for (uint32_t class = 0; class < dfa->class_count; class ++)
+		row[class] = other;
+	nfa_special_bytes(dfa->nfa, &scratch->set, &scratch->bytes, &continuations);
+	for (unsigned int byte = 0x80; continuations && is_continuation_byte(byte); byte++)
+		if (dfa->nfa->is_literal[byte] || row[CLASS_CONTINUATION] == other)
+			row[dfa->byte_class[byte]] = state_after(dfa, scratch, (uint8_t)byte);
+	FOR_EACH(byte, &scratch->bytes)
+		row[dfa->byte_class[*byte]] = state_after(dfa, scratch, (uint8_t)*byte);
+
+	nfa_end_name(dfa->nfa, &scratch->set, &scratch->next);
+	const struct rights rights = nfa_settle(dfa->nfa, &scratch->next);
+	nfa_forget_idle(dfa->nfa, &scratch->next);
+	return (struct dfa_state){ state_of_key(dfa, scratch->next.items, scratch->next.count),
+				   rights };
+}
+
+static uint32_t complete(struct dfa *dfa, uint32_t result)
+{
+	struct scratch scratch = { 0 };
+	uint32_t row[256];
+
+	while (dfa->states.count < dfa->keys.keys.count && dfa_spend(dfa, dfa->class_count)) {
+		size_t size;
+		const uint32_t *key = interned_key(&dfa->keys, (uint32_t)dfa->states.count, &size);
+		struct dfa_state state;
+
+		if (size && key[0] == DFA_UNION) {
+			state = expand_union(dfa, key[1], key[2], row);
+		} else {
+			scratch.set.count = 0;
+			words_append(&scratch.set, key, size, 1);
+			state = expand_set(dfa, &scratch, row);
+		}
+		ARRAY_PUSH(&dfa->states, state);
+		words_append(&dfa->next, row, dfa->class_count * sizeof(*row), 1);
+	}
+	words_done(&scratch.set);
+	words_done(&scratch.next);
+	words_done(&scratch.bytes);
+	return dfa->too_large ? DFA_NOTHING : result;
+}
+
+/* NUL and the slash are never literal, so there are at most 256 classes. */
+void dfa_init(struct dfa *dfa, struct nfa *nfa)
+{
+	*dfa = (struct dfa){ .nfa = nfa, .class_count = CLASS_FIRST_LITERAL };
+	for (unsigned int byte = 0; byte < 256; byte++) {
+		if (nfa->is_literal[byte])
+			dfa->byte_class[byte] = (uint8_t)dfa->class_count++;
+		else
+			dfa->byte_class[byte] =
+				is_continuation_byte(byte) ? CLASS_CONTINUATION : CLASS_OTHER;
+	}
+	complete(dfa, state_of_key(dfa, NULL, 0));
+}
+
+uint32_t dfa_state_of(struct dfa *dfa, const struct words *set)
+{
+	AUTO_WORDS struct words key = { 0 };
+
+	words_append(&key, set->items, set->count * sizeof(*set->items), 1);
+	nfa_forget_idle(dfa->nfa, &key);
+	return complete(dfa, state_of_key(dfa, key.items, key.count));
+}
+
+uint32_t dfa_union(struct dfa *dfa, uint32_t a, uint32_t b)
+{
+	return complete(dfa, union_of(dfa, a, b));
+}
+
+struct dfa_state dfa_read_name(const struct dfa *dfa, uint32_t state, const char *name,
+			       size_t length)
+{
+	if (dfa->too_large)
+		return (struct dfa_state){ DFA_NOTHING, { 0, 0 } };
+	for (size_t i = 0; i < length; i++)
+		state = dfa->next.items[state * dfa->class_count +
+					dfa->byte_class[(uint8_t)name[i]]];
+	return dfa->states.items[state];
+}
+
+void dfa_done(struct dfa *dfa)
+{
+	interner_done(&dfa->keys);
+	free(dfa->states.items);
+	words_done(&dfa->next);
+}

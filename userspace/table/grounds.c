@@ -1,0 +1,109 @@
+#include "table/grounds.h"
+
+#include "policy/cite.h"
+
+static const char *const cause_clauses[] = {
+	[CAUSE_RULES] = "no rule allows it",
+	[CAUSE_CHANGES_RIGHTS] = "other rules would then hold for what is in it",
+	[CAUSE_OUTSIDERS_SERVICE] = "that service runs outside the sandbox",
+	[CAUSE_NOT_LISTENING] = "network.listen does not name that port",
+	[CAUSE_UNKNOWN_FILESYSTEM] = "it is on a filesystem that is not mounted on the host",
+	[CAUSE_OPAQUE_NAMES] =
+		"names there fold case or prove nothing, so the rules cannot be applied",
+	[CAUSE_TOO_DEEP] = "it lies too deep to be judged",
+	[CAUSE_UNSTABLE] = "it kept moving while it was being judged",
+	[CAUSE_KERNEL_FILES] = "cgroups and BPF objects keep the sandbox whole",
+	[CAUSE_CONTROL_SOCKET] = "nothing inside a sandbox may control it",
+	[CAUSE_OUTSIDERS_PROCESS] = "that process is outside the sandbox",
+	[CAUSE_OUTSIDERS_IPC] = "it was made outside the sandbox",
+	[CAUSE_OUTSIDERS_KEY] = "it was made outside the sandbox",
+	[CAUSE_OUTSIDERS_PORT] = "a service outside the sandbox holds that port",
+	[CAUSE_OWNS_TOO_MUCH] = "the sandbox owns too many shared files, terminals and IPC objects",
+	[CAUSE_SOCKET_KIND] = "only TCP, UDP and unix sockets can be held to the policy",
+	[CAUSE_SOCKET_OPTION] = "it would send packets to addresses that the policy never saw",
+	[CAUSE_ROUTING_HEADER] = "the packet would not have gone where it was addressed",
+	[CAUSE_FILESYSTEM_KIND] = "such a filesystem could show any file under another name",
+	[CAUSE_DEVICE_NODE] = "a device node would be another name for a device",
+	[CAUSE_SUBVOLUME] = "a snapshot could show any file under another name",
+	[CAUSE_TERMINAL_INPUT] = "the user's shell would run what is typed",
+	[CAUSE_ASYNC_SIGNAL] = "they could reach a process outside the sandbox",
+	[CAUSE_LEAVES_CGROUP] = "a confined process stays in its cgroup",
+	[CAUSE_GAINS_PRIVILEGE] = "it is setuid, setgid or has file capabilities",
+	[CAUSE_CAPABILITY] = "it gives power over the whole machine",
+	[CAUSE_BPF] = "it could loosen the sandbox",
+	[CAUSE_PERF] = "it could watch processes outside the sandbox",
+	[CAUSE_BORROWED_CREDENTIALS] = "they may not be the sandbox's own",
+};
+
+struct grounds cause_grounds(enum cause cause)
+{
+	const char *why = cause < COUNT_OF(cause_clauses) ? cause_clauses[cause] : NULL;
+
+	return (struct grounds){ .why = why ?: "the sandbox does not allow it" };
+}
+
+static struct grounds from_rule(const struct path_rule *rule, const char *why)
+{
+	return (struct grounds){ rule ? rule_kind_name(rule->kind) : NULL,
+				 rule ? &rule->source : NULL, why };
+}
+
+static const struct path_rule *cite(const struct policy *policy, enum rule_kind kind,
+				    const struct strlist *names, bool is_folder)
+{
+	const struct path_rule *rule = NULL;
+
+	FOR_EACH(name, names)
+		rule = rule ?: cite_path(policy, kind, *name, is_folder);
+	return rule;
+}
+
+static struct grounds waypoint_grounds(const struct policy *policy, const struct strlist *names)
+{
+	const struct path_rule *rule = NULL;
+
+	FOR_EACH(name, names)
+		rule = rule ?: cite_waypoint(policy, *name);
+	return from_rule(rule, "a symlink there would redirect a path that the policy restricts");
+}
+
+struct grounds path_grounds(const struct policy *policy, const struct strlist *names,
+			    bool is_folder, unsigned int rights, unsigned int need)
+{
+	if (rights & RIGHT_HIDE)
+		return from_rule(cite(policy, RULE_HIDE, names, is_folder), "the policy hides it");
+	if (rights & RIGHT_DENY)
+		return from_rule(cite(policy, RULE_DENY, names, is_folder), "the policy denies it");
+	if ((need & RIGHT_WRITE) && (rights & RIGHT_PROTECT))
+		return from_rule(cite(policy, RULE_PROTECT, names, is_folder),
+				 "the policy protects it");
+	if ((rights & RIGHT_SHARED) && need == RIGHT_READ)
+		return from_rule(NULL, "shared folders may be listed");
+	if (need & ~rights & (RIGHT_READ | RIGHT_WRITE | RIGHT_SOCKET))
+		return cause_grounds(CAUSE_RULES);
+	if (need & rights & RIGHT_WAYPOINT)
+		return waypoint_grounds(policy, names);
+
+	const struct path_rule *grant =
+		cite(policy, need & RIGHT_SOCKET ? RULE_SOCKET : RULE_WRITE, names, is_folder);
+	if (need == RIGHT_READ)
+		grant = cite(policy, RULE_READ, names, is_folder) ?: grant;
+	return from_rule(grant,
+			 grant ? "the policy allows it" : "a sandbox may use what it makes itself");
+}
+
+struct grounds address_grounds(const struct policy *policy, const struct endpoint *to)
+{
+	const struct address_rule *rule =
+		cite_address(policy, (const uint8_t *)to->address, (uint16_t)to->port);
+
+	if (!rule)
+		return cause_grounds(CAUSE_RULES);
+	return (struct grounds){ rule->deny ? "deny" : "allow", &rule->source,
+				 rule->deny ? "the policy denies it" : "the policy allows it" };
+}
+
+char *grounds_rule(const struct grounds *grounds)
+{
+	return grounds->source ? xasprintf("%s %s", grounds->kind, grounds->source->text) : NULL;
+}

@@ -1,0 +1,161 @@
+#include "table/rows.h"
+
+static const uint32_t *row_of(const struct dfa *dfa, uint32_t state)
+{
+	return dfa->next.items + (size_t)state * dfa->class_count;
+}
+
+/* A row is mostly one default, so only the entries that differ from its first are listed. */
+static void list_exceptions(const struct dfa *dfa, struct words *ret_starts,
+			    struct words *ret_classes)
+{
+	for (uint32_t state = 0; state < dfa->states.count; state++) {
+		const uint32_t *row = row_of(dfa, state);
+
+		words_push(ret_starts, (uint32_t)ret_classes->count);
+		for (uint32_t class = 1; class < dfa->class_count; class ++)
+			if (row[class] != row[0])
+				words_push(ret_classes, class);
+	}
+	words_push(ret_starts, (uint32_t)ret_classes->count);
+}
+
+/* One round of Moore's algorithm: states stay together only if all their successors are. */
+static size_t refine(struct rows *rows, const struct words *starts, const struct words *classes)
+{
+	const struct dfa *dfa = rows->dfa;
+	AUTO_INTERNER struct interner blocks = { 0 };
+	AUTO_WORDS struct words before = rows->minimal;
+	const uint32_t *block = before.items;
+
+	rows->minimal = (struct words){ 0 };
+	rows->sample.count = 0;
+	for (uint32_t state = 0; state < dfa->states.count; state++) {
+		const struct dfa_state *at = &dfa->states.items[state];
+		const uint32_t *row = row_of(dfa, state);
+		uint32_t signature[3 + 256];
+		size_t count = 0;
+
+		signature[count++] = (uint32_t)at->rights.as_folder << 16 | at->rights.as_file;
+		signature[count++] = block[state] << 16 | block[at->after_end];
+		signature[count++] = block[row[0]];
+		for (uint32_t i = starts->items[state]; i < starts->items[state + 1]; i++)
+			if (block[row[classes->items[i]]] != block[row[0]])
+				signature[count++] =
+					classes->items[i] << 16 | block[row[classes->items[i]]];
+		words_push(&rows->minimal, intern(&blocks, signature, count * sizeof(*signature)));
+		if (blocks.keys.count > rows->sample.count)
+			words_push(&rows->sample, state);
+	}
+	return rows->sample.count;
+}
+
+static bool widen(struct outlook *outlook, struct outlook by)
+{
+	const struct outlook before = *outlook;
+
+	outlook->may |= by.may;
+	outlook->must &= by.must;
+	return outlook->may != before.may || outlook->must != before.must;
+}
+
+static bool spread_outlooks(struct rows *rows, const struct words *starts,
+			    const struct words *classes)
+{
+	const uint32_t *minimal = rows->minimal.items;
+	bool changed = false;
+
+	for (size_t number = rows->sample.count; number-- > 0;) {
+		const uint32_t state = rows->sample.items[number];
+		const uint32_t *row = row_of(rows->dfa, state);
+		struct outlook *outlook = &rows->outlooks[number];
+
+		changed |= widen(outlook,
+				 rows->outlooks[minimal[rows->dfa->states.items[state].after_end]]);
+		changed |= widen(outlook, rows->outlooks[minimal[row[0]]]);
+		for (uint32_t i = starts->items[state]; i < starts->items[state + 1]; i++)
+			changed |= widen(outlook, rows->outlooks[minimal[row[classes->items[i]]]]);
+	}
+	return changed;
+}
+
+void rows_minimise(struct rows *rows, struct dfa *dfa)
+{
+	AUTO_WORDS struct words starts = { 0 };
+	AUTO_WORDS struct words classes = { 0 };
+
+	*rows = (struct rows){ .dfa = dfa };
+	if (dfa->too_large)
+		return;
+	list_exceptions(dfa, &starts, &classes);
+	words_extend(&rows->minimal, dfa->states.count);
+	const uint64_t round = 4 * dfa->states.count + classes.count;
+	for (size_t count = 0, before = 1; count != before && dfa_spend(dfa, round);) {
+		before = count;
+		count = refine(rows, &starts, &classes);
+	}
+
+	rows->outlooks = xcalloc(rows->sample.count, sizeof(*rows->outlooks));
+	for (size_t number = 0; number < rows->sample.count; number++) {
+		const struct rights rights = dfa->states.items[rows->sample.items[number]].rights;
+
+		rows->outlooks[number] = (struct outlook){ rights.as_folder | rights.as_file,
+							   rights.as_folder & rights.as_file };
+	}
+	while (dfa_spend(dfa, round) && spread_outlooks(rows, &starts, &classes))
+		continue;
+}
+
+struct cursor rows_cursor(const struct rows *rows, struct dfa_state at)
+{
+	const uint32_t state = rows->minimal.items[at.after_end];
+	const struct outlook outlook = rows->outlooks[state];
+
+	return (struct cursor){
+		.state = (uint16_t)state,
+		.as_folder = at.rights.as_folder,
+		.as_file = at.rights.as_file,
+		.varies = (outlook.may ^ outlook.must) | (outlook.may ^ at.rights.as_folder),
+	};
+}
+
+static bool is_settled(const struct rows *rows, uint32_t number)
+{
+	const uint32_t *row = row_of(rows->dfa, rows->sample.items[number]);
+
+	for (uint32_t class = 0; class < rows->dfa->class_count; class ++)
+		if (rows->minimal.items[row[class]] != number)
+			return false;
+	return true;
+}
+
+void rows_write(const struct rows *rows, struct words *table, struct table_header *header)
+{
+	const struct dfa *dfa = rows->dfa;
+	const uint32_t alignment = WORDS_OF(struct cursor);
+	AUTO_WORDS struct words entries = { 0 };
+
+	for (uint32_t number = 0; number < rows->sample.count; number++)
+		words_push(&entries, number | (is_settled(rows, number) ? STATE_SETTLED : 0));
+	memcpy(header->byte_class, dfa->byte_class, sizeof(header->byte_class));
+	header->row_words =
+		alignment + (dfa->class_count + 2 * alignment - 1) / (2 * alignment) * alignment;
+	header->rows_at = words_append(table, NULL, 0, alignment);
+	FOR_EACH(state, &rows->sample) {
+		const struct cursor end = rows_cursor(rows, dfa->states.items[*state]);
+		const uint32_t at = words_append(table, &end, sizeof(end), alignment);
+		const uint32_t *row = row_of(dfa, *state);
+
+		words_extend(table, at + header->row_words);
+		for (uint32_t class = 0; class < dfa->class_count; class ++)
+			table->items[at + alignment + class / 2] |=
+				entries.items[rows->minimal.items[row[class]]] << (class % 2 * 16);
+	}
+}
+
+void rows_done(struct rows *rows)
+{
+	words_done(&rows->minimal);
+	words_done(&rows->sample);
+	free(rows->outlooks);
+}

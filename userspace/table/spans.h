@@ -1,0 +1,9 @@
+/* Address and port rules as sorted lists of spans, for a binary search. */
+#pragma once
+
+#include "cgfence/table.h"
+#include "policy/policy.h"
+#include "table/words.h"
+
+/* Fills in the header's ipv4, ipv6 and listen. -E2BIG past the limit on a table's size. */
+int spans_write(const struct policy *policy, struct words *table, struct table_header *header);
