@@ -37,9 +37,10 @@ static __always_inline int finding_verdict(const struct finding *finding,
 	return verdict ?: (finding->doubt & rights_wanted(access->need) ? -EACCES : 0);
 }
 
+/* 0 for a name that does not exist. */
 static __always_inline __u32 type_of(const struct dentry *dentry)
 {
-	return dentry->d_inode->i_mode & S_IFMT;
+	return INODE_FIELD(dentry, i_mode) & S_IFMT;
 }
 
 /* What it takes to make or remove a name of this type. */

@@ -50,7 +50,7 @@ static long print_ancestor(__u32 index, void *context)
 	struct dentry *dentry = locating->at;
 	const __u32 sequence = sequence_of(dentry);
 	struct dentry *parent = dentry->d_parent;
-	const __u64 identity = (__u64)dentry->d_name.hash << 32 | dentry->d_inode->i_generation;
+	const __u64 identity = (__u64)dentry->d_name.hash << 32 | INODE_FIELD(dentry, i_generation);
 
 	locating->torn |= sequence;
 	locating->print = mix(mix(locating->print + sequence, pointer_bits(dentry)), identity);
@@ -126,7 +126,7 @@ static __always_inline int try_locating(struct locating *locating)
 	locating->torn = sequence;
 	if (find_folder(locating, folder, shared) ||
 	    step_to(search, (address_t)leaf->d_name.name, leaf->d_name.len,
-		    folder->d_inode->i_flags))
+		    INODE_FIELD(folder, i_flags)))
 		return -EAGAIN;
 	if (search->finding.shared)
 		claim_shared_entry(search, address_of(leaf->d_inode));

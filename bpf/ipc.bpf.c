@@ -104,6 +104,7 @@ int guard_key(__u64 *arguments)
 	/* A search and /proc/keys try every key on the way. */
 	if (need == KEY_NEED_VIEW || need == KEY_NEED_SEARCH)
 		return -EPERM;
-	return forbid(handle, OP_PRIVILEGE, CAUSE_OUTSIDERS_KEY,
-		      BPF_CORE_READ(AS(key, key.number), serial), -EPERM);
+	const struct key *foreign = AS(key, key.number);
+	return forbid(handle, OP_PRIVILEGE, CAUSE_OUTSIDERS_KEY, BPF_CORE_READ(foreign, serial),
+		      -EPERM);
 }

@@ -336,6 +336,12 @@ typedef __u64 address_t;
 #define CONTAINER_OF(address, type, member)                                                        \
 	AS(type, (address_t)(address)-bpf_core_field_offset(AS(type, 0)->member))
 
+#define INODE_FIELD(dentry, member)                                                                \
+	({                                                                                         \
+		const struct inode *inode_ = (dentry)->d_inode;                                    \
+		inode_ ? inode_->member : 0;                                                       \
+	})
+
 #define CAPABILITIES(credentials, set)                                                             \
 	({                                                                                         \
 		__u64 bits_ = 0;                                                                   \

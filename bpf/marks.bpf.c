@@ -1,32 +1,35 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 #include "marks.h"
 
-__noinline int mark_remove(const struct mark_key *key)
+/* 6.1 takes a map's key from the stack but not from an argument, hence the copies. */
+__noinline int mark_remove(const struct mark_key *given)
 {
-	if (!key)
+	if (!given)
 		return 0;
-	const struct mark *mark = bpf_map_lookup_elem(&marks, key);
+	const struct mark_key key = *given;
+	const struct mark *mark = bpf_map_lookup_elem(&marks, &key);
 	if (!mark)
 		return 0;
 	struct tally *tally = get_tally(mark->handle);
-	if (bpf_map_delete_elem(&marks, key) == 0 && tally)
+	if (bpf_map_delete_elem(&marks, &key) == 0 && tally)
 		__sync_fetch_and_add(&tally->owned, -1);
 	return 0;
 }
 
-__noinline int mark_add(const struct mark_key *key, __u64 generation, __u32 handle)
+__noinline int mark_add(const struct mark_key *given, __u64 generation, __u32 handle)
 {
 	const struct mark mark = { .generation = generation, .handle = handle };
 	struct tally *tally = get_tally(handle);
 
-	if (!key || !tally)
+	if (!given || !tally)
 		return -EINVAL;
-	const struct mark *present = bpf_map_lookup_elem(&marks, key);
+	const struct mark_key key = *given;
+	const struct mark *present = bpf_map_lookup_elem(&marks, &key);
 	if (present && present->handle == handle && present->generation == generation)
 		return 0;
-	mark_remove(key);
+	mark_remove(&key);
 	if (tally->owned >= LIMIT_OWNED_OBJECTS ||
-	    bpf_map_update_elem(&marks, key, &mark, BPF_NOEXIST))
+	    bpf_map_update_elem(&marks, &key, &mark, BPF_NOEXIST))
 		return -ENOSPC;
 	__sync_fetch_and_add(&tally->owned, 1);
 	return 0;

@@ -71,8 +71,8 @@ int BPF_PROG(mark_new_entry, struct dentry *dentry, struct inode *inode)
 	const bool is_terminal = inode->i_sb->s_magic == DEVPTS_SUPER_MAGIC;
 	struct locating locating;
 
-	if (!is_terminal &&
-	    (!dentry->d_hash.pprev || !(dentry->d_parent->d_inode->i_mode & (S_ISVTX | S_IWOTH))))
+	if (!is_terminal && (!dentry->d_hash.pprev ||
+			     !(INODE_FIELD(dentry->d_parent, i_mode) & (S_ISVTX | S_IWOTH))))
 		return 0;
 	const __u32 handle = current_sandbox();
 	if (!handle)

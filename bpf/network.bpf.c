@@ -101,6 +101,8 @@ static __always_inline bool read_endpoint(struct endpoint *ret, __u32 socket_fam
 static __always_inline int guard_destination(struct sock *sock, __u32 op, const void *address,
 					     int size)
 {
+	if (!sock)
+		return 0;
 	const __u32 family = sock->__sk_common.skc_family;
 	const __u32 protocol = sock->sk_protocol;
 	struct endpoint to;

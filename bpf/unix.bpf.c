@@ -34,7 +34,7 @@ static __always_inline int guard_peer(__u32 handle, struct sock *peer, __u32 op)
 
 	if ((__u32)sandbox_of_socket(address_of(peer)) == handle)
 		return 0;
-	const struct unix_sock *bound = bpf_skc_to_unix_sock(peer);
+	const struct unix_sock *bound = peer ? bpf_skc_to_unix_sock(peer) : NULL;
 	if (!bound)
 		return -EACCES;
 	if (!address_of(bound->path.dentry))
