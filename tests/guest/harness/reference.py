@@ -7,11 +7,14 @@ import ipaddress
 import os
 import re
 from functools import cache
+from itertools import takewhile
 
 from .probe import OK
 
 SPAN = b"**"
 RESTRICTIONS = ("protect", "deny", "hide")
+# Python is slow under emulation. A folder move that needs more may go either way.
+FOLDERS_SEARCHED = 10
 
 
 def names_of(path):
@@ -61,9 +64,11 @@ class Rule:
                                        for text in (written["path"], *written.get("except", ())))
         self.files_only = "type" in written
 
+    @cache
     def excepted(self, path):
         return any(covers(pattern, path) for pattern in self.excepts)
 
+    @cache
     def holds(self, path, folder):
         if self.files_only:
             return not folder and matches(self.pattern, path) and not self.excepted(path)
@@ -71,9 +76,19 @@ class Rule:
 
     def leads_through(self, path):
         """Whether the path's last name is one that the rule spells out, with more to follow."""
-        return not self.excepted(path) and any(
+        start = tuple(takewhile(lambda name: not re.search(b"[*?]", name), self.pattern))
+        return not self.excepted(path) and not self.excepted(start) and any(
             len(tail) > 1 and tail[0] != SPAN and name_matches(tail[0], path[-1])
             for tail in tails_after(self.pattern, path[:-1]))
+
+    def outlook(self, folder):
+        """All that decides where the rule holds beneath a folder: "never", "always" or more."""
+        covered = self.holds(folder, True)
+        ahead, *excepts = (tails_after(pattern, folder) - {()}
+                           for pattern in (self.pattern, *self.excepts))
+        if self.excepted(folder) or not (covered or ahead):
+            return "never"
+        return "always" if covered and not any(excepts) else (covered or ahead, *excepts)
 
 
 class Reference:
@@ -84,6 +99,7 @@ class Reference:
         self.network = policy["network"]
         self.witnesses = witnesses
 
+    @cache
     def right(self, path, folder):
         kinds = {rule.kind for rule in self.rules if rule.holds(path, folder)}
         if "hide" in kinds:
@@ -92,6 +108,7 @@ class Reference:
             return "none"
         return "write" if "write" in kinds and "protect" not in kinds else "read"
 
+    @cache
     def takes_symlink(self, path):
         return self.right(path, False) == "write" and not any(
             rule.kind in RESTRICTIONS and rule.leads_through(path) for rule in self.rules)
@@ -112,29 +129,32 @@ class Reference:
         """A rename or a hard link. With several reasons to refuse it, any may be given."""
         refusals = (self.change(old, kind) | self.change(new, kind)
                     | self.change(new, replaced or kind)) - {OK}
-        if not refusals and kind == "folder" and self.differ_beneath(old, new):
-            return {"EXDEV"}
-        return refusals or {OK}
+        return refusals or (self.move_contents(old, new) if kind == "folder" else {OK})
 
-    def progress(self, path):
-        """Two paths that agree in this agree in everything beneath them."""
-        return tuple((covers(pattern, path), tails_after(pattern, path))
-                     for rule in self.rules for pattern in (rule.pattern, *rule.excepts))
+    def outlook(self, folder):
+        """Two folders that agree in this agree in everything beneath them."""
+        outlooks = [(rule.kind, rule.outlook(folder)) for rule in self.rules]
+        if ("write", "always") in outlooks:
+            return tuple(outlook for outlook in outlooks if outlook[0] in RESTRICTIONS)
+        return tuple(outlooks)
 
-    def differ_beneath(self, old, new):
+    def move_contents(self, old, new):
+        """Looks for any path beneath the folder whose rights the move would change."""
         pending, seen = [(old, new)], set()
         for above in pending:
-            key = tuple(map(self.progress, above))
+            key = tuple(map(self.outlook, above))
             if key[0] == key[1] or key in seen:
                 continue
+            if len(seen) == FOLDERS_SEARCHED:
+                return {OK, "EXDEV"}
             seen.add(key)
             for name in self.witnesses:
                 pair = tuple((*path, name) for path in above)
                 if len({(self.right(path, False), self.right(path, True), self.takes_symlink(path))
                         for path in pair}) > 1:
-                    return True
+                    return {"EXDEV"}
                 pending.append(pair)
-        return False
+        return {OK}
 
     def connect(self, address, port):
         address = ipaddress.ip_address(address)

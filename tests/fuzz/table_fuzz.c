@@ -1,0 +1,145 @@
+/*
+ * The compiled table must give every path the rights that the rules give it one by one.
+ * A line is a letter and patterns: r, w, s, p, d or h for a rule and its excepts (a capital for
+ * `type: file`), m for a mount point, or q for paths to ask about.
+ */
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+#include "fuzz.h"
+#include "policy/cite.h"
+#include "policy/pattern.h"
+#include "policy/validate.h"
+#include "table/compile.h"
+#include "table/lookup.h"
+#include "table/rights.h"
+
+#define MOST_QUESTIONS 200
+
+static const char kind_letters[] = "rwspdh";
+static const unsigned int right_of_kind[RULE_KIND_COUNT] = {
+	RIGHT_READ, RIGHT_WRITE, RIGHT_SOCKET, RIGHT_PROTECT, RIGHT_DENY, RIGHT_HIDE,
+};
+
+struct trial {
+	struct policy policy;
+	struct mounts mounts;
+	struct strlist questions;
+};
+
+static void ask(struct trial *trial, const char *path)
+{
+	if (trial->questions.count < MOST_QUESTIONS && path_is_normal(path))
+		strlist_add(&trial->questions, path);
+}
+
+/* Paths that the pattern matches, with `filler` for each star. */
+static void ask_like(struct trial *trial, const char *pattern, const char *filler)
+{
+	AUTO_BUFFER struct buffer path = { 0 };
+
+	for (; *pattern; pattern++) {
+		if (*pattern == '*' || *pattern == '?')
+			buffer_add_text(&path, *pattern == '*' ? filler : "\xc3\xa9");
+		else
+			buffer_add_byte(&path, *(pattern += *pattern == '\\'));
+	}
+	ask(trial, buffer_text(&path));
+	buffer_add_text(&path, "/a");
+	ask(trial, buffer_text(&path));
+}
+
+/* Each is a filesystem of its own, and hides no earlier mount. */
+static void mount_at(struct trial *trial, char *point)
+{
+	FOR_EACH(mount, &trial->mounts)
+		if (strlen(mount->point) >= strlen(point))
+			return;
+	mounts_add(&trial->mounts, &(struct mount){ .device = (uint32_t)trial->mounts.count + 1,
+						    .root = "/",
+						    .point = point,
+						    .type = "ext4" });
+}
+
+static void read_line(struct trial *trial, char *line)
+{
+	const char letter = *line++;
+	const char *kind = strchr(kind_letters, tolower((unsigned char)letter));
+	struct path_rule *rule = NULL;
+
+	for (char *word; (word = strsep(&line, " "));) {
+		if (letter == 'm' && path_is_normal(word))
+			mount_at(trial, word);
+		if (letter == 'q')
+			ask(trial, word);
+		if (!kind || !pattern_is_valid(word))
+			continue;
+		ask_like(trial, word, "a");
+		ask_like(trial, word, "x/b");
+		if (rule) {
+			strlist_add(&rule->except, word);
+			continue;
+		}
+		rule = ARRAY_ADD(&trial->policy.paths);
+		rule->kind = (enum rule_kind)(kind - kind_letters);
+		rule->files_only = letter != *kind;
+		rule->pattern = xstrdup(word);
+	}
+}
+
+static unsigned int cited_rights(const struct policy *policy, const char *path, bool is_folder)
+{
+	unsigned int rights = !is_folder && cite_waypoint(policy, path) ? RIGHT_WAYPOINT : 0;
+
+	for (enum rule_kind kind = 0; kind < RULE_KIND_COUNT; kind++)
+		if (cite_path(policy, kind, path, is_folder))
+			rights |= right_of_kind[kind];
+	return rights_simplify(rights);
+}
+
+static bool names_fit(const char *path)
+{
+	for (; *path; path = strchrnul(path + 1, '/'))
+		if (strcspn(path + 1, "/") > NAME_MAX)
+			return false;
+	return true;
+}
+
+static void compare(const struct trial *trial, const struct words *table, const char *path)
+{
+	const struct lookup found = table_lookup_path(table, &trial->mounts, path);
+	const unsigned int as_folder = cited_rights(&trial->policy, path, true);
+	const unsigned int as_file = cited_rights(&trial->policy, path, false);
+
+	if (!found.doubt && (found.cursor.as_folder & ~RIGHT_SHARED) == as_folder &&
+	    found.cursor.as_file == as_file)
+		return;
+	fprintf(stderr, "%s: the table says %#x/%#x (doubt %#x), the rules %#x/%#x\n", path,
+		found.cursor.as_folder, found.cursor.as_file, found.doubt, as_folder, as_file);
+	abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_FREE char *text = xstrndup((const char *)data, size);
+	AUTO_WORDS struct words table = { 0 };
+	struct trial trial = { 0 };
+	struct error error;
+
+	mount_at(&trial, "/");
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+		if (*line)
+			read_line(&trial, line);
+	const int result = table_compile(&trial.policy, &trial.mounts, &table, &error);
+	require(result == 0 || result == -E2BIG);
+	FOR_EACH(path, &trial.questions)
+		for (char *slash; result == 0 && (slash = strrchr(*path, '/')); *slash = '\0')
+			if (names_fit(*path))
+				compare(&trial, &table, *path);
+	policy_done(&trial.policy);
+	mounts_done(&trial.mounts);
+	strlist_done(&trial.questions);
+	return 0;
+}
