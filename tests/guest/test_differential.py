@@ -76,13 +76,13 @@ def random_address(dice):
     return dice.choice([f"192.0.2.{host}", f"2001:db8::{host:x}"])
 
 
-def random_destination(dice, *more_ports):
+def random_destination(dice):
     address = ipaddress.ip_address(random_address(dice))
     prefix = max(0, address.max_prefixlen - dice.choice([0, 1, 3, 7, 8, 8, 128]))
     network = ipaddress.ip_network((address, prefix), strict=False)
     first, last = sorted(dice.choices(PORTS, k=2))
     return ((f"[{network}]" if network.version == 6 else str(network))
-            + dice.choice([":*", f":{first}", f":{first}-{last}", *more_ports]))
+            + dice.choice([":*", f":{first}", f":{first}-{last}", ""]))
 
 
 def random_policy(dice, workspace):
@@ -90,7 +90,7 @@ def random_policy(dice, workspace):
              for kind, most in {"read": 3, "write": 4, "protect": 2, "deny": 2, "hide": 2}.items()}
     files["read"] += SYSTEM
     files["write"].append(dice.choice([".", ".", "a*", {"path": ".", "except": ["**/b/?"]}]))
-    network = {"allow": [random_destination(dice, "") for _ in range(dice.randint(2, 8))],
+    network = {"allow": [random_destination(dice) for _ in range(dice.randint(2, 8))],
                "deny": [random_destination(dice) for _ in range(dice.randint(0, 2))]}
     return {"extends": [], "files": files, "network": network}
 

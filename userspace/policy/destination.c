@@ -185,6 +185,7 @@ int destination_parse(const char *text, struct destination *ret, struct error *e
 	if (result < 0)
 		return result;
 	parsed.range_count = is_localhost(host) ? 2 : 1;
+	parsed.names_ports = port != NULL;
 	parsed.port_count = port ? 1 : 2;
 	if (is_localhost(host))
 		memcpy(parsed.ranges, loopback, sizeof(loopback));

@@ -20,6 +20,7 @@ struct destination {
 	struct address_range ranges[2];
 	struct port_range ports[2];
 	size_t range_count, port_count;
+	bool names_ports; /* if not, they are 80 and 443 */
 };
 
 int destination_parse(const char *text, struct destination *ret, struct error *error);

@@ -33,6 +33,10 @@ static int add_destination(struct resolver *resolver, const struct rule_source *
 		return blame(source->origin, result, resolver->error);
 	if (resolver->policy.addresses.count > LIMIT_RESOLVED_ADDRESS_RULES)
 		return policy_validate(&resolver->policy, resolver->error);
+	if (deny && !destination.names_ports) {
+		destination.ports[0] = (struct port_range){ 1, UINT16_MAX };
+		destination.port_count = 1;
+	}
 	for (size_t i = 0; i < destination.range_count * destination.port_count; i++) {
 		const struct address_range *range = &destination.ranges[i / destination.port_count];
 		struct address_rule *rule = ARRAY_ADD(&resolver->policy.addresses);
@@ -43,10 +47,6 @@ static int add_destination(struct resolver *resolver, const struct rule_source *
 		rule->ports = destination.ports[i % destination.port_count];
 		rule->source = rule_source_copy(source);
 	}
-	if (deny && destination.port_count > 1)
-		resolver_note(resolver,
-			      "%s: deny %s holds for ports 80 and 443 only; add :* for every port",
-			      source->origin, source->text);
 	return 0;
 }
 

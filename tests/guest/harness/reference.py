@@ -159,16 +159,16 @@ class Reference:
     def connect(self, address, port):
         address = ipaddress.ip_address(address)
         address = getattr(address, "ipv4_mapped", None) or address
-        allowed, denied = (any(destination_has(text, address, port) for text in self.network[key])
-                           for key in ("allow", "deny"))
+        allowed, denied = (any(destination_has(text, address, port, key == "deny")
+                               for text in self.network[key]) for key in ("allow", "deny"))
         return {OK if allowed and not denied else "EACCES"}
 
 
-def destination_has(text, address, port):
+def destination_has(text, address, port, denies):
     network, ports = re.fullmatch(r"(\[.*\]|[^:]*)(?::(.*))?", text).groups()
     if address not in ipaddress.ip_network(network.strip("[]")):
         return False
     if ports in (None, "*"):
-        return bool(ports) or port in (80, 443)
+        return bool(ports) or denies or port in (80, 443)
     first, _, last = ports.partition("-")
     return int(first) <= port <= int(last or first)

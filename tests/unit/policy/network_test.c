@@ -53,12 +53,12 @@ TEST(the_families_stay_apart)
 	assert_false(reaches("[2001:db8::1]:2"));
 }
 
-TEST(a_denial_without_a_port_says_what_it_covers)
+TEST(a_denial_without_a_port_covers_every_port)
 {
 	scene_load("network: {allow: '192.0.2.0/24:*', deny: 192.0.2.9}");
 	assert_false(reaches("192.0.2.9:443"));
-	assert_true(reaches("192.0.2.9:22"));
-	assert_contains(scene_notes(), "80 and 443 only; add :*");
+	assert_false(reaches("192.0.2.9:22"));
+	assert_true(reaches("192.0.2.8:22"));
 }
 
 TEST(the_host_flag_takes_the_same_text)
@@ -136,7 +136,7 @@ int main(void)
 		SCENE_TEST(base_reaches_nothing),
 		SCENE_TEST(ranges_and_ports_have_exact_edges),
 		SCENE_TEST(the_families_stay_apart),
-		SCENE_TEST(a_denial_without_a_port_says_what_it_covers),
+		SCENE_TEST(a_denial_without_a_port_covers_every_port),
 		SCENE_TEST(the_host_flag_takes_the_same_text),
 		SCENE_TEST(mistakes_come_with_their_fix),
 		SCENE_TEST(an_endpoint_is_one_address_and_one_port),
