@@ -18,6 +18,11 @@
 #define LIMIT_DESTINATIONS 10000
 /* A destination is up to two ranges on two runs of ports. */
 #define LIMIT_RESOLVED_ADDRESS_RULES (4 * LIMIT_DESTINATIONS)
+#define LIMIT_RESOLVED_HOST_RULES (2 * LIMIT_DESTINATIONS)
+/* In each of one rule's `methods`, `paths` and `push`. */
+#define LIMIT_REQUEST_PATTERNS 256
+#define LIMIT_SECRET_HOSTS 256
+#define LIMIT_SECRET_BYTES 8192
 #define LIMIT_ENV_RULES 1000
 #define LIMIT_HISTORY_ENTRIES 32768
 #define LIMIT_GIT_DIRS 2000

@@ -1,5 +1,6 @@
 #include "policy/policy.h"
 
+#include "policy/hosts.h"
 #include "policy/pattern.h"
 
 struct rule_source rule_source_copy(const struct rule_source *source)
@@ -44,6 +45,12 @@ void policy_done(struct policy *policy)
 	FOR_EACH(rule, &policy->addresses)
 		rule_source_done(&rule->source);
 	free(policy->addresses.items);
+	FOR_EACH(rule, &policy->hosts)
+		host_rule_done(rule);
+	free(policy->hosts.items);
+	FOR_EACH(rule, &policy->secrets)
+		secret_rule_done(rule);
+	free(policy->secrets.items);
 	free(policy->listen.items);
 	strlist_done(&policy->env_keep);
 	strlist_done(&policy->env_drop);

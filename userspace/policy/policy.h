@@ -50,6 +50,27 @@ struct address_rule {
 	struct rule_source source;
 };
 
+/* An entry without a port comes to two of these: one for 80 and one for 443. */
+struct host_rule {
+	bool deny;
+	char *name; /* lower-case ASCII with no final dot; it may start with "*." */
+	struct port_range ports;
+	bool may_be_private;
+	struct strlist methods, paths; /* empty: any */
+	bool limits_push;              /* to `push`, which may be empty */
+	struct strlist push;
+	uint64_t expires; /* nanoseconds of CLOCK_BOOTTIME, or 0 for never */
+	struct rule_source source;
+};
+
+/* One host of one entry of `secrets`. The value is never part of a policy. */
+struct secret_rule {
+	char *env;
+	char *name;              /* as in a host rule */
+	struct port_range ports; /* 443 unless the host has a port */
+	struct rule_source source;
+};
+
 struct policy {
 	char *name; /* of the policies that were asked for: "base", "node+extra" */
 	bool audit;
@@ -58,6 +79,8 @@ struct policy {
 	char *tmp; /* NULL under `attach` */
 	ARRAY(struct path_rule) paths;
 	ARRAY(struct address_rule) addresses;
+	ARRAY(struct host_rule) hosts;
+	ARRAY(struct secret_rule) secrets;
 	ARRAY(struct port_range) listen;
 	struct strlist env_keep, env_drop; /* names, with * and ? */
 	struct strlist env_set;            /* NAME=VALUE */

@@ -5,6 +5,7 @@
 
 #include "cgfence/limits.h"
 #include "policy/destination.h"
+#include "policy/hosts.h"
 #include "policy/pattern.h"
 
 bool path_is_normal(const char *path)
@@ -85,6 +86,39 @@ static int validate_network(const struct policy *policy, struct error *error)
 				      "ports to listen on", error);
 }
 
+static bool all_are(const struct strlist *list, bool (*is_valid)(const char *))
+{
+	FOR_EACH(item, list)
+		if (!is_valid(*item))
+			return false;
+	return list->count <= LIMIT_REQUEST_PATTERNS;
+}
+
+static bool host_rule_is_valid(const struct host_rule *rule)
+{
+	return host_pattern_is_valid(rule->name) && ports_are_valid(rule->ports) &&
+	       source_is_valid(&rule->source) && all_are(&rule->methods, http_method_is_valid) &&
+	       all_are(&rule->paths, http_path_pattern_is_valid) &&
+	       all_are(&rule->push, ref_pattern_is_valid) &&
+	       !(rule->deny && (rule->may_be_private || host_rule_limits_requests(rule)));
+}
+
+static int validate_names(const struct policy *policy, struct error *error)
+{
+	FOR_EACH(rule, &policy->hosts)
+		if (!host_rule_is_valid(rule))
+			return fail(error, -EINVAL, "host rule %td of the policy is malformed",
+				    rule - policy->hosts.items + 1);
+	FOR_EACH(rule, &policy->secrets)
+		if (!text_fits(rule->env, LIMIT_PATH_BYTES) || strchr(rule->env, '=') ||
+		    !host_pattern_is_valid(rule->name) || !ports_are_valid(rule->ports) ||
+		    !source_is_valid(&rule->source))
+			return fail(error, -EINVAL, "a secret of the policy is malformed");
+	return check_count(policy->hosts.count, LIMIT_RESOLVED_HOST_RULES, "host rules", error)
+		       ?: check_count(policy->secrets.count, LIMIT_SECRET_HOSTS,
+				      "hosts of secrets", error);
+}
+
 static int validate_variables(const struct strlist *list, bool with_values, struct error *error)
 {
 	FOR_EACH(entry, list)
@@ -103,6 +137,7 @@ int policy_validate(const struct policy *policy, struct error *error)
 			    "the policy's workspace, home and tmp must be plain absolute paths");
 	return validate_paths(policy, error)
 		       ?: validate_network(policy, error)
+		       ?: validate_names(policy, error)
 		       ?: validate_variables(&policy->env_keep, false, error)
 		       ?: validate_variables(&policy->env_drop, false, error)
 		       ?: validate_variables(&policy->env_set, true, error);

@@ -46,6 +46,41 @@ static json_t *address_rule_to_json(const struct address_rule *rule)
 			   &rule->source);
 }
 
+static json_t *host_rule_to_json(const struct host_rule *rule)
+{
+	json_t *json = json_pack("{sb ss so sb}", "deny", rule->deny, "name", rule->name, "ports",
+				 ports_to_json(rule->ports), "private", rule->may_be_private);
+
+	if (rule->methods.count)
+		json_object_set_new(json, "methods", json_from_strlist(&rule->methods));
+	if (rule->paths.count)
+		json_object_set_new(json, "paths", json_from_strlist(&rule->paths));
+	if (rule->limits_push)
+		json_object_set_new(json, "push", json_from_strlist(&rule->push));
+	if (rule->expires)
+		json_object_set_new(json, "expires", json_integer((json_int_t)rule->expires));
+	return with_source(json, &rule->source);
+}
+
+static json_t *secret_rule_to_json(const struct secret_rule *rule)
+{
+	return with_source(json_pack("{so ss so}", "env", json_from_bytes(rule->env), "name",
+				     rule->name, "ports", ports_to_json(rule->ports)),
+			   &rule->source);
+}
+
+static void add_names(json_t *json, const struct policy *policy)
+{
+	json_t *hosts = json_array(), *secrets = json_array();
+
+	FOR_EACH(rule, &policy->hosts)
+		json_array_append_new(hosts, host_rule_to_json(rule));
+	FOR_EACH(rule, &policy->secrets)
+		json_array_append_new(secrets, secret_rule_to_json(rule));
+	json_object_set_new(json, "hosts", hosts);
+	json_object_set_new(json, "secrets", secrets);
+}
+
 json_t *policy_to_json(const struct policy *policy)
 {
 	json_t *paths = json_array(), *addresses = json_array(), *listen = json_array();
@@ -58,6 +93,7 @@ json_t *policy_to_json(const struct policy *policy)
 		json_array_append_new(listen, ports_to_json(*ports));
 	json_t *json = json_pack("{si sb so so so}", "v", WIRE_VERSION, "audit", policy->audit,
 				 "paths", paths, "addresses", addresses, "listen", listen);
+	add_names(json, policy);
 	json_object_set_new(json, "name", json_from_bytes(policy->name));
 	json_object_set_new(json, "workspace", json_from_bytes(policy->workspace));
 	json_object_set_new(json, "home", json_from_bytes(policy->home));
@@ -188,6 +224,48 @@ static bool read_address_rule(const json_t *json, struct address_rule *rule)
 	return read_whole(&reader) && address && inet_pton(AF_INET6, address, rule->address) == 1;
 }
 
+static bool read_host_rule(const json_t *json, struct host_rule *rule)
+{
+	struct reader reader = { .object = json };
+	const json_t *expires = take(&reader, "expires");
+
+	rule->deny = take_flag(&reader, "deny");
+	rule->name = take_text(&reader, "name");
+	rule->ports = to_ports(&reader, take(&reader, "ports"));
+	rule->may_be_private = take_flag(&reader, "private");
+	take_list(&reader, "methods", &rule->methods);
+	take_list(&reader, "paths", &rule->paths);
+	take_list(&reader, "push", &rule->push);
+	rule->limits_push = json_object_get(json, "push") != NULL;
+	rule->expires = (uint64_t)json_integer_value(expires);
+	take_source(&reader, &rule->source);
+	return read_whole(&reader) && (!expires || json_integer_value(expires) > 0);
+}
+
+static bool read_secret_rule(const json_t *json, struct secret_rule *rule)
+{
+	struct reader reader = { .object = json };
+
+	rule->env = take_text(&reader, "env");
+	rule->name = take_text(&reader, "name");
+	rule->ports = to_ports(&reader, take(&reader, "ports"));
+	take_source(&reader, &rule->source);
+	return read_whole(&reader);
+}
+
+static void take_names(struct reader *reader, struct policy *policy)
+{
+	const json_t *list = take_array(reader, "hosts", LIMIT_RESOLVED_HOST_RULES);
+
+	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
+		reader->malformed =
+			!read_host_rule(json_array_get(list, i), ARRAY_ADD(&policy->hosts));
+	list = take_array(reader, "secrets", LIMIT_SECRET_HOSTS);
+	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
+		reader->malformed =
+			!read_secret_rule(json_array_get(list, i), ARRAY_ADD(&policy->secrets));
+}
+
 static void take_rules(struct reader *reader, struct policy *policy)
 {
 	const json_t *list = take_array(reader, "paths", LIMIT_RESOLVED_PATH_RULES);
@@ -225,6 +303,7 @@ int policy_from_json(const json_t *json, struct policy *ret, struct error *error
 	policy.home = take_text(&reader, "home");
 	policy.tmp = take_text(&reader, "tmp");
 	take_rules(&reader, &policy);
+	take_names(&reader, &policy);
 	take_list(&reader, "env_keep", &policy.env_keep);
 	take_list(&reader, "env_drop", &policy.env_drop);
 	take_list(&reader, "env_set", &policy.env_set);
