@@ -18,7 +18,7 @@ class Terminal:
         self.tmux("send-keys", *keys)
 
     def enter(self, line):
-        self.keys("-l", line + "\r")
+        self.keys("-l", "--", line + "\r")
 
     def screen(self):
         return self.tmux("capture-pane", "-p", "-J").rstrip()
@@ -101,7 +101,7 @@ def test_interactive_shell_inside(terminal):
 
 
 def test_shell_inside_can_suspend_itself(terminal):
-    terminal.enter("cgfence run env PS1=inner: bash --norc")
+    terminal.enter("cgfence run env HISTFILE= PS1=inner: bash --norc")
     terminal.expect_prompt("inner:")
     terminal.enter("suspend")
     terminal.expect("Stopped")

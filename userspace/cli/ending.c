@@ -1,6 +1,7 @@
 /* stop, detach and unload: one request each, and silence on success. */
 #include "cli/ask.h"
 #include "cli/command.h"
+#include "cli/output.h"
 
 static int tell(const char *op, const char *name)
 {
@@ -8,7 +9,13 @@ static int tell(const char *op, const char *name)
 	struct error error;
 	const int result = ask_about(op, name, &reply, &error);
 
-	return result < 0 ? ask_failed(result, &error) : EXIT_YES;
+	if (result < 0)
+		return ask_failed(result, &error);
+	if (json_is_false(json_object_get(reply, "ended")))
+		remark("note: the processes of %s are killed, but it stays a sandbox until root "
+		       "stops or detaches it",
+		       name);
+	return EXIT_YES;
 }
 
 static int stop(const struct arguments *arguments)
@@ -40,7 +47,8 @@ const struct cli_command cli_stop = {
 	.summary = "end a sandbox and everything in it",
 	.details =
 		"Kills every process in each sandbox, and returns once they are gone. NAME is a\n"
-		"name or an id from `cgfence ps`.\n",
+		"name or an id from `cgfence ps`. An attached sandbox stays, empty, unless\n"
+		"root stops it.\n",
 	.examples = "  cgfence stop fix-42\n",
 	.least_words = 1,
 	.most_words = ANY_NUMBER,

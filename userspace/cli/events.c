@@ -12,8 +12,7 @@
 
 static void print_sentence(const json_t *event, const char *key)
 {
-	AUTO_FREE char *bytes = member_bytes(event, key);
-	AUTO_FREE char *safe = sentence_for_terminal(bytes);
+	AUTO_FREE char *safe = sentence_for_terminal(json_get_text(event, key) ?: "");
 
 	print_escaped(STYLE_PLAIN, safe);
 }

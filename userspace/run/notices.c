@@ -72,8 +72,8 @@ void notices_add_event(struct notices *notices, const json_t *event)
 
 	if (!text_equal(type, "denial") && !text_equal(type, "lost"))
 		return;
-	AUTO_FREE char *message = json_to_bytes(json_object_get(event, "message"));
-	AUTO_FREE char *hint = json_to_bytes(json_object_get(event, "hint"));
+	const char *message = json_get_text(event, "message");
+	const char *hint = json_get_text(event, "hint");
 	if (!message || was_seen(notices, fingerprint(message)))
 		return;
 	if (!take_allowance(notices)) {

@@ -12,9 +12,8 @@
 
 static void add(struct notices *notices, const char *type, const char *message, const char *hint)
 {
-	json_auto_t *event =
-		json_pack("{s:s,s:o,s:o,s:i}", "type", type, "message", json_from_bytes(message),
-			  "hint", json_from_bytes(hint), "count", 2);
+	json_auto_t *event = json_pack("{s:s,s:s,s:s?,s:i}", "type", type, "message", message,
+				       "hint", hint, "count", 2);
 
 	notices_add_event(notices, event);
 }
@@ -37,8 +36,8 @@ static void test_each_once_and_escaped(void **state)
 	(void)state;
 	notices_init(&notices, fd);
 	add(&notices, "start", "Started.", NULL);
-	add(&notices, "denial", "Blocked: a\n\033[2J\xff.", "--read $'a\\x0a'");
-	add(&notices, "denial", "Blocked: a\n\033[2J\xff.", "again");
+	add(&notices, "denial", "Blocked: a\n\033[2J\\xff.", "--read $'a\\x0a'");
+	add(&notices, "denial", "Blocked: a\n\033[2J\\xff.", "again");
 	add(&notices, "lost", "Lost some.", NULL);
 	AUTO_FREE char *text = finish(&notices, fd);
 	assert_string_equal(text, "cgfence: Blocked: a\\x0a\\x1b[2J\\xff.\n"
