@@ -19,8 +19,12 @@
 #define MOST_QUESTIONS 200
 
 static const char kind_letters[] = "rwspdh";
-static const unsigned int right_of_kind[RULE_KIND_COUNT] = {
-	RIGHT_READ, RIGHT_WRITE, RIGHT_SOCKET, RIGHT_PROTECT, RIGHT_DENY, RIGHT_HIDE,
+static const struct {
+	enum rule_kind kind;
+	unsigned int right;
+} kinds[] = {
+	{ RULE_READ, RIGHT_READ },       { RULE_WRITE, RIGHT_WRITE }, { RULE_SOCKET, RIGHT_SOCKET },
+	{ RULE_PROTECT, RIGHT_PROTECT }, { RULE_DENY, RIGHT_DENY },   { RULE_HIDE, RIGHT_HIDE },
 };
 
 struct trial {
@@ -83,7 +87,7 @@ static void read_line(struct trial *trial, char *line)
 			continue;
 		}
 		rule = ARRAY_ADD(&trial->policy.paths);
-		rule->kind = (enum rule_kind)(kind - kind_letters);
+		rule->kind = kinds[kind - kind_letters].kind;
 		rule->files_only = letter != *kind;
 		rule->pattern = xstrdup(word);
 	}
@@ -93,9 +97,9 @@ static unsigned int cited_rights(const struct policy *policy, const char *path, 
 {
 	unsigned int rights = !is_folder && cite_waypoint(policy, path) ? RIGHT_WAYPOINT : 0;
 
-	for (enum rule_kind kind = 0; kind < RULE_KIND_COUNT; kind++)
-		if (cite_path(policy, kind, path, is_folder))
-			rights |= right_of_kind[kind];
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (cite_path(policy, kinds[i].kind, path, is_folder))
+			rights |= kinds[i].right;
 	return rights_simplify(rights);
 }
 

@@ -35,8 +35,8 @@ const struct path_rule *cite_waypoint(const struct policy *policy, const char *p
 	if (path[0] != '/')
 		return NULL;
 	FOR_EACH(rule, &policy->paths)
-		if (rule_restricts(rule->kind) && pattern_passes(rule->pattern, path) &&
-		    !is_excepted(rule, path))
+		if (rule_restricts(rule->kind) && rule->kind != RULE_EXEC_DENY &&
+		    pattern_passes(rule->pattern, path) && !is_excepted(rule, path))
 			return rule;
 	return NULL;
 }

@@ -9,8 +9,9 @@ bool path_rule_covers(const struct path_rule *rule, const char *path, bool is_fo
 const struct path_rule *cite_path(const struct policy *policy, enum rule_kind kind,
 				  const char *path, bool is_folder);
 /*
- * A restriction that `path` is on the way to, or NULL: the last name of `path` is matched by one
- * of the rule's own names (not by two stars), more of the rule follows, and no `except` covers it.
+ * A file restriction that `path` is on the way to, or NULL: the last name of `path` is matched by
+ * one of the rule's own names (not by two stars), more of the rule follows, and no `except` covers
+ * it.
  */
 const struct path_rule *cite_waypoint(const struct policy *policy, const char *path);
 /* A matching `network.deny` rule, else a matching `network.allow` rule, else NULL. */

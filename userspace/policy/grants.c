@@ -132,20 +132,6 @@ static void note_planted(struct resolver *resolver, enum rule_kind kind)
 				draft->rule.source.text, draft->planted, draft->route.target);
 }
 
-static struct path_rule copy_rule(const struct path_rule *rule)
-{
-	struct path_rule copy = {
-		.kind = rule->kind,
-		.pattern = xstrdup(rule->pattern),
-		.files_only = rule->files_only,
-		.source = rule_source_copy(&rule->source),
-	};
-
-	FOR_EACH(except, &rule->except)
-		strlist_add(&copy.except, *except);
-	return copy;
-}
-
 int grants_finish(struct resolver *resolver)
 {
 	const bool any_planted = find_planted(resolver);
@@ -156,7 +142,7 @@ int grants_finish(struct resolver *resolver)
 	FOR_EACH(draft, &resolver->grants) {
 		if (result < 0 || draft->planted)
 			continue;
-		struct path_rule copy = copy_rule(&draft->rule);
+		struct path_rule copy = path_rule_copy(&draft->rule);
 		result = resolver_emit(resolver, &copy);
 	}
 	return result;

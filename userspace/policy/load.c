@@ -165,6 +165,7 @@ static int load_parents(struct loader *loader, struct loaded_file *file)
 	}
 	file->content.mode = file->content.mode ?: inherited;
 	file->complete = true;
+	ARRAY_PUSH(&loader->set->parents_first, file);
 	return 0;
 }
 
@@ -228,6 +229,7 @@ void policy_set_done(struct policy_set *set)
 		free(file->path);
 		policy_file_done(&file->content);
 	}
+	free(set->parents_first.items);
 	free(set->name);
 	free(set->program);
 	free(set->shipped);

@@ -20,6 +20,7 @@ struct loaded_file {
 struct policy_set {
 	struct loaded_file files[LIMIT_POLICY_FILES];
 	size_t count;
+	ARRAY(struct loaded_file *) parents_first;
 	char *name;
 	enum policy_mode mode;
 	char *program, *shipped; /* this program and its policies' folder, or NULL */

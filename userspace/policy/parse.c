@@ -7,6 +7,7 @@
 #include "policy/destination.h"
 #include "policy/expand.h"
 #include "policy/schema.h"
+#include "policy/sections.h"
 #include "util/text.h"
 
 static const struct {
@@ -20,11 +21,14 @@ static const struct {
 	[LIST_ENV_KEEP] = { LIMIT_ENV_RULES, "variables to keep" },
 	[LIST_ENV_DROP] = { LIMIT_ENV_RULES, "variables to drop" },
 	[LIST_ENV_SET] = { LIMIT_ENV_RULES, "variables to set" },
+	[LIST_LIMITS] = { 3, "limits" },
+	[LIST_QUIET] = { LIMIT_QUIET_RULES, "things to keep quiet" },
+	[LIST_ARGS] = { LIMIT_ARGS, "arguments" },
 	[LIST_EXTENDS] = { LIMIT_POLICY_FILES, "policies to extend" },
 	[LIST_WITHOUT] = { LIMIT_PATH_RULES, "rules to drop" },
 };
 
-static int add_entry(struct parser *parser, const struct key *key, const struct node *value)
+int add_entry(struct parser *parser, const struct key *key, const struct node *value)
 {
 	const enum list list = key->list;
 	const enum list twin = list == LIST_ALLOW ? LIST_DENY : LIST_ALLOW;
@@ -53,7 +57,7 @@ static int already_read(struct parser *parser, const struct key *key, const stru
 	return 0;
 }
 
-static int check_path(struct parser *parser, const struct node *value, bool may_be_abstract)
+int check_path(struct parser *parser, const struct node *value, bool may_be_abstract)
 {
 	const struct variables variables = variables_for_checking(parser->entry->source.text);
 	AUTO_FREE char *pattern = NULL;
@@ -117,7 +121,7 @@ static int refuse_pathless(struct parser *parser, const struct node *value)
 		       ?: refuse(parser, value, "this rule has no path; add `path: PATH`");
 }
 
-static int parse_path_rule(struct parser *parser, const struct key *key, const struct node *value)
+int parse_path_rule(struct parser *parser, const struct key *key, const struct node *value)
 {
 	const bool is_socket = key->kind == RULE_SOCKET;
 	const bool is_mapping = value->type == NODE_MAP && !is_socket;
@@ -265,11 +269,11 @@ static const struct key top_keys[] = {
 	{ .name = "files", .parse = parse_mapping, .keys = files_keys },
 	{ .name = "network", .parse = parse_mapping, .keys = network_keys },
 	{ .name = "env", .parse = parse_mapping, .keys = env_keys },
-	{ .name = "exec" },
+	{ .name = "exec", .parse = parse_mapping, .keys = exec_keys },
 	{ .name = "secrets" },
-	{ .name = "limits" },
-	{ .name = "quiet" },
-	{ .name = "args" },
+	{ .name = "limits", .parse = parse_mapping, .keys = limits_keys },
+	LIST_OF("quiet", parse_quiet, .list = LIST_QUIET),
+	LIST_OF("args", parse_argument, .list = LIST_ARGS),
 	{ 0 },
 };
 

@@ -13,6 +13,9 @@ enum list {
 	LIST_ENV_KEEP,
 	LIST_ENV_DROP,
 	LIST_ENV_SET,
+	LIST_LIMITS,
+	LIST_QUIET,
+	LIST_ARGS,
 	LIST_EXTENDS,
 	LIST_WITHOUT,
 	LIST_COUNT,
@@ -24,8 +27,9 @@ struct entry {
 	enum rule_kind kind; /* this and the next two: LIST_PATHS only */
 	struct strlist except;
 	bool files_only;
-	char *value;  /* LIST_ENV_SET only; the text is the name */
-	bool dropped; /* by a `without` */
+	char *value;     /* LIST_ENV_SET only; the text is the name */
+	uint64_t amount; /* LIST_LIMITS only; the text is the key */
+	bool dropped;    /* by a `without` */
 };
 
 enum policy_mode {
@@ -36,7 +40,7 @@ enum policy_mode {
 
 struct policy_file {
 	enum policy_mode mode;
-	bool states_extends;
+	bool states_extends, lists_programs;
 	ARRAY(struct entry) lists[LIST_COUNT];
 };
 

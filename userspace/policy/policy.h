@@ -10,9 +10,11 @@ enum rule_kind {
 	RULE_READ,
 	RULE_WRITE,
 	RULE_SOCKET,
+	RULE_EXEC_ALLOW,
 	RULE_PROTECT,
 	RULE_DENY,
 	RULE_HIDE,
+	RULE_EXEC_DENY,
 	RULE_KIND_COUNT,
 };
 
@@ -71,6 +73,13 @@ struct secret_rule {
 	struct rule_source source;
 };
 
+/* 0 means no limit. */
+struct limits {
+	uint64_t memory; /* bytes */
+	uint64_t pids;
+	uint64_t cpu_percent; /* 100 is one whole CPU */
+};
+
 struct policy {
 	char *name; /* of the policies that were asked for: "base", "node+extra" */
 	bool audit;
@@ -78,23 +87,34 @@ struct policy {
 	char *home;
 	char *tmp; /* NULL under `attach` */
 	ARRAY(struct path_rule) paths;
+	bool exec_listed; /* only what a RULE_EXEC_ALLOW covers may start, even if there is none */
 	ARRAY(struct address_rule) addresses;
 	ARRAY(struct host_rule) hosts;
 	ARRAY(struct secret_rule) secrets;
 	ARRAY(struct port_range) listen;
 	struct strlist env_keep, env_drop; /* names, with * and ? */
 	struct strlist env_set;            /* NAME=VALUE */
+	struct limits limits;
+	struct strlist quiet_paths; /* patterns */
+	struct strlist quiet_peers; /* host names, addresses and @names, as written */
+	struct strlist args;
 };
 
 #define AUTO_POLICY AUTO(policy_done)
 
 void policy_done(struct policy *policy);
+void policy_copy(const struct policy *from, struct policy *ret);
+/* Appends what allows or restricts: paths, destinations and ports to listen on. */
+void policy_add_rules(struct policy *to, const struct policy *from);
+/* Whether `quiet` names this target of an event: a path, @name, HOST, HOST:PORT or ADDRESS:PORT. */
+bool policy_is_quiet(const struct policy *policy, const char *target);
 struct rule_source rule_source_copy(const struct rule_source *source);
 void rule_source_done(struct rule_source *source);
+struct path_rule path_rule_copy(const struct path_rule *rule);
 void path_rule_done(struct path_rule *rule);
 /* Whether it counts against the limit on patterns: it has a wildcard or an `except`. */
 bool path_rule_is_pattern(const struct path_rule *rule);
-/* "read", "write", "socket", "protect", "deny" or "hide". */
+/* "read", "write", "socket", "protect", "deny", "hide", "exec.allow" or "exec.deny". */
 const char *rule_kind_name(enum rule_kind kind);
 
 static inline bool rule_restricts(enum rule_kind kind)

@@ -81,7 +81,7 @@ static int add_drop(struct resolver *resolver, const struct entry *entry)
 /* The lists whose entries simply add up. */
 static int (*const adders[LIST_COUNT])(struct resolver *, const struct entry *) = {
 	[LIST_ALLOW] = add_allow,   [LIST_DENY] = add_deny,     [LIST_LISTEN] = add_listen,
-	[LIST_ENV_KEEP] = add_keep, [LIST_ENV_DROP] = add_drop,
+	[LIST_ENV_KEEP] = add_keep, [LIST_ENV_DROP] = add_drop, [LIST_QUIET] = resolve_quiet,
 };
 
 static int resolve_lists(struct resolver *resolver)
@@ -98,62 +98,6 @@ static int resolve_lists(struct resolver *resolver)
 			FOR_EACH(entry, &file->content.lists[list])
 				if (result == 0 && adders[list] && !entry->dropped)
 					result = adders[list](resolver, entry);
-	return result;
-}
-
-static bool is_overridden(const struct policy_set *set, const struct loaded_file *file,
-			  const char *name)
-{
-	FOR_EACH_FILE(heir, set) {
-		if (!file_extends(set, heir, file))
-			continue;
-		FOR_EACH(entry, &heir->content.lists[LIST_ENV_SET])
-			if (!entry->dropped && text_equal(entry->source.text, name))
-				return true;
-	}
-	return false;
-}
-
-/* Order never matters, so two policies of which neither extends the other have to agree. */
-static int add_setting(struct resolver *resolver, struct entry *entry, struct strmap *settled)
-{
-	void **slot = strmap_slot(settled, entry->source.text);
-	const struct entry *rival = *slot;
-	AUTO_FREE char *value = NULL;
-
-	if (rival && !text_equal(rival->value, entry->value))
-		return fail(
-			resolver->error, -EINVAL,
-			"%s: %s is set to something else at %s; set it in a policy that extends "
-			"both",
-			entry->source.origin, entry->source.text, rival->source.origin);
-	if (rival)
-		return 0;
-	*slot = entry;
-	const int result =
-		expand_value(&resolver->variables, entry->value, &value, resolver->error);
-	if (result == 0)
-		strlist_adopt(&resolver->policy.env_set,
-			      xasprintf("%s=%s", entry->source.text, value));
-	else if (result == -ENOKEY)
-		resolver_note(resolver, "%s: set %s is left out: %s", entry->source.origin,
-			      entry->source.text, resolver->error->text);
-	else if (result != -ENODATA)
-		return blame(entry->source.origin, result, resolver->error);
-	return 0;
-}
-
-static int resolve_settings(struct resolver *resolver)
-{
-	AUTO_STRMAP struct strmap settled = { 0 };
-	int result = 0;
-
-	FOR_EACH_FILE(file, &resolver->set)
-		FOR_EACH(entry, &file->content.lists[LIST_ENV_SET])
-			if (result == 0 && resolver->policy.env_set.count <= LIMIT_ENV_RULES &&
-			    !entry->dropped &&
-			    !is_overridden(&resolver->set, file, entry->source.text))
-				result = add_setting(resolver, entry, &settled);
 	return result;
 }
 
@@ -229,6 +173,8 @@ static int load_files(struct resolver *resolver)
 
 	resolver->policy.name = TAKE(resolver->set.name);
 	resolver->policy.audit = resolver->request->audit || resolver->set.mode == MODE_AUDIT;
+	FOR_EACH_FILE(file, &resolver->set)
+		resolver->policy.exec_listed |= file->content.lists_programs;
 	return result ?: policy_set_drop(&resolver->set, resolver->request, resolver->error);
 }
 
@@ -249,8 +195,8 @@ int policy_resolve(struct policy_request *request, struct policy *ret, struct st
 		   struct error *error)
 {
 	static int (*const steps[])(struct resolver *) = {
-		find_places,    load_files,    resolve_paths,
-		note_overruled, resolve_lists, resolve_settings,
+		find_places,   load_files,       resolve_paths,  note_overruled,
+		resolve_lists, resolve_settings, resolve_limits, resolve_args,
 	};
 	AUTO(resolver_done)
 	struct resolver resolver = { .request = request, .notes = notes, .error = error };

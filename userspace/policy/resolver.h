@@ -48,6 +48,12 @@ PRINTF_LIKE(2, 3) void resolver_note(struct resolver *resolver, const char *form
 /* resolve_paths.c: every path rule, from files, flags and cgfence itself. */
 int resolve_paths(struct resolver *resolver);
 
+/* resolve_values.c: what is not a rule. */
+int resolve_settings(struct resolver *resolver);
+int resolve_limits(struct resolver *resolver);
+int resolve_args(struct resolver *resolver);
+int resolve_quiet(struct resolver *resolver, const struct entry *entry);
+
 /* grants.c: allowing rules are collected first, since each can make another's links suspect. */
 int grants_add(struct resolver *resolver, struct path_rule *rule, bool from_workspace);
 int grants_finish(struct resolver *resolver);

@@ -115,8 +115,8 @@ static int validate_names(const struct policy *policy, struct error *error)
 		    !source_is_valid(&rule->source))
 			return fail(error, -EINVAL, "a secret of the policy is malformed");
 	return check_count(policy->hosts.count, LIMIT_RESOLVED_HOST_RULES, "host rules", error)
-		       ?: check_count(policy->secrets.count, LIMIT_SECRET_HOSTS,
-				      "hosts of secrets", error);
+		       ?: check_count(policy->secrets.count, LIMIT_SECRET_HOSTS, "hosts of secrets",
+				      error);
 }
 
 static int validate_variables(const struct strlist *list, bool with_values, struct error *error)
@@ -125,6 +125,25 @@ static int validate_variables(const struct strlist *list, bool with_values, stru
 		if (!strcspn(*entry, "=") || (strchr(*entry, '=') != NULL) != with_values)
 			return fail(error, -EINVAL, "an `env` entry of the policy is malformed");
 	return check_count(list->count, LIMIT_ENV_RULES, "entries in an `env` list", error);
+}
+
+static int validate_extras(const struct policy *policy, struct error *error)
+{
+	const struct limits *limits = &policy->limits;
+
+	if (limits->memory > LIMIT_MEMORY_BYTES || limits->pids > LIMIT_PIDS ||
+	    limits->cpu_percent > 100ULL * LIMIT_CPUS)
+		return fail(error, -EINVAL, "one of the policy's `limits` is out of range");
+	FOR_EACH(pattern, &policy->quiet_paths)
+		if (!pattern_is_valid(*pattern))
+			return fail(error, -EINVAL, "a `quiet` path of the policy is malformed");
+	FOR_EACH(peer, &policy->quiet_peers)
+		if (!text_fits(*peer, LIMIT_PATH_BYTES))
+			return fail(error, -EINVAL, "a `quiet` host of the policy is malformed");
+	const int result =
+		check_count(policy->quiet_paths.count + policy->quiet_peers.count,
+			    4 * (size_t)LIMIT_QUIET_RULES, "`quiet` paths and hosts", error);
+	return result ?: check_count(policy->args.count, LIMIT_ARGS, "`args`", error);
 }
 
 int policy_validate(const struct policy *policy, struct error *error)
@@ -136,7 +155,7 @@ int policy_validate(const struct policy *policy, struct error *error)
 		return fail(error, -EINVAL,
 			    "the policy's workspace, home and tmp must be plain absolute paths");
 	return validate_paths(policy, error)
-		       ?: validate_network(policy, error)
+		       ?: validate_network(policy, error) ?: validate_extras(policy, error)
 		       ?: validate_names(policy, error)
 		       ?: validate_variables(&policy->env_keep, false, error)
 		       ?: validate_variables(&policy->env_drop, false, error)

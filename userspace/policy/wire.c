@@ -101,6 +101,14 @@ json_t *policy_to_json(const struct policy *policy)
 	json_object_set_new(json, "env_keep", json_from_strlist(&policy->env_keep));
 	json_object_set_new(json, "env_drop", json_from_strlist(&policy->env_drop));
 	json_object_set_new(json, "env_set", json_from_strlist(&policy->env_set));
+	json_object_set_new(json, "exec_listed", json_boolean(policy->exec_listed));
+	json_object_set_new(json, "memory", json_integer((json_int_t)policy->limits.memory));
+	json_object_set_new(json, "pids", json_integer((json_int_t)policy->limits.pids));
+	json_object_set_new(json, "cpu_percent",
+			    json_integer((json_int_t)policy->limits.cpu_percent));
+	json_object_set_new(json, "quiet_paths", json_from_strlist(&policy->quiet_paths));
+	json_object_set_new(json, "quiet_peers", json_from_strlist(&policy->quiet_peers));
+	json_object_set_new(json, "args", json_from_strlist(&policy->args));
 	return json;
 }
 
@@ -154,6 +162,14 @@ static bool take_flag(struct reader *reader, const char *key)
 
 	reader->malformed |= value && !json_is_boolean(value);
 	return json_is_true(value);
+}
+
+static uint64_t take_amount(struct reader *reader, const char *key)
+{
+	const json_t *value = take(reader, key);
+
+	reader->malformed |= value && !json_is_integer(value);
+	return (uint64_t)json_integer_value(value);
 }
 
 static void take_list(struct reader *reader, const char *key, struct strlist *into)
@@ -307,6 +323,13 @@ int policy_from_json(const json_t *json, struct policy *ret, struct error *error
 	take_list(&reader, "env_keep", &policy.env_keep);
 	take_list(&reader, "env_drop", &policy.env_drop);
 	take_list(&reader, "env_set", &policy.env_set);
+	policy.exec_listed = take_flag(&reader, "exec_listed");
+	policy.limits.memory = take_amount(&reader, "memory");
+	policy.limits.pids = take_amount(&reader, "pids");
+	policy.limits.cpu_percent = take_amount(&reader, "cpu_percent");
+	take_list(&reader, "quiet_paths", &policy.quiet_paths);
+	take_list(&reader, "quiet_peers", &policy.quiet_peers);
+	take_list(&reader, "args", &policy.args);
 	const int result = finish(&reader, "policy", error) ?: policy_validate(&policy, error);
 	if (result < 0)
 		return result;

@@ -66,7 +66,10 @@ static void apply_to_file(const struct dropper *dropper, struct loaded_file *fil
 	for (enum list list = 0; list < LIST_EXTENDS; list++) {
 		FOR_EACH(entry, &file->content.lists[list]) {
 			AUTO_FREE char *text = comparable(dropper, entry->source.text);
-			AUTO_FREE char *cited = xasprintf("%s %s", entry->key, text);
+			AUTO_FREE char *cited = xasprintf(
+				"%s %s",
+				list == LIST_PATHS ? rule_kind_name(entry->kind) : entry->key,
+				text);
 
 			apply(dropper, text, file, entry);
 			apply(dropper, cited, file, entry);

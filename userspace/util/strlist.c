@@ -14,6 +14,12 @@ void strlist_adopt(struct strlist *list, char *text)
 	ARRAY_PUSH(list, text);
 }
 
+void strlist_add_all(struct strlist *list, const struct strlist *more)
+{
+	FOR_EACH(item, more)
+		strlist_add(list, *item);
+}
+
 bool strlist_has(const struct strlist *list, const char *text)
 {
 	FOR_EACH(item, list)

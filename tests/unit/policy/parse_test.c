@@ -165,11 +165,9 @@ TEST(wrong_keys_and_values_get_a_place_and_a_fix)
 TEST(features_of_later_versions_are_errors)
 {
 	static const char *const cases[] = {
-		"exec: {deny: a}",
+
 		"secrets: []",
-		"limits: {pids: 1}",
-		"quiet: a",
-		"args: a",
+
 		"network: {allow: example.org}",
 		"network: {deny: '*.example.org:22'}",
 		"network: {allow: [{host: example.org, private: true}]}",

@@ -1,0 +1,13 @@
+/* The parsers of values that parse.c and sections.c share. */
+#pragma once
+
+#include "policy/schema.h"
+
+/* Appends the value to the key's list, as parser->entry. */
+value_parser add_entry;
+value_parser parse_path_rule;
+int check_path(struct parser *parser, const struct node *value, bool may_be_abstract);
+
+value_parser parse_quiet;
+value_parser parse_argument;
+extern const struct key exec_keys[], limits_keys[];
