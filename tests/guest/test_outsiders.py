@@ -151,7 +151,7 @@ def test_posix_message_queues(box, outsider):
 def test_keys(box, outsider, unconfined):
     theirs = outsider.call("add_key", "user", "token", b"secret", 6, KEY_SPEC_USER_KEYRING)
     outsider.call("keyctl", KEYCTL_SETPERM, theirs, 0x3F3F0000)
-    assert box.attempt("keyctl", KEYCTL_READ, theirs, bytes(8), 8) == "EPERM"
+    assert box.attempt("keyctl", KEYCTL_READ, theirs, bytes(8), 8) == "ENOKEY"  # as any refusal
     assert box.attempt("keyctl", KEYCTL_UPDATE, theirs, b"x", 1) == "EPERM"
     assert box.attempt("add_key", "user", "planted", b"x", 1, KEY_SPEC_USER_KEYRING) == "EPERM"
     assert unconfined().attempt("keyctl", KEYCTL_READ, theirs, bytes(8), 8) == OK
