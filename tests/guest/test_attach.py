@@ -13,7 +13,7 @@ from harness.system import cgfence, make_file, make_folder
 
 def test_attach_confines_and_detach_frees(cgroup, unconfined, outsider, events):
     probe = cgroup.add(unconfined())
-    early = probe.call("open", ".env", os.O_RDONLY)
+    early = probe.call("open", "../elsewhere/notes", os.O_RDONLY)
     cgroup.attach("-p", make_policy({"network": {"allow": [f"{LISTED}:2222"]}}))
     assert probe.read(".env") == send(probe, (UNLISTED, 2222)) == "EACCES"
     assert probe.read("README") == send(probe, (LISTED, 2222)) == outsider.read(".env") == OK

@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 import struct
+from pathlib import Path
 from signal import SIGCHLD
 
 import pytest
@@ -102,6 +103,7 @@ def test_setuid_programs_gain_nothing(shell, cleanup):
 @pytest.mark.parametrize("flags", [(), ("--audit",)], ids=["enforce", "audit"])
 def test_root_inside_cannot_reach_the_machinery(sandbox, unconfined, flags):
     """Root is the user here, so that only cgfence stands in the way."""
+    Path("/proc/sys/kernel/perf_event_paranoid").write_text("-1")
     pin = next((PINS / "maps").iterdir())
     counter = struct.pack("IIQ112x", 1, 128, 0)
     box, free = sandbox(*flags, user="root"), unconfined(user="root")

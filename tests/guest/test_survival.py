@@ -123,8 +123,8 @@ def policy_in_force(box):
 
 
 def test_reload_applies_the_new_policy(reloadable):
-    held = reloadable.call("open", "new", os.O_RDONLY)
-    make_policy({"files": {"deny": ["new"]}}, reloadable.policy_file)
+    held = reloadable.call("open", "README", os.O_RDONLY)
+    make_policy({"files": {"deny": ["new", "README"]}}, reloadable.policy_file)
     assert policy_in_force(reloadable) == "old"
     cgfence("reload", check=True)
     assert policy_in_force(reloadable) == "new"
