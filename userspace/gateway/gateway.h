@@ -40,9 +40,10 @@ struct gateway_layer {
 	bool unlisted_allowed;       /* a ceiling with no allow-list: only its denials count */
 };
 
+/* A secret with several hosts comes to one of these for each. */
 struct gateway_secret {
 	const char *stand_in, *value;
-	const struct strlist *hosts; /* names, or "*.NAME"; on any port */
+	const struct secret_rule *rule;
 };
 
 struct gateway_denial {
