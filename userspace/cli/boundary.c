@@ -40,6 +40,7 @@ static const struct section {
 	{ "write", "Can edit", "nothing", NULL },
 	{ "read", "Can read", "only what it can edit", NULL },
 	{ "connect", "Can reach", "no network, only its own servers on this machine", NULL },
+	{ "secret", "Secrets", NULL, NULL },
 	{ "socket", "Sockets", NULL, NULL },
 	{ "listen", "Serves ports", NULL, NULL },
 	{ "protect", "Protected", NULL, "never changed" },
@@ -71,6 +72,29 @@ char *boundary_destination(const struct address_rule *rule)
 	return xasprintf(is_v4 ? "%s%s:%s" : "[%s%s]:%s", address, prefix, ports);
 }
 
+static void add_detail(struct buffer *text, const char *label, const struct strlist *list)
+{
+	AUTO_FREE char *items = strlist_join(list, " ");
+
+	if (list->count)
+		buffer_printf(text, " (%s %s)", label, items);
+}
+
+static char *host_text(const struct host_rule *rule)
+{
+	AUTO_FREE char *ports = ports_text(rule->ports);
+	struct buffer text = { 0 };
+
+	buffer_printf(&text, "%s:%s%s", rule->name, ports,
+		      rule->may_be_private ? " (private)" : "");
+	add_detail(&text, "only", &rule->methods);
+	add_detail(&text, "under", &rule->paths);
+	add_detail(&text, "pushes to", &rule->push);
+	if (rule->limits_push && !rule->push.count)
+		buffer_add_text(&text, " (no push)");
+	return buffer_take(&text);
+}
+
 static void collect(const struct policy *policy, struct entries *entries)
 {
 	FOR_EACH(rule, &policy->paths)
@@ -80,6 +104,13 @@ static void collect(const struct policy *policy, struct entries *entries)
 		ARRAY_PUSH(entries,
 			   (struct entry){ rule->deny ? "deny-connect" : "connect",
 					   boundary_destination(rule), NULL, &rule->source });
+	FOR_EACH(rule, &policy->hosts)
+		ARRAY_PUSH(entries, (struct entry){ rule->deny ? "deny-connect" : "connect",
+						    host_text(rule), NULL, &rule->source });
+	FOR_EACH(rule, &policy->secrets)
+		ARRAY_PUSH(entries,
+			   (struct entry){ "secret", xasprintf("%s for %s", rule->env, rule->name),
+					   NULL, &rule->source });
 	FOR_EACH(ports, &policy->listen)
 		ARRAY_PUSH(entries, (struct entry){ "listen", ports_text(*ports), NULL, NULL });
 }
@@ -116,7 +147,7 @@ static char *entry_text(const struct policy *policy, const struct entry *entry, 
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	if (!rule)
-		return xstrdup(entry->target);
+		return text_for_terminal(entry->target);
 	AUTO_FREE char *pattern = short_pattern(policy, rule->pattern, rule_restricts(rule->kind));
 	const bool names_only = !in_full && is_names_only(rule);
 	buffer_printf(&text, "%s%s", names_only ? "the names in " : "", pattern);

@@ -1,12 +1,13 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/request.h"
+#include "policy/warnings.h"
 #include "table/judge.h"
 #include "util/sentence.h"
 
 /* `extra` is checked together with what the options ask for; it may be NULL. */
 static int validate(const struct arguments *arguments, const char *extra, struct strlist *notes,
-		    struct error *error)
+		    struct strlist *warnings, struct error *error)
 {
 	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
 	AUTO_POLICY struct policy policy = { 0 };
@@ -16,16 +17,18 @@ static int validate(const struct arguments *arguments, const char *extra, struct
 		result = request_add_policy(&request, extra, error);
 	if (result == 0)
 		result = request_resolve(&request, &policy, notes, error);
+	policy_warnings(&policy, warnings);
 	return result ?: judge_policy(&policy, error);
 }
 
 static bool check_one(const struct arguments *arguments, const char *extra)
 {
 	AUTO_STRLIST struct strlist notes = { 0 };
+	AUTO_STRLIST struct strlist warnings = { 0 };
 	AUTO_FREE char *sum = strlist_join(&arguments->values[OPTION_POLICY], "+");
 	const char *name = extra ?: *sum ? sum : "base";
 	struct error error;
-	const bool valid = validate(arguments, extra, &notes, &error) == 0;
+	const bool valid = validate(arguments, extra, &notes, &warnings, &error) == 0;
 
 	if (option_given(arguments, OPTION_JSON)) {
 		json_auto_t *line =
@@ -33,9 +36,12 @@ static bool check_one(const struct arguments *arguments, const char *extra)
 				  valid, "error", json_from_bytes(valid ? NULL : error.text),
 				  "notes", json_from_strlist(&notes));
 
+		json_object_set_new(line, "warnings", json_from_strlist(&warnings));
 		print_json(line);
 	} else if (valid) {
 		remark_notes(&notes);
+		FOR_EACH(warning, &warnings)
+			remark("warning: %s", *warning);
 		print_styled(STYLE_PLAIN, "%s: ", name);
 		print_styled(STYLE_GOOD, "valid");
 		putchar('\n');

@@ -131,15 +131,27 @@ static int parse_address(const char *text, uint8_t ret[16], struct error *error)
 	memcpy(ret, ipv4_mapped, 16);
 	if (inet_pton(AF_INET, text, ret + 12) == 1 || inet_pton(AF_INET6, text, ret) == 1)
 		return 0;
-	if (strchr(text, ':') || !text[strspn(text, DIGITS ".*")])
-		return fail(error, -EINVAL,
-			    "\"%.200s\" is not an address; write it like 192.0.2.4, 192.0.2.0/24 "
-			    "or \"[2001:db8::4]\"",
-			    text);
-	return fail(error, -EOPNOTSUPP,
-		    "host names such as \"%.200s\" are not supported in this version; write an "
-		    "address, such as 192.0.2.4:443",
+	return fail(error, -EINVAL,
+		    "\"%.200s\" is not an address; write it like 192.0.2.4, 192.0.2.0/24 or "
+		    "\"[2001:db8::4]\"",
 		    text);
+}
+
+static bool is_meant_as_name(const char *host)
+{
+	return text_equal(host, "*") ||
+	       (!strchr(host, ':') && strspn(host, DIGITS ".*") < strcspn(host, "/"));
+}
+
+static int parse_name(const char *host, struct destination *ret, struct error *error)
+{
+	ret->range_count = 0;
+	if (strchr(host, '/'))
+		return fail(
+			error, -EINVAL,
+			"\"%.200s\" has a path; write the host alone, and limit it with `paths`",
+			host);
+	return host_pattern_parse(host, ret->name, error);
 }
 
 static int parse_range(const char *text, struct address_range *ret, struct error *error)
@@ -189,6 +201,8 @@ int destination_parse(const char *text, struct destination *ret, struct error *e
 	parsed.port_count = port ? 1 : 2;
 	if (is_localhost(host))
 		memcpy(parsed.ranges, loopback, sizeof(loopback));
+	else if (is_meant_as_name(host))
+		result = parse_name(host, &parsed, error);
 	else
 		result = parse_range(host, parsed.ranges, error);
 	if (result == 0 && port)

@@ -1,8 +1,7 @@
 /* Network destinations as text. */
 #pragma once
 
-#include "policy/policy.h"
-#include "util/error.h"
+#include "policy/hostname.h"
 
 /* One "ADDRESS:PORT", "[ADDRESS]:PORT" or "localhost:PORT". */
 int endpoint_parse(const char *text, uint8_t ret_address[16], uint16_t *ret_port,
@@ -17,6 +16,7 @@ struct address_range {
 
 /* One entry of `network.allow` or `network.deny`: each of its ranges on each of its ports. */
 struct destination {
+	char name[HOST_PATTERN_SIZE]; /* if it is not empty, there are no ranges */
 	struct address_range ranges[2];
 	struct port_range ports[2];
 	size_t range_count, port_count;

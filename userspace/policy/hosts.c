@@ -25,7 +25,8 @@ bool host_name_is_valid(const char *name)
 
 bool host_pattern_is_valid(const char *pattern)
 {
-	return pattern && host_name_is_valid(text_after(pattern, "*.") ?: pattern);
+	return pattern && (text_equal(pattern, "*") ||
+			   host_name_is_valid(text_after(pattern, "*.") ?: pattern));
 }
 
 bool host_pattern_matches(const char *pattern, const char *name)
@@ -56,7 +57,7 @@ bool http_path_pattern_is_valid(const char *pattern)
 {
 	AUTO_FREE char *closed = xasprintf("%s/", pattern);
 
-	return pattern[0] == '/' && is_one_word(pattern) && !strchr(pattern, '#') &&
+	return pattern[0] == '/' && is_one_word(pattern) && !strpbrk(pattern, "#?") &&
 	       !strstr(pattern, "//") && !strstr(closed, "/./") && !strstr(closed, "/../");
 }
 
@@ -68,23 +69,15 @@ bool ref_pattern_is_valid(const char *pattern)
 	       !strstr(pattern, "..");
 }
 
-static struct strlist list_copy(const struct strlist *list)
-{
-	struct strlist copy = { 0 };
-
-	FOR_EACH(item, list)
-		strlist_add(&copy, *item);
-	return copy;
-}
-
 struct host_rule host_rule_copy(const struct host_rule *rule)
 {
 	struct host_rule copy = *rule;
 
 	copy.name = xstrdup(rule->name);
-	copy.methods = list_copy(&rule->methods);
-	copy.paths = list_copy(&rule->paths);
-	copy.push = list_copy(&rule->push);
+	copy.methods = copy.paths = copy.push = (struct strlist){ 0 };
+	strlist_add_all(&copy.methods, &rule->methods);
+	strlist_add_all(&copy.paths, &rule->paths);
+	strlist_add_all(&copy.push, &rule->push);
 	copy.source = rule_source_copy(&rule->source);
 	return copy;
 }

@@ -20,7 +20,7 @@ static inline uint64_t boot_time(void)
 
 /* Lower-case ASCII labels with no final dot, the last of them not a number. */
 bool host_name_is_valid(const char *name);
-/* A valid name, or "*." and one. */
+/* A valid name, "*." and one, or "*" for every name. */
 bool host_pattern_is_valid(const char *pattern);
 bool host_pattern_matches(const char *pattern, const char *name);
 bool http_method_is_valid(const char *method);

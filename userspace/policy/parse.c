@@ -6,6 +6,7 @@
 #include "cgfence/limits.h"
 #include "policy/destination.h"
 #include "policy/expand.h"
+#include "policy/hosts.h"
 #include "policy/schema.h"
 #include "policy/sections.h"
 #include "util/text.h"
@@ -21,6 +22,7 @@ static const struct {
 	[LIST_ENV_KEEP] = { LIMIT_ENV_RULES, "variables to keep" },
 	[LIST_ENV_DROP] = { LIMIT_ENV_RULES, "variables to drop" },
 	[LIST_ENV_SET] = { LIMIT_ENV_RULES, "variables to set" },
+	[LIST_SECRETS] = { LIMIT_SECRET_HOSTS, "secrets" },
 	[LIST_LIMITS] = { 3, "limits" },
 	[LIST_QUIET] = { LIMIT_QUIET_RULES, "things to keep quiet" },
 	[LIST_ARGS] = { LIMIT_ARGS, "arguments" },
@@ -51,7 +53,7 @@ int add_entry(struct parser *parser, const struct key *key, const struct node *v
 	return 0;
 }
 
-static int already_read(struct parser *parser, const struct key *key, const struct node *value)
+int already_read(struct parser *parser, const struct key *key, const struct node *value)
 {
 	(void)parser, (void)key, (void)value;
 	return 0;
@@ -87,7 +89,7 @@ static int parse_type(struct parser *parser, const struct key *key, const struct
 	return result;
 }
 
-static int parse_reason(struct parser *parser, const struct key *key, const struct node *value)
+int parse_reason(struct parser *parser, const struct key *key, const struct node *value)
 {
 	if (value->type != NODE_TEXT || strlen(value->text) > LIMIT_REASON_BYTES)
 		return refuse(parser, value,
@@ -141,24 +143,6 @@ int parse_path_rule(struct parser *parser, const struct key *key, const struct n
 			      "write plain paths",
 			      LIMIT_PATTERN_RULES);
 	return 0;
-}
-
-static int parse_destination(struct parser *parser, const struct key *key, const struct node *value)
-{
-	struct destination destination;
-
-	if (node_member(value, "host"))
-		return refuse(parser, value,
-			      "rules with `host` are not supported in this version; write an "
-			      "address, such as 192.0.2.4:443");
-	if (value->type != NODE_TEXT)
-		return refuse(
-			parser, value,
-			"YAML does not read this as one destination; write it without spaces, "
-			"and IPv6 in quotes, like \"[2001:db8::1]:443\"");
-	return add_entry(parser, key, value)
-		       ?: blame_node(parser, value,
-				     destination_parse(value->text, &destination, parser->error));
 }
 
 static int parse_ports(struct parser *parser, const struct key *key, const struct node *value)
@@ -270,7 +254,7 @@ static const struct key top_keys[] = {
 	{ .name = "network", .parse = parse_mapping, .keys = network_keys },
 	{ .name = "env", .parse = parse_mapping, .keys = env_keys },
 	{ .name = "exec", .parse = parse_mapping, .keys = exec_keys },
-	{ .name = "secrets" },
+	LIST_OF("secrets", parse_secret, .list = LIST_SECRETS),
 	{ .name = "limits", .parse = parse_mapping, .keys = limits_keys },
 	LIST_OF("quiet", parse_quiet, .list = LIST_QUIET),
 	LIST_OF("args", parse_argument, .list = LIST_ARGS),
@@ -308,6 +292,8 @@ void policy_file_done(struct policy_file *file)
 		FOR_EACH(entry, &file->lists[list]) {
 			rule_source_done(&entry->source);
 			strlist_done(&entry->except);
+			host_rule_done(&entry->host);
+			strlist_done(&entry->hosts);
 			free(entry->value);
 		}
 		free(file->lists[list].items);

@@ -13,6 +13,7 @@ enum list {
 	LIST_ENV_KEEP,
 	LIST_ENV_DROP,
 	LIST_ENV_SET,
+	LIST_SECRETS,
 	LIST_LIMITS,
 	LIST_QUIET,
 	LIST_ARGS,
@@ -27,9 +28,11 @@ struct entry {
 	enum rule_kind kind; /* this and the next two: LIST_PATHS only */
 	struct strlist except;
 	bool files_only;
-	char *value;     /* LIST_ENV_SET only; the text is the name */
-	uint64_t amount; /* LIST_LIMITS only; the text is the key */
-	bool dropped;    /* by a `without` */
+	char *value;           /* LIST_ENV_SET only; the text is the name */
+	uint64_t amount;       /* LIST_LIMITS only; the text is the key */
+	struct host_rule host; /* LIST_ALLOW only: what the rule says beside its host */
+	struct strlist hosts;  /* LIST_SECRETS only; the text is the variable */
+	bool dropped;          /* by a `without` */
 };
 
 enum policy_mode {

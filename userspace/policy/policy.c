@@ -56,6 +56,8 @@ void policy_add_rules(struct policy *to, const struct policy *from)
 		copy.source = rule_source_copy(&rule->source);
 		ARRAY_PUSH(&to->addresses, copy);
 	}
+	FOR_EACH(rule, &from->hosts)
+		ARRAY_PUSH(&to->hosts, host_rule_copy(rule));
 	FOR_EACH(ports, &from->listen)
 		ARRAY_PUSH(&to->listen, *ports);
 }
@@ -72,6 +74,8 @@ void policy_copy(const struct policy *from, struct policy *ret)
 		.limits = from->limits,
 	};
 	policy_add_rules(ret, from);
+	FOR_EACH(rule, &from->secrets)
+		ARRAY_PUSH(&ret->secrets, secret_rule_copy(rule));
 	strlist_add_all(&ret->env_keep, &from->env_keep);
 	strlist_add_all(&ret->env_drop, &from->env_drop);
 	strlist_add_all(&ret->env_set, &from->env_set);

@@ -24,42 +24,6 @@ void resolver_note(struct resolver *resolver, const char *format, ...)
 		strlist_add(resolver->notes, note);
 }
 
-static int add_destination(struct resolver *resolver, const struct rule_source *source, bool deny)
-{
-	struct destination destination;
-	const int result = destination_parse(source->text, &destination, resolver->error);
-
-	if (result < 0)
-		return blame(source->origin, result, resolver->error);
-	if (resolver->policy.addresses.count > LIMIT_RESOLVED_ADDRESS_RULES)
-		return policy_validate(&resolver->policy, resolver->error);
-	if (deny && !destination.names_ports) {
-		destination.ports[0] = (struct port_range){ 1, UINT16_MAX };
-		destination.port_count = 1;
-	}
-	for (size_t i = 0; i < destination.range_count * destination.port_count; i++) {
-		const struct address_range *range = &destination.ranges[i / destination.port_count];
-		struct address_rule *rule = ARRAY_ADD(&resolver->policy.addresses);
-
-		rule->deny = deny;
-		memcpy(rule->address, range->address, sizeof(rule->address));
-		rule->prefix = range->prefix;
-		rule->ports = destination.ports[i % destination.port_count];
-		rule->source = rule_source_copy(source);
-	}
-	return 0;
-}
-
-static int add_allow(struct resolver *resolver, const struct entry *entry)
-{
-	return add_destination(resolver, &entry->source, false);
-}
-
-static int add_deny(struct resolver *resolver, const struct entry *entry)
-{
-	return add_destination(resolver, &entry->source, true);
-}
-
 static int add_listen(struct resolver *resolver, const struct entry *entry)
 {
 	return port_range_parse(entry->source.text, ARRAY_ADD(&resolver->policy.listen),
@@ -80,8 +44,9 @@ static int add_drop(struct resolver *resolver, const struct entry *entry)
 
 /* The lists whose entries simply add up. */
 static int (*const adders[LIST_COUNT])(struct resolver *, const struct entry *) = {
-	[LIST_ALLOW] = add_allow,   [LIST_DENY] = add_deny,     [LIST_LISTEN] = add_listen,
-	[LIST_ENV_KEEP] = add_keep, [LIST_ENV_DROP] = add_drop, [LIST_QUIET] = resolve_quiet,
+	[LIST_ALLOW] = resolve_allow, [LIST_DENY] = resolve_deny, [LIST_SECRETS] = resolve_secret,
+	[LIST_LISTEN] = add_listen,   [LIST_ENV_KEEP] = add_keep, [LIST_ENV_DROP] = add_drop,
+	[LIST_QUIET] = resolve_quiet,
 };
 
 static int resolve_lists(struct resolver *resolver)
@@ -90,9 +55,9 @@ static int resolve_lists(struct resolver *resolver)
 
 	FOR_EACH(host, &resolver->request->hosts)
 		result = result
-				 ?: add_destination(resolver,
-						    &(struct rule_source){ *host, "--host", NULL },
-						    false);
+				 ?: resolve_allow(
+					    resolver,
+					    &(struct entry){ .source = { *host, "--host", NULL } });
 	FOR_EACH_FILE(file, &resolver->set)
 		for (enum list list = 0; list < LIST_COUNT; list++)
 			FOR_EACH(entry, &file->content.lists[list])

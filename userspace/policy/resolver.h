@@ -54,6 +54,11 @@ int resolve_limits(struct resolver *resolver);
 int resolve_args(struct resolver *resolver);
 int resolve_quiet(struct resolver *resolver, const struct entry *entry);
 
+/* resolve_network.c */
+int resolve_allow(struct resolver *resolver, const struct entry *entry);
+int resolve_deny(struct resolver *resolver, const struct entry *entry);
+int resolve_secret(struct resolver *resolver, const struct entry *entry);
+
 /* grants.c: allowing rules are collected first, since each can make another's links suspect. */
 int grants_add(struct resolver *resolver, struct path_rule *rule, bool from_workspace);
 int grants_finish(struct resolver *resolver);

@@ -5,9 +5,13 @@
 
 /* Appends the value to the key's list, as parser->entry. */
 value_parser add_entry;
+value_parser already_read;
+value_parser parse_reason;
 value_parser parse_path_rule;
 int check_path(struct parser *parser, const struct node *value, bool may_be_abstract);
 
+value_parser parse_destination;
+value_parser parse_secret;
 value_parser parse_quiet;
 value_parser parse_argument;
 extern const struct key exec_keys[], limits_keys[];

@@ -92,7 +92,6 @@ TEST(mistakes_come_with_their_fix)
 		{ "192.0.2.4:80,443", "not a port" },
 		{ "192.0.2.4:9-8", "write 8-9" },
 		{ "https://192.0.2.4:8443/x", "host and port: 192.0.2.4:8443" },
-		{ "Example.ORG", "not supported in this version" },
 	};
 	struct destination destination;
 

@@ -162,21 +162,6 @@ TEST(wrong_keys_and_values_get_a_place_and_a_fix)
 		check_error(cases[i][0], cases[i][1], cases[i][2]);
 }
 
-TEST(features_of_later_versions_are_errors)
-{
-	static const char *const cases[] = {
-
-		"secrets: []",
-
-		"network: {allow: example.org}",
-		"network: {deny: '*.example.org:22'}",
-		"network: {allow: [{host: example.org, private: true}]}",
-	};
-
-	for (size_t i = 0; i < COUNT_OF(cases); i++)
-		check_error(cases[i], "1:", "not supported in this version");
-}
-
 static char *repeated(const char *start, const char *item, int count)
 {
 	struct buffer text = { 0 };
@@ -238,7 +223,6 @@ int main(void)
 		cmocka_unit_test(utf16_loads_and_gets_the_same_hints),
 		cmocka_unit_test(yaml_traps_get_a_place_and_a_fix),
 		cmocka_unit_test(wrong_keys_and_values_get_a_place_and_a_fix),
-		cmocka_unit_test(features_of_later_versions_are_errors),
 		cmocka_unit_test(each_limit_can_be_used_in_full_and_no_further),
 		cmocka_unit_test(deep_nesting_and_alias_bombs_are_refused),
 	};
