@@ -82,8 +82,8 @@ static __always_inline void judge_proc_entry(struct search *search, address_t in
 	if (!inode || !pid)
 		return;
 	/* A process that has gone leaves nothing to read or write: let the kernel say so. */
-	if (!link || (__u32)sandbox_of_task((address_t)CONTAINER_OF(link, task_struct,
-								    pid_links)) == search->handle) {
+	if (!link || sandbox_holds(search->handle, sandbox_of_task((address_t)CONTAINER_OF(
+							   link, task_struct, pid_links)))) {
 		finding->forced = RIGHT_READ | RIGHT_WRITE;
 	} else {
 		finding->forced = RIGHT_PROTECT;

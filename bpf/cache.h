@@ -115,8 +115,8 @@ static __always_inline int try_locating(struct locating *locating)
 	struct table table;
 
 	if (!shared || !open_table(search->handle, &table)) {
-		locating->walks = WALK_ATTEMPTS;
-		return -EAGAIN;
+		doubt_everything(&search->finding, CAUSE_EXPIRED);
+		return 0;
 	}
 	search->serial = table.header->serial;
 	if (folder == leaf) {

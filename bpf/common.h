@@ -43,8 +43,15 @@ static __always_inline bool open_table(__u32 handle, struct table *ret)
 	if (!ret->pages)
 		return false;
 	index = 0;
-	ret->header = bpf_map_lookup_elem(ret->pages, &index);
-	return ret->header;
+	for (int stage = 0; stage < TABLE_STAGES; stage++) {
+		ret->header = bpf_map_lookup_elem(ret->pages, &index);
+		if (!ret->header)
+			return false;
+		if (!ret->header->expires || bpf_ktime_get_boot_ns() < ret->header->expires)
+			return true;
+		index = ret->header->next_page;
+	}
+	return false;
 }
 
 static __always_inline __u64 mix(__u64 hash, __u64 value)
@@ -59,7 +66,10 @@ static __always_inline __u64 mix_well(__u64 hash, __u64 value)
 	return mix(mix(hash, value), 0);
 }
 
-/* The verifier lets a pointer become a number by way of memory... */
+/*
+ * Also the only sound test of a hook's argument for NULL: the verifier takes those to be set, and
+ * would cut the other branch out. It lets a pointer become a number by way of memory...
+ */
 static __always_inline address_t address_of(const void *pointer)
 {
 	address_t address = 0;

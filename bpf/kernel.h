@@ -20,6 +20,7 @@
 #include <bpf/bpf_tracing.h>
 
 #define S_IFMT 0170000
+#define S_IFSOCK 0140000
 #define S_IFLNK 0120000
 #define S_IFREG 0100000
 #define S_IFBLK 0060000
@@ -215,6 +216,7 @@ struct cred___words {
 };
 
 struct linux_binprm {
+	struct file *file;
 	struct cred *cred;
 };
 

@@ -37,5 +37,5 @@ static __always_inline address_t find_receiver(void *context, __u32 protocol,
 
 static __always_inline bool is_outsiders(address_t sock, __u32 handle)
 {
-	return sock && (__u32)sandbox_of_socket(sock) != handle;
+	return sock && !sandbox_holds(handle, sandbox_of_socket(sock));
 }

@@ -69,7 +69,7 @@ __noinline int owns_inode(address_t inode, __u32 handle)
 {
 	struct mark_key key;
 
-	return owner_of(inode, &key) == handle;
+	return sandbox_holds(handle, owner_of(inode, &key));
 }
 
 /* An inode that still has a name is only leaving the cache, and keeps its mark. */

@@ -2,7 +2,7 @@
 /* What a sandbox made itself, in places that it shares with outsiders. */
 #pragma once
 
-#include "common.h"
+#include "members.h"
 
 /* Negative past the sandbox's quota. */
 int mark_add(const struct mark_key *key, __u64 generation, __u32 handle);
@@ -14,7 +14,7 @@ static __always_inline bool has_mark(const struct mark_key *key, __u32 handle)
 {
 	const struct mark *mark = bpf_map_lookup_elem(&marks, key);
 
-	return mark && mark->handle == handle;
+	return mark && sandbox_holds(handle, mark->handle);
 }
 
 static __always_inline bool may_own_more(__u32 handle)

@@ -52,6 +52,17 @@ __noinline int sandbox_of_socket(address_t sock)
 	return sandbox_of_cgroup((address_t)BPF_CORE_READ(AS(sock, sock), sk_cgrp_data.cgroup));
 }
 
+__noinline int sandbox_holds(__u32 handle, __u32 other)
+{
+	for (int level = 0; other && level <= LIMIT_NESTING; level++) {
+		if (other == handle)
+			return 1;
+		const struct tally *tally = get_tally(other);
+		other = tally ? tally->parent : 0;
+	}
+	return 0;
+}
+
 /* Fires before the new cgroup can be entered. The ids of cgroup v1 would collide with v2's. */
 SEC("tp_btf/cgroup_mkdir")
 int BPF_PROG(adopt_child_cgroup, struct cgroup *cgroup)
@@ -95,7 +106,7 @@ int BPF_PROG(guard_clone, struct task_struct *task, __u64 flags)
 SEC("lsm/socket_create")
 int BPF_PROG(answer_canary, int family, int type, int protocol)
 {
-	if (family != AF_UNSPEC || protocol != CANARY_PROTOCOL)
+	if (family != AF_UNIX || protocol != CANARY_PROTOCOL)
 		return 0;
 	return current_sandbox() ? -CANARY_ERRNO : 0;
 }

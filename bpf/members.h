@@ -7,6 +7,8 @@
 int sandbox_of_cgroup(address_t cgroup);
 int sandbox_of_task(address_t task);
 int sandbox_of_socket(address_t sock);
+/* Whether `other` is the sandbox itself or one nested in it. What is theirs is its own too. */
+int sandbox_holds(__u32 handle, __u32 other);
 
 /* On the path of every process on the machine: one hash lookup and one flag. */
 static __always_inline __u32 current_sandbox(void)

@@ -99,8 +99,8 @@ __noinline int refuse_move(__u32 handle, __u32 op, address_t from, address_t to)
 }
 
 /*
- * Both ends must be writable, which gives a file the same rights at each. A folder must also keep
- * the rights of everything beneath it. An exchange comes here once for each direction.
+ * Both ends must be writable, and nothing may gain or lose a right on the way, nor anything beneath
+ * it. An exchange comes here once for each direction.
  */
 static __always_inline int guard_move(struct dentry *from, struct dentry *to, __u32 op)
 {
@@ -115,9 +115,8 @@ static __always_inline int guard_move(struct dentry *from, struct dentry *to, __
 	if (finding_verdict(finding, &access))
 		return hook_result(
 			appeal(&locating.search, &access, address_of(from), address_of(to)));
-	const struct cursor before = { .state = finding->cursor.state,
-				       .branch = finding->cursor.branch };
-	const bool was_certain = !finding->doubt;
+	const struct cursor before = finding->cursor;
+	const __u32 doubt = finding->doubt;
 
 	access.flags |= ACCESS_DESTINATION;
 	if (type_of(to) == S_IFLNK)
@@ -126,8 +125,7 @@ static __always_inline int guard_move(struct dentry *from, struct dentry *to, __
 	if (finding_verdict(finding, &access))
 		return hook_result(
 			appeal(&locating.search, &access, address_of(to), address_of(from)));
-	if ((access.flags & ACCESS_FOLDER) &&
-	    !(was_certain && !finding->doubt && same_rights_beneath(&before, &finding->cursor)))
+	if (doubt || finding->doubt || !keeps_rights(&before, &finding->cursor, type_of(from)))
 		return hook_result(refuse_move(handle, op, address_of(from), address_of(to)));
 	if (finding->shared && mark_inode(address_of(from->d_inode), handle) < 0)
 		return hook_result(

@@ -52,7 +52,7 @@ __noinline int caller_slot(const struct endpoint *caller, __u64 *ret_hash)
 static __always_inline bool is_known_harmless(int family, int type, int protocol)
 {
 	switch (family) {
-	case AF_UNSPEC: /* the kernel refuses it, or it is the canary */
+
 	case AF_UNIX:
 		return true;
 	case AF_INET:

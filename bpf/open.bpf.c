@@ -42,12 +42,33 @@ int BPF_PROG(guard_open, struct file *file)
 	return hook_result(appeal(&locating.search, &access, address_of(file->f_path.dentry), 0));
 }
 
+__noinline int exec_need(__u32 handle)
+{
+	struct table table;
+
+	return open_table(handle, &table) ? (int)table.header->exec_need : 0;
+}
+
+/* The `exec` rules. A script comes here and then its interpreter, but the dynamic loader does not.
+ */
+SEC("lsm/bprm_check_security")
+int BPF_PROG(guard_exec, struct linux_binprm *program)
+{
+	const __u32 handle = current_sandbox();
+	const struct access access = { .need = handle ? exec_need(handle) : 0, .op = OP_EXEC };
+	struct file *file = program->file;
+	struct locating locating;
+
+	return access.need && file ? decide(&locating, handle, file->f_path.dentry, &access) : 0;
+}
+
 /* A descriptor from outside may be read, but what may not be run is not mapped as code either. */
 SEC("lsm/mmap_file")
 int BPF_PROG(guard_mmap, struct file *file, unsigned long asked, unsigned long protection)
 {
-	return file && (protection & PROT_EXEC) ? guard(file->f_path.dentry, OP_EXEC, RIGHT_READ, 0)
-						: 0;
+	return (protection & PROT_EXEC) && address_of(file)
+		       ? guard(file->f_path.dentry, OP_EXEC, RIGHT_READ, 0)
+		       : 0;
 }
 
 SEC("lsm/inode_getattr")

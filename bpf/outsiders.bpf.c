@@ -14,7 +14,7 @@ static __always_inline int guard_task(const struct task_struct *task, __u32 op, 
 {
 	const __u32 handle = current_sandbox();
 
-	if (!handle || (__u32)sandbox_of_task(address_of(task)) == handle)
+	if (!handle || sandbox_holds(handle, sandbox_of_task(address_of(task))))
 		return 0;
 	return silent ? -EPERM : forbid(handle, op, CAUSE_OUTSIDERS_PROCESS, task->tgid, -EPERM);
 }
@@ -24,7 +24,7 @@ SEC("lsm/task_kill")
 int BPF_PROG(guard_signal, struct task_struct *task, void *info, int signal,
 	     const struct cred *sender)
 {
-	return sender ? 0 : guard_task(task, OP_SIGNAL, false);
+	return address_of(sender) ? 0 : guard_task(task, OP_SIGNAL, false);
 }
 
 /* Also covers environ, mem, fd, root and cwd under /proc, process_vm_readv() and pidfd_getfd(). */

@@ -32,7 +32,7 @@ static __always_inline int guard_peer(__u32 handle, struct sock *peer, __u32 op)
 	const struct access access = { .need = RIGHT_SOCKET, .op = op };
 	struct locating locating;
 
-	if ((__u32)sandbox_of_socket(address_of(peer)) == handle)
+	if (sandbox_holds(handle, sandbox_of_socket(address_of(peer))))
 		return 0;
 	const struct unix_sock *bound = peer ? bpf_skc_to_unix_sock(peer) : NULL;
 	if (!bound)

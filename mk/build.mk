@@ -12,7 +12,7 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Iinclude -Ibpf $(WARNINGS) 
 	-Wno-unused-parameter -idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
 CLI_LIBS := -lyaml -ljansson -lidn2
-DAEMON_LIBS := -lbpf -lsystemd -ljansson -lidn2
+DAEMON_LIBS := -lbpf -lsystemd -ljansson -lidn2 -lcrypto
 
 SOURCES := $(wildcard userspace/*/*.c)
 LIBRARY_SOURCES := $(filter-out %/main.c,$(SOURCES))

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * socket(AF_UNSPEC, SOCK_STREAM, CANARY_PROTOCOL) fails everywhere, but with CANARY_ERRNO only
+ * socket(AF_UNIX, SOCK_STREAM, CANARY_PROTOCOL) fails everywhere, but with CANARY_ERRNO only
  * where the hooks fire and take the caller for confined. It is not reported as a denial.
  */
 #pragma once

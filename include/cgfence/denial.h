@@ -35,6 +35,7 @@ enum cause {
 	CAUSE_OPAQUE_NAMES,
 	CAUSE_TOO_DEEP,
 	CAUSE_UNSTABLE,
+	CAUSE_EXPIRED,
 	/* From here on no policy has a say, and audit mode does not relax them. */
 	CAUSE_FIRST_ABSOLUTE = 32,
 	CAUSE_KERNEL_FILES = CAUSE_FIRST_ABSOLUTE,

@@ -4,6 +4,10 @@
 
 #define LIMIT_SANDBOXES 4096
 #define LIMIT_SANDBOXES_PER_USER 1024
+/* Sandboxes within one another, not counting the outermost, and how many one may hold in all. */
+#define LIMIT_NESTING 4
+#define LIMIT_NESTED_SANDBOXES 64
+#define LIMIT_GRANTS 256
 #define LIMIT_NAME_BYTES 63
 #define LIMIT_PURPOSE_BYTES 1024
 

@@ -40,7 +40,9 @@ _Static_assert(sizeof(struct settings) == 32, "no padding");
 /* A sandbox's counters. The daemon maps them into its memory; both sides change them atomically. */
 struct tally {
 	__u32 handle;
-	__u32 owned;      /* its entries in `marks` */
+	__u32 owned;  /* its entries in `marks` */
+	__u32 parent; /* the handle of the sandbox that it is nested in, or 0 */
+	__u32 unused;
 	__u64 refused;    /* everything it was ever refused */
 	__u64 lost;       /* refusals without a record, not yet logged */
 	__u64 queued;     /* bytes of its records in the ring buffer */
@@ -49,7 +51,7 @@ struct tally {
 	__u64 repeats[REPEAT_SLOTS];
 	__u32 kinds[KIND_SLOTS];
 };
-_Static_assert(sizeof(struct tally) == 40 + 8 * REPEAT_SLOTS + 4 * KIND_SLOTS, "no padding");
+_Static_assert(sizeof(struct tally) == 48 + 8 * REPEAT_SLOTS + 4 * KIND_SLOTS, "no padding");
 
 enum mark_kind {
 	MARK_INODE = 1,

@@ -7,6 +7,7 @@
  *   copy_name(to, length, from)         0 on success
  *   repeat(count, step, context)        calls step(index, context) until it returns 1
  *   opaque(value)                       the same value, hidden from the verifier
+ *   S_IFDIR and S_IFSOCK
  */
 #pragma once
 
@@ -131,15 +132,20 @@ MATCH_INLINE int rights_verdict(__u32 rights, __u32 need)
 		return 0;
 	if (rights & RIGHT_SHARED)
 		rights |= RIGHT_READ;
-	if ((rights & RIGHT_DENY) || (rights & need & RIGHT_WAYPOINT) ||
+	if ((rights & RIGHT_DENY) || (rights & need & (RIGHT_WAYPOINT | RIGHT_NO_EXEC)) ||
 	    ((need & RIGHT_WRITE) && (rights & RIGHT_PROTECT)))
 		return -EACCES;
-	return need & ~rights & (RIGHT_READ | RIGHT_WRITE | RIGHT_SOCKET) ? -EACCES : 0;
+	return need & ~rights & GRANTED_RIGHTS ? -EACCES : 0;
 }
 
-MATCH_INLINE int same_rights_beneath(const struct cursor *a, const struct cursor *b)
+/* Whether a move between two places that can both be written leaves all rights as they were. */
+MATCH_INLINE int keeps_rights(const struct cursor *from, const struct cursor *to, __u32 type)
 {
-	return a->state == b->state && a->branch == b->branch;
+	const __u32 other_rights = type == S_IFSOCK ? RIGHT_SOCKET : RIGHT_EXEC | RIGHT_NO_EXEC;
+
+	if (type == S_IFDIR)
+		return from->state == to->state && from->branch == to->branch;
+	return !((from->as_file ^ to->as_file) & other_rights);
 }
 
 MATCH_INLINE __u32 filesystem_hash(__u32 device)

@@ -21,8 +21,13 @@ enum right {
 	RIGHT_SHARED = 1 << 6,
 	/* On the way to a restricted path: a symlink here would redirect it. */
 	RIGHT_WAYPOINT = 1 << 7,
+	/* Running a program, beyond reading it: on the allow-list, or on the deny-list. */
+	RIGHT_EXEC = 1 << 8,
+	RIGHT_NO_EXEC = 1 << 9,
 	RIGHT_ALL = 0xffff,
 };
+
+#define GRANTED_RIGHTS (RIGHT_READ | RIGHT_WRITE | RIGHT_SOCKET | RIGHT_EXEC)
 
 /*
  * Where a path has got to. Literal paths live in a trie and patterns in an automaton; a name that
@@ -86,8 +91,17 @@ struct table_span {
 };
 _Static_assert(sizeof(struct table_span) == 32, "a record's size is its alignment");
 
+/*
+ * A table is a chain of stages, each starting a page with this header. The first that has not
+ * expired holds, so that grants and sandboxes end on time without the daemon.
+ */
+#define TABLE_STAGES 4
+
 struct table_header {
-	__u64 serial; /* differs for every upload */
+	__u64 serial;    /* differs for every stage and upload */
+	__u64 expires;   /* CLOCK_BOOTTIME in nanoseconds, or 0 */
+	__u32 next_page; /* of the next stage; after the last, 0, and nothing is allowed */
+	__u32 exec_need; /* what the `exec` rules ask of a program; 0 if there are none */
 	__u32 audit;
 	/* A user namespace, besides the first, whose overlay mounts were made outside the sandbox.
 	 */
@@ -100,7 +114,7 @@ struct table_header {
 	struct cursor proc, sys, mqueue, abstract;
 	__u8 byte_class[256];
 };
-_Static_assert(sizeof(struct table_header) == 64 + 4 * 16 + 256, "no padding");
+_Static_assert(sizeof(struct table_header) == 80 + 4 * 16 + 256, "no padding");
 
 /* IPv4 is held as ::ffff:a.b.c.d. */
 struct endpoint {

@@ -9,12 +9,18 @@
 /* Parsed JSON is many times its text's size. The largest policy stays under this. */
 #define VALUES_MAX 1000000
 #define COMMAND_BYTES_MAX 4096
+#define ID_BYTES_MAX 32
+#define SECONDS_MAX (10 * 366 * 86400)
 
 enum member {
 	NEEDS_NAME = 1 << 0,
 	NEEDS_POLICY = 1 << 1,
 	NEEDS_SOURCE = 1 << 2,
 	NEEDS_OWNER = 1 << 3,
+	NEEDS_ACCESS = 1 << 4,
+	NEEDS_REASON = 1 << 5,
+	NEEDS_GRANT = 1 << 6,
+	NEEDS_ANSWERS = 1 << 7,
 };
 
 static const struct {
@@ -30,6 +36,10 @@ static const struct {
 	[REQUEST_SHOW] = { "show", 0 },
 	[REQUEST_UPDATE] = { "update", NEEDS_NAME | NEEDS_POLICY },
 	[REQUEST_EVENTS] = { "events", 0 },
+	[REQUEST_ALLOW] = { "allow", NEEDS_NAME | NEEDS_ACCESS | NEEDS_POLICY },
+	[REQUEST_REVOKE] = { "revoke", NEEDS_NAME | NEEDS_GRANT },
+	[REQUEST_REQUEST] = { "request", NEEDS_ACCESS | NEEDS_REASON },
+	[REQUEST_REFUSE] = { "refuse", NEEDS_NAME | NEEDS_ANSWERS },
 	[REQUEST_UNLOAD] = { "unload", 0 },
 };
 
@@ -74,6 +84,36 @@ static int read_command(const json_t *json, struct strlist *ret, struct error *e
 	return 0;
 }
 
+static int read_decision(const json_t *json, unsigned int needs, struct control_request *request,
+			 struct error *error)
+{
+	const json_t *seconds = json_object_get(json, request->op == REQUEST_ALLOW ? "for" : "ttl");
+	const int result = read_text(json, "access", ID_BYTES_MAX, &request->access, error) ?:
+		read_text(json, "target", LIMIT_PATH_BYTES, &request->target, error) ?:
+		read_text(json, "reason", LIMIT_PURPOSE_BYTES, &request->reason, error) ?:
+		read_text(json, "grant", ID_BYTES_MAX, &request->grant, error) ?:
+		read_text(json, "answers", ID_BYTES_MAX, &request->answers, error);
+	const char *access = request->access;
+
+	if (result < 0)
+		return result;
+	request->seconds = json_integer_value(seconds);
+	if (seconds && !json_is_null(seconds) &&
+	    (request->seconds <= 0 || request->seconds > SECONDS_MAX))
+		return fail(error, -EINVAL, "a duration must be between a second and ten years");
+	if ((needs & NEEDS_ACCESS) &&
+	    !(request->target && (text_equal(access, "read") || text_equal(access, "write") ||
+				  text_equal(access, "host"))))
+		return fail(error, -EINVAL,
+			    "the request must name a target, and read, write or host");
+	if (((needs & NEEDS_REASON) && !request->reason) ||
+	    ((needs & NEEDS_GRANT) && !request->grant) ||
+	    ((needs & NEEDS_ANSWERS) && !request->answers))
+		return fail(error, -EINVAL,
+			    "the request lacks its reason, or the id that it is about");
+	return 0;
+}
+
 static int read_members(const json_t *json, unsigned int needs, struct control_request *request,
 			struct error *error)
 {
@@ -85,6 +125,7 @@ static int read_members(const json_t *json, unsigned int needs, struct control_r
 		result ?: read_text(json, "purpose", LIMIT_PURPOSE_BYTES, &request->purpose, error);
 	result = result ?: read_text(json, "since", 64, &request->since, error);
 	result = result ?: read_command(json, &request->command, error);
+	result = result ?: read_decision(json, needs, request, error);
 	if (result == 0 && (needs & NEEDS_POLICY))
 		result = policy_from_json(json_object_get(json, "policy"), &request->policy, error);
 	if (result == 0 && (needs & NEEDS_SOURCE))
@@ -133,6 +174,11 @@ void control_request_done(struct control_request *request)
 	free(request->name);
 	free(request->purpose);
 	free(request->since);
+	free(request->access);
+	free(request->target);
+	free(request->reason);
+	free(request->grant);
+	free(request->answers);
 	strlist_done(&request->command);
 	policy_done(&request->policy);
 	policy_request_done(&request->source);

@@ -15,6 +15,10 @@ enum request_op {
 	REQUEST_SHOW,
 	REQUEST_UPDATE,
 	REQUEST_EVENTS,
+	REQUEST_ALLOW,
+	REQUEST_REVOKE,
+	REQUEST_REQUEST,
+	REQUEST_REFUSE,
 	REQUEST_UNLOAD,
 	REQUEST_OP_COUNT,
 };
@@ -28,6 +32,9 @@ struct control_request {
 	struct policy policy;
 	struct policy_request source;
 	uid_t owner;
+	json_int_t seconds; /* `ttl` or `for` */
+	char *access, *target, *reason;
+	char *grant, *answers;
 	char *since;
 	json_int_t after;
 	bool follow;

@@ -9,9 +9,11 @@
 #include <unistd.h>
 
 #include "daemon/accounts.h"
+#include "daemon/budget.h"
 #include "daemon/lifecycle.h"
 #include "daemon/process.h"
 #include "daemon/records.h"
+#include "daemon/rights.h"
 #include "daemon/tables.h"
 #include "kernel/cgroup.h"
 #include "util/places.h"
@@ -81,6 +83,8 @@ static int take_slot(struct sandbox *sandbox, struct error *error)
 	for (uint32_t slot = 0; slot < LIMIT_SANDBOXES; slot++) {
 		if (!daemon->sandboxes[slot] && !kernel_has_table(&daemon->kernel, slot)) {
 			sandbox->handle = kernel_new_handle(&daemon->kernel, slot);
+			kernel_tally(&daemon->kernel, sandbox->handle)->parent =
+				sandbox->parent_handle;
 			return 0;
 		}
 	}
@@ -101,12 +105,37 @@ static int check_unsupported_settings(struct error *error)
 		    : 0;
 }
 
+static int nest(struct sandbox *sandbox, struct sandbox *parent, struct error *error)
+{
+	size_t depth = 0, relatives = 0;
+
+	if (!parent)
+		return 0;
+	for (const struct sandbox *above = parent; above; above = above->parent)
+		depth++;
+	FOR_EACH_SANDBOX(other, sandbox->daemon)
+		relatives += other->parent && sandbox_top(other) == sandbox_top(parent);
+	if (depth > LIMIT_NESTING || relatives >= LIMIT_NESTED_SANDBOXES)
+		return fail(error, -EDQUOT,
+			    "a sandbox may hold %d others, %d deep. Run the command in this one",
+			    LIMIT_NESTED_SANDBOXES, LIMIT_NESTING);
+	if (parent->ending)
+		return fail(error, -EBUSY, "this sandbox is being stopped");
+	sandbox->parent = parent;
+	sandbox->parent_handle = parent->handle;
+	sandbox->expires = parent->expires;
+	return sandbox_spend_turn(parent, error);
+}
+
 static int prepare(struct sandbox *sandbox, struct control_request *request, uid_t owner,
 		   struct error *error)
 {
 	snprintf(sandbox->id, sizeof(sandbox->id), "%0*llx", SANDBOX_ID_DIGITS,
 		 (unsigned long long)random_number() >> (64 - 4 * SANDBOX_ID_DIGITS));
 	time_format(NULL, sandbox->started);
+	const uint64_t expires = deadline_after(request->seconds);
+	if (expires != NEVER && (sandbox->expires == NEVER || expires < sandbox->expires))
+		sandbox->expires = expires;
 	sandbox->owner = owner;
 	sandbox->payer = payer_of(owner);
 	sandbox->name = TAKE(request->name);
@@ -116,7 +145,7 @@ static int prepare(struct sandbox *sandbox, struct control_request *request, uid
 	SWAP(sandbox->source, request->source);
 	if (!sandbox->name)
 		make_up_name(sandbox);
-	return check_name(sandbox, error) ?: check_unsupported_settings(error) ?: sandbox_check_quota(sandbox, error) ?:
+	return check_name(sandbox, error) ?: sandbox_check_mode(sandbox, error) ?: check_unsupported_settings(error) ?: sandbox_check_quota(sandbox, error) ?:
 	       prove_enforcement(sandbox->daemon, error) ?: take_slot(sandbox, error);
 }
 
@@ -138,6 +167,8 @@ static int conclude(struct sandbox **pointer, int result, struct sandbox **ret)
 		return result;
 	}
 	json_t *event = sandbox_event(sandbox, "start", NULL);
+	json_auto_t *rules = json_object();
+	sandbox_add_rules(sandbox, rules);
 	json_auto_t *facts = sandbox_describe(sandbox);
 	json_object_del(facts, "name");
 	json_object_del(facts, "id");
@@ -147,7 +178,10 @@ static int conclude(struct sandbox **pointer, int result, struct sandbox **ret)
 	json_object_update(event, facts);
 	event_say(event, "Sandbox %s started under policy %s in %s.", sandbox->name,
 		  sandbox->policy.name, sandbox->policy.workspace);
+	json_object_update(event, rules);
 	sandbox->daemon->sandboxes[SLOT_OF(sandbox->handle)] = sandbox;
+	rights_watch_deadlines(sandbox);
+	sandbox_tell_parent(sandbox);
 	publish(sandbox->daemon, event);
 	*ret = TAKE(*pointer);
 	return 0;
@@ -170,14 +204,16 @@ static int check_child(int process, struct caller caller, struct error *error)
 static int choose_cgroup(struct sandbox *sandbox, int process, int *ret_parent, struct error *error)
 {
 	AUTO_FREE char *parent = cgroup_of_process(process);
+	AUTO_CLOSE int present = parent ? cgroup_open(&sandbox->daemon->host, parent) : -ENOENT;
 
-	*ret_parent = parent ? cgroup_open(&sandbox->daemon->host, parent) : -ENOENT;
-	if (*ret_parent < 0)
+	if (present < 0)
 		return fail(error, -EIO,
 			    "cannot find the caller's cgroup: %s. Is cgroup v2 mounted?",
-			    strerror(-*ret_parent));
-	if (kernel_member(&sandbox->daemon->kernel, cgroup_id(*ret_parent)))
-		return fail(error, -EBUSY, "that process is in a sandbox already");
+			    strerror(-present));
+	if (kernel_member(&sandbox->daemon->kernel, cgroup_id(present)) != sandbox->parent_handle)
+		return fail(error, -EBUSY, "that process is in another sandbox than the caller");
+	budget_choose_parent(sandbox, parent);
+	*ret_parent = cgroup_open(&sandbox->daemon->host, parent);
 	sandbox->cgroup_path = xasprintf("%s/" SANDBOX_CGROUP_PREFIX "%s",
 					 text_equal(parent, "/") ? "" : parent, sandbox->id);
 	return 0;
@@ -191,6 +227,8 @@ static int move_child(struct sandbox *sandbox, int parent, int pidfd, struct err
 		return fail(error, -EIO, "cannot make the cgroup %s: %s", sandbox->cgroup_path,
 			    strerror(errno));
 	int result = sandbox_open_cgroup(sandbox);
+	if (result == 0 && budget_apply(sandbox, error) < 0)
+		return -EOPNOTSUPP;
 	if (result == 0)
 		result = pid_of_pidfd(pidfd) == sandbox->leader
 				 ? cgroup_enter(sandbox->cgroup, sandbox->leader)
@@ -200,10 +238,12 @@ static int move_child(struct sandbox *sandbox, int parent, int pidfd, struct err
 			    sandbox->cgroup_path, strerror(-result));
 	if (pid_of_pidfd(pidfd) == sandbox->leader)
 		return 0;
-	/* cgroups go by pid, and this one may just have passed to a stranger, who must come to no
-	 * harm. */
+	/*
+	 * cgroups go by pid, and this one may just have passed to a stranger, who should come to no
+	 * harm. From within a sandbox it may as well be a confined one, who must not be let out.
+	 */
 	AUTO_WORDS struct words strangers = { 0 };
-	AUTO_CLOSE int top = cgroup_open(&sandbox->daemon->host, "/");
+	AUTO_CLOSE int top = sandbox->parent ? -1 : cgroup_open(&sandbox->daemon->host, "/");
 	cgroup_processes(sandbox->cgroup, &strangers);
 	FOR_EACH(pid, &strangers)
 		cgroup_enter(top, (pid_t)*pid);
@@ -221,7 +261,7 @@ int admit_child(struct daemon *daemon, struct control_request *request, struct c
 		return fail(error, -EINVAL, "the request came without a pidfd of a living process");
 	AUTO_CLOSE int process = process_open(sandbox->leader);
 	const struct words processes = { &(uint32_t){ (uint32_t)sandbox->leader }, 1, 1 };
-	const int result = check_child(process, caller, error) ?: prepare(sandbox, request, caller.uid, error) ?:
+	const int result = check_child(process, caller, error) ?: nest(sandbox, caller.inside, error) ?: prepare(sandbox, request, caller.inside ? caller.inside->owner : caller.uid, error) ?:
 			   choose_cgroup(sandbox, process, &parent, error) ?: load_policy(sandbox, &processes, error) ?:
 			   move_child(sandbox, parent, pidfd, error) ?: sandbox_confine(sandbox, error) ?:
 			   sandbox_watch(sandbox, pidfd, error);
@@ -264,7 +304,7 @@ int admit_cgroup(struct daemon *daemon, struct control_request *request, int cgr
 			     ?: prepare(sandbox, request, request->owner, error);
 	if (result == 0) {
 		cgroup_processes(sandbox->cgroup, &processes);
-		result = load_policy(sandbox, &processes, error) ?: sandbox_confine(sandbox, error) ?: sandbox_watch(sandbox, -1, error);
+		result = budget_apply(sandbox, error) ?: load_policy(sandbox, &processes, error) ?: sandbox_confine(sandbox, error) ?: sandbox_watch(sandbox, -1, error);
 	}
 	return conclude(&sandbox, result, ret);
 }

@@ -7,6 +7,7 @@
 struct caller {
 	uid_t uid;
 	pid_t pid;
+	struct sandbox *inside; /* or NULL */
 };
 
 /* Both take the policy out of the request. */

@@ -12,7 +12,6 @@
 #define READ_BYTES (1 << 16)
 #define FDS_PER_MESSAGE 253 /* the kernel's limit */
 #define REQUEST_TIMEOUT_US (60 * 1000000ULL)
-#define INSIDE_REQUEST_BYTES (1 << 16)
 
 static void do_nothing(int signal)
 {
@@ -74,6 +73,7 @@ void connection_close(struct connection *connection)
 	close_fd(&connection->received_fd);
 	buffer_done(&connection->input);
 	buffer_done(&connection->output);
+	free(connection->request_id);
 	event_filter_done(&connection->filter);
 	replay_done(&connection->replay);
 	free(connection);
@@ -144,8 +144,8 @@ static void take_fds(struct connection *connection, struct msghdr *message)
 		return;
 	const size_t count = (header->cmsg_len - CMSG_LEN(0)) / sizeof(int);
 	memcpy(fds, CMSG_DATA(header), count * sizeof(int));
-	if (count == 1 && connection->received_fd < 0 && !connection->inside &&
-	    (connection->uid == 0 || pid_of_pidfd(fds[0]) != 0))
+	if (count == 1 && connection->received_fd < 0 &&
+	    ((connection->uid == 0 && !connection->inside) || pid_of_pidfd(fds[0]) != 0))
 		connection->received_fd = fds[0];
 	else
 		account_discard_fds(connection->account, fds, count);
@@ -184,8 +184,7 @@ static void read_some(struct connection *connection)
 	take_fds(connection, &message);
 	const char *newline = memchr(bytes, '\n', (size_t)got);
 	buffer_add(&connection->input, bytes, (size_t)(newline ? newline - bytes : got));
-	if (connection->input.length >
-	    (connection->inside ? INSIDE_REQUEST_BYTES : LIMIT_MESSAGE_BYTES)) {
+	if (connection->input.length > LIMIT_MESSAGE_BYTES) {
 		refuse(connection, -E2BIG, "the request is too large. Use fewer rules");
 	} else if (newline) {
 		connection->phase = PHASE_ANSWERING;

@@ -7,7 +7,7 @@
 enum phase {
 	PHASE_READING,
 	PHASE_ANSWERING,
-	PHASE_AWAITING_STOP,
+	PHASE_AWAITING, /* a sandbox's end, or a person's decision */
 	PHASE_REPLAYING,
 	PHASE_FOLLOWING,
 	PHASE_CLOSING, /* once its output is written */
@@ -30,6 +30,7 @@ struct connection {
 	size_t charged_bytes;
 
 	uint32_t awaited; /* the handle of the sandbox being stopped */
+	char *request_id;
 	struct event_filter filter;
 	struct replay replay;
 	bool follow;

@@ -15,22 +15,10 @@
 #define RECORDS_PER_TURN 64
 /* More than the ring can hold. */
 #define RECORDS_PER_DRAIN 32768
-#define NANOSECONDS 1000000000LL
 
 static struct tally *tally_of(const struct sandbox *sandbox)
 {
 	return kernel_tally(&sandbox->daemon->kernel, sandbox->handle);
-}
-
-static struct timespec wall_time_of(uint64_t boot_time)
-{
-	struct timespec boot, wall;
-
-	clock_gettime(CLOCK_BOOTTIME, &boot);
-	clock_gettime(CLOCK_REALTIME, &wall);
-	const int64_t then = (wall.tv_sec - boot.tv_sec) * NANOSECONDS + wall.tv_nsec -
-			     boot.tv_nsec + (int64_t)boot_time;
-	return (struct timespec){ then / NANOSECONDS, then % NANOSECONDS };
 }
 
 static void publish_denial(struct sandbox *sandbox, const struct denial *denial, uint32_t count,
@@ -43,9 +31,13 @@ static void publish_denial(struct sandbox *sandbox, const struct denial *denial,
 		return;
 	}
 	json_t *event = sandbox_event(sandbox, "denial", when);
-	denial_describe(
-		event, denial, count,
-		&(struct denial_setting){ &sandbox->policy, &daemon->host, &sandbox->own_view });
+	struct denial_setting setting = { .host = &daemon->host,
+					  .own_view = &sandbox_top(sandbox)->own_view };
+	for (const struct sandbox *layer = sandbox; layer; layer = sandbox_next_layer(layer)) {
+		setting.names[setting.layers.count] = layer->name;
+		setting.layers.items[setting.layers.count++] = &layer->effective;
+	}
+	denial_describe(event, denial, count, &setting);
 	publish(daemon, event);
 }
 

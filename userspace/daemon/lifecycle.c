@@ -8,6 +8,7 @@
 #include "daemon/denials.h"
 #include "daemon/process.h"
 #include "daemon/records.h"
+#include "daemon/rights.h"
 #include "daemon/tables.h"
 #include "kernel/cgroup.h"
 #include "util/text.h"
@@ -30,8 +31,8 @@ int sandbox_open_cgroup(struct sandbox *sandbox)
 
 int sandbox_confine(struct sandbox *sandbox, struct error *error)
 {
-	const int result =
-		kernel_confine(&sandbox->daemon->kernel, sandbox->cgroup, sandbox->handle);
+	const int result = kernel_confine(&sandbox->daemon->kernel, sandbox->cgroup,
+					  sandbox->handle, sandbox->parent_handle);
 
 	return result < 0 ? fail(error, -EIO, "cannot attach the programs to the cgroup %s: %s",
 				 sandbox->cgroup_path, strerror(-result))
@@ -62,6 +63,9 @@ static void sandbox_end(struct sandbox *sandbox, const char *how)
 {
 	struct daemon *daemon = sandbox->daemon;
 
+	FOR_EACH_SANDBOX(child, daemon)
+		if (child->parent == sandbox)
+			sandbox_end(child, "ended");
 	if (sandbox->attached && sandbox->cgroup >= 0)
 		kernel_set_free(&daemon->kernel, sandbox->cgroup);
 	denials_drain(daemon);
@@ -82,8 +86,12 @@ static void sandbox_end(struct sandbox *sandbox, const char *how)
 /* The processes of a `run` go back to the cgroup that they came from. */
 int sandbox_detach(struct sandbox *sandbox, struct error *error)
 {
+	FOR_EACH_SANDBOX(child, sandbox->daemon)
+		if (child->parent == sandbox)
+			return fail(error, -EBUSY,
+				    "sandbox %s runs inside it. Stop or detach that first",
+				    child->name);
 	const int result = sandbox->attached ? 0 : cgroup_move_to_parent(sandbox->cgroup);
-
 	if (result < 0)
 		return fail(
 			error, -EIO,
@@ -115,6 +123,12 @@ static int on_population(sd_event_source *source, int fd, uint32_t events, void 
 	(void)source, (void)fd, (void)events;
 	check_population(sandbox);
 	return 0;
+}
+
+void sandbox_kill_soon(struct sandbox *sandbox)
+{
+	sandbox->ending = true;
+	cgroup_kill(sandbox->cgroup);
 }
 
 void sandbox_kill(struct sandbox *sandbox, bool then_end)
@@ -163,26 +177,29 @@ static int resume(struct sandbox *sandbox, struct error *error)
 {
 	struct kernel *kernel = &sandbox->daemon->kernel;
 
+	sandbox_tell_parent(sandbox);
 	if (sandbox_open_cgroup(sandbox) < 0) {
 		sandbox_end(sandbox, "ended with its cgroup");
 		return 0;
 	}
 	AUTO_CLOSE int leader = reopen_leader(sandbox);
 	sandbox->stale = true;
+	rights_watch_deadlines(sandbox);
 	int result = kernel_has_table(kernel, SLOT_OF(sandbox->handle))
 			     ? 0
 			     : tables_refresh(sandbox, error);
 	result = result ?: sandbox_confine(sandbox, error) ?: sandbox_watch(sandbox, leader, error);
-	if (result == 0 && !sandbox->attached && leader < 0)
+	/* Without its parent's record, a new table would lack the parent's rules. */
+	if (result == 0 &&
+	    ((!sandbox->attached && leader < 0) || (sandbox->parent_handle && !sandbox->parent)))
 		sandbox_kill(sandbox, true);
 	return result;
 }
 
-size_t sandboxes_adopt(struct daemon *daemon)
+void sandboxes_adopt(struct daemon *daemon)
 {
 	AUTO_STRLIST struct strlist paths = { 0 };
 	struct error error;
-	size_t failed = 0;
 
 	/* All are known before any is ended, since ending one reads the denials of all. */
 	records_list(&paths);
@@ -194,19 +211,19 @@ size_t sandboxes_adopt(struct daemon *daemon)
 				       "Cannot read %s: %s. Its sandbox stays confined, but cannot "
 				       "be shown or stopped.",
 				       *path, error.text);
-			failed++;
+
 			continue;
 		}
 		kernel_tally(&daemon->kernel, sandbox->handle)->handle = sandbox->handle;
+		kernel_tally(&daemon->kernel, sandbox->handle)->parent = sandbox->parent_handle;
+		tables_note_effective(sandbox);
 		struct sandbox **slot = &daemon->sandboxes[SLOT_OF(sandbox->handle)];
 		SWAP(*slot, sandbox);
 	}
-	FOR_EACH_SANDBOX(sandbox, daemon) {
-		if (resume(sandbox, &error) == 0)
-			continue;
-		publish_health(daemon, sandbox, false, "Cannot take sandbox %s over: %s.",
-			       sandbox->name, error.text);
-		failed++;
-	}
-	return failed;
+	FOR_EACH_SANDBOX(sandbox, daemon)
+		sandbox->parent = sandbox_by_handle(daemon, sandbox->parent_handle);
+	FOR_EACH_SANDBOX(sandbox, daemon)
+		if (resume(sandbox, &error) < 0)
+			publish_health(daemon, sandbox, false, "Cannot take sandbox %s over: %s.",
+				       sandbox->name, error.text);
 }

@@ -8,9 +8,11 @@ int sandbox_open_cgroup(struct sandbox *sandbox);
 int sandbox_confine(struct sandbox *sandbox, struct error *error);
 /* Ends it when the process of `pidfd` exits. -1 for none. */
 int sandbox_watch(struct sandbox *sandbox, int pidfd, struct error *error);
-/* Takes over the sandboxes of an earlier daemon. Returns how many it could not. */
-size_t sandboxes_adopt(struct daemon *daemon);
+/* Takes over the sandboxes of an earlier daemon. */
+void sandboxes_adopt(struct daemon *daemon);
 
+/* It ends once the event loop sees it empty. */
+void sandbox_kill_soon(struct sandbox *sandbox);
 /* After each of these the sandbox may be gone. */
 void sandbox_kill(struct sandbox *sandbox, bool then_end);
 void sandbox_end_if_gone(struct sandbox *sandbox);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/accounts.h"
+#include "daemon/budget.h"
 #include "util/file.h"
 #include "util/places.h"
 #include "util/text.h"
@@ -52,6 +53,13 @@ static void view_from_json(const json_t *list, struct mounts *ret)
 	}
 }
 
+static struct limits limits_from_json(const json_t *list)
+{
+	return (struct limits){ (uint64_t)json_integer_value(json_array_get(list, 0)),
+				(uint64_t)json_integer_value(json_array_get(list, 1)),
+				(uint64_t)json_integer_value(json_array_get(list, 2)) };
+}
+
 int record_save(struct sandbox *sandbox, struct error *error)
 {
 	json_auto_t *record = json_pack(
@@ -65,6 +73,17 @@ int record_save(struct sandbox *sandbox, struct error *error)
 		"mounter_namespace", (json_int_t)sandbox->mounter_namespace, "policy",
 		policy_to_json(&sandbox->policy), "request",
 		policy_request_to_json(&sandbox->source));
+	const struct limits *limits = &sandbox->inherited_limits;
+
+	json_object_update_new(
+		record,
+		json_pack("{s:I,s:I,s:o,s:I,s:[III],s:b}", "parent",
+			  (json_int_t)sandbox->parent_handle, "expires",
+			  (json_int_t)sandbox->expires, "grants", grants_to_json(&sandbox->grants),
+			  "grants_made", (json_int_t)sandbox->grants_made, "inherited_limits",
+			  (json_int_t)limits->memory, (json_int_t)limits->pids,
+			  (json_int_t)limits->cpu_percent, "has_had_limits",
+			  sandbox->has_had_limits || policy_has_limits(&sandbox->policy)));
 	AUTO_FREE char *text = json_to_line(record);
 	AUTO_FREE char *path = path_of(sandbox, "json");
 
@@ -119,12 +138,17 @@ int record_load(const char *path, struct sandbox *sandbox, struct error *error)
 	sandbox->cgroup_path = json_to_bytes(json_object_get(record, "cgroup"));
 	sandbox->cgroup_id = (uint64_t)json_get_integer(record, "cgroup_id");
 	sandbox->mounter_namespace = (uint32_t)json_get_integer(record, "mounter_namespace");
+	sandbox->parent_handle = (uint32_t)json_get_integer(record, "parent");
+	sandbox->expires = (uint64_t)json_get_integer(record, "expires");
+	sandbox->grants_made = (unsigned int)json_get_integer(record, "grants_made");
+	sandbox->inherited_limits = limits_from_json(json_object_get(record, "inherited_limits"));
+	sandbox->has_had_limits = json_is_true(json_object_get(record, "has_had_limits"));
 	json_to_strlist(json_object_get(record, "command"), &sandbox->command);
 	view_from_json(json_object_get(record, "view"), &sandbox->own_view);
 	if (!sandbox->name || !sandbox->cgroup_path || !sandbox->handle ||
 	    SLOT_OF(sandbox->handle) >= LIMIT_SANDBOXES)
 		return fail(error, -EINVAL, "it is damaged");
-	return policy_from_json(json_object_get(record, "policy"), &sandbox->policy, error)
+	return grants_from_json(json_object_get(record, "grants"), &sandbox->grants, error) ?: policy_from_json(json_object_get(record, "policy"), &sandbox->policy, error)
 		       ?: policy_request_from_json(json_object_get(record, "request"),
 						   &sandbox->source, error);
 }

@@ -4,26 +4,16 @@
 #include <unistd.h>
 
 #include "daemon/admit.h"
-#include "daemon/connection.h"
 #include "daemon/denials.h"
+#include "daemon/exchange.h"
 #include "daemon/lifecycle.h"
-#include "daemon/records.h"
-#include "daemon/tables.h"
+
 #include "util/text.h"
 
 enum role {
 	ROLE_INSIDE,
 	ROLE_USER,
 	ROLE_ROOT,
-};
-
-struct exchange {
-	struct daemon *daemon;
-	struct connection *connection;
-	struct control_request request;
-	json_t *reply; /* NULL if it is sent later */
-	int reply_fd;
-	struct error error;
 };
 
 static void exchange_done(struct exchange *exchange)
@@ -38,10 +28,33 @@ static bool may_see(const struct connection *connection, const struct sandbox *s
 	return connection->uid == 0 || connection->uid == sandbox->owner;
 }
 
-static int find_named(struct exchange *exchange, struct sandbox **ret)
+static int find_own(struct exchange *exchange, struct sandbox **ret)
 {
+	const char *name = exchange->request.name;
+
+	*ret = sandbox_by_handle(exchange->daemon, exchange->connection->inside);
+	if (*ret && (!name || text_equal(name, (*ret)->name) || text_equal(name, (*ret)->id)))
+		return 0;
+	return fail(&exchange->error, -ENOENT, "from inside a sandbox, no other can be shown");
+}
+
+int exchange_sandbox(struct exchange *exchange, struct sandbox **ret)
+{
+	if (exchange->connection->inside)
+		return find_own(exchange, ret);
 	return sandbox_find(exchange->daemon, exchange->connection->uid,
 			    exchange->request.name ?: "", ret, &exchange->error);
+}
+
+void exchange_finish(struct connection *waiter, json_t *reply)
+{
+	const bool has_turn = waiter->phase == PHASE_ANSWERING;
+
+	waiter->awaited = 0;
+	waiter->phase = PHASE_CLOSING;
+	connection_reply(waiter, reply, -1);
+	if (!has_turn)
+		connection_advance(waiter);
 }
 
 static int handle_status(struct exchange *exchange)
@@ -68,9 +81,12 @@ static int handle_start(struct exchange *exchange)
 {
 	const struct connection *connection = exchange->connection;
 	const json_int_t seq = exchange->daemon->log.seq;
-	struct sandbox *sandbox;
+	struct sandbox *sandbox, *inside = sandbox_by_handle(exchange->daemon, connection->inside);
+
+	if (connection->inside && !inside)
+		return fail(&exchange->error, -ENOENT, "the daemon has no record of this sandbox");
 	const int result = admit_child(exchange->daemon, &exchange->request,
-				       (struct caller){ connection->uid, connection->pid },
+				       (struct caller){ connection->uid, connection->pid, inside },
 				       connection->received_fd, &sandbox, &exchange->error);
 
 	if (result < 0)
@@ -93,7 +109,7 @@ static int handle_attach(struct exchange *exchange)
 static int handle_detach(struct exchange *exchange)
 {
 	struct sandbox *sandbox;
-	const int result = find_named(exchange, &sandbox);
+	const int result = exchange_sandbox(exchange, &sandbox);
 
 	return result ?: sandbox_detach(sandbox, &exchange->error);
 }
@@ -103,14 +119,8 @@ void answer_stops(const struct sandbox *sandbox, bool ended)
 	for (struct connection *waiter = TAILQ_FIRST(&sandbox->daemon->connections), *next; waiter;
 	     waiter = next) {
 		next = TAILQ_NEXT(waiter, link);
-		if (waiter->awaited != sandbox->handle)
-			continue;
-		const bool has_turn = waiter->phase == PHASE_ANSWERING;
-		waiter->awaited = 0;
-		waiter->phase = PHASE_CLOSING;
-		connection_reply(waiter, json_pack("{s:b,s:b}", "ok", true, "ended", ended), -1);
-		if (!has_turn)
-			connection_advance(waiter);
+		if (waiter->awaited == sandbox->handle)
+			exchange_finish(waiter, json_pack("{s:b,s:b}", "ok", true, "ended", ended));
 	}
 }
 
@@ -119,7 +129,7 @@ static int handle_stop(struct exchange *exchange)
 {
 	struct connection *connection = exchange->connection;
 	struct sandbox *sandbox;
-	const int result = find_named(exchange, &sandbox);
+	const int result = exchange_sandbox(exchange, &sandbox);
 
 	if (result < 0)
 		return result;
@@ -127,7 +137,7 @@ static int handle_stop(struct exchange *exchange)
 	connection->awaited = sandbox->handle;
 	sandbox_kill(sandbox, !sandbox->attached || connection->uid == 0);
 	if (connection->awaited)
-		connection->phase = PHASE_AWAITING_STOP;
+		connection->phase = PHASE_AWAITING;
 	return 0;
 }
 
@@ -141,69 +151,45 @@ static int handle_list(struct exchange *exchange)
 	return json_object_set_new(exchange->reply, "sandboxes", list);
 }
 
-static int find_own(struct exchange *exchange, struct sandbox **ret)
-{
-	const char *name = exchange->request.name;
-
-	*ret = sandbox_by_handle(exchange->daemon, exchange->connection->inside);
-	if (*ret && (!name || text_equal(name, (*ret)->name) || text_equal(name, (*ret)->id)))
-		return 0;
-	return fail(&exchange->error, -ENOENT,
-		    "from inside a sandbox, only that sandbox can be shown");
-}
-
 static int handle_show(struct exchange *exchange)
 {
-	const bool inside = exchange->connection->inside;
+	json_t *grants = json_array();
 	struct sandbox *sandbox;
-	const int result = inside ? find_own(exchange, &sandbox) : find_named(exchange, &sandbox);
+	const int result = exchange_sandbox(exchange, &sandbox);
 
+	json_object_set_new(exchange->reply, "grants", grants);
 	if (result < 0)
 		return result;
 	json_object_set_new(exchange->reply, "sandbox", sandbox_describe(sandbox));
-	json_object_set_new(exchange->reply, "policy", policy_to_json(&sandbox->policy));
+	json_object_set_new(exchange->reply, "policy", policy_to_json(&sandbox->effective));
+	FOR_EACH(grant, &sandbox->grants)
+		json_array_append_new(grants, grant_describe(grant));
 	/* The request holds the values of variables, which the sandbox may not have been given. */
-	return inside ? 0
-		      : json_object_set_new(exchange->reply, "request",
-					    policy_request_to_json(&sandbox->source));
+	if (!exchange->connection->inside)
+		json_object_set_new(exchange->reply, "request",
+				    policy_request_to_json(&sandbox->source));
+	return 0;
 }
 
-/* The record changes first: a daemon that dies in between finishes the job when it is back. */
-static int replace_policy(struct sandbox *sandbox, struct policy *policy, struct error *error)
+/* From inside: its own events, or those of a child that it has started. */
+static int confine_filter(struct exchange *exchange, struct event_filter *filter)
 {
-	AUTO_WORDS struct words table = { 0 };
-	const size_t table_bytes = sandbox->table_bytes;
-	struct error unused;
+	const struct sandbox *own =
+		sandbox_by_handle(exchange->daemon, exchange->connection->inside);
 
-	/* Earlier denials are explained by the policy that made them. */
-	denials_drain(sandbox->daemon);
-	denials_settle(sandbox, false);
-	SWAP(sandbox->policy, *policy);
-	const int result = tables_compile(sandbox, &table, error) ?: record_save(sandbox, error) ?: tables_install(sandbox, &table, error);
-	if (result < 0) {
-		SWAP(sandbox->policy, *policy);
-		sandbox->table_bytes = table_bytes;
-		record_save(sandbox, &unused);
-	}
-	return result;
-}
-
-static int handle_update(struct exchange *exchange)
-{
-	struct sandbox *sandbox;
-	int result = find_named(exchange, &sandbox);
-
-	if (result == 0 && sandbox->attached && exchange->connection->uid != 0)
-		result = fail(&exchange->error, -EACCES,
-			      "root attached this sandbox, so only root can reload it");
-	result = result ?: replace_policy(sandbox, &exchange->request.policy, &exchange->error);
-	if (result < 0)
-		return result;
-	json_t *event = sandbox_event(sandbox, "reload", NULL);
-	json_object_set_new(event, "uid", json_integer(exchange->connection->uid));
-	event_say(event, "Sandbox %s has reloaded policy %s.", sandbox->name, sandbox->policy.name);
-	publish(exchange->daemon, event);
-	return json_object_set_new(exchange->reply, "sandbox", sandbox_describe(sandbox));
+	if (!own)
+		return fail(&exchange->error, -ENOENT, "the daemon has no record of this sandbox");
+	filter->viewer = own->owner;
+	filter->by_id = true;
+	if (filter->sandbox && strlist_has(&own->children, filter->sandbox))
+		return 0;
+	if (filter->sandbox && !text_equal(filter->sandbox, own->name) &&
+	    !text_equal(filter->sandbox, own->id))
+		return fail(&exchange->error, -ENOENT,
+			    "from inside a sandbox, no other can be shown");
+	free(filter->sandbox);
+	filter->sandbox = xstrdup(own->id);
+	return 0;
 }
 
 static int handle_events(struct exchange *exchange)
@@ -214,10 +200,15 @@ static int handle_events(struct exchange *exchange)
 	/* What was refused before the question belongs in the answer. */
 	denials_drain(exchange->daemon);
 	FOR_EACH_SANDBOX(sandbox, exchange->daemon)
-		if (!request->follow && may_see(connection, sandbox))
+		if (!request->follow && (connection->inside ? sandbox->handle == connection->inside
+							    : may_see(connection, sandbox)))
 			denials_settle(sandbox, false);
-	connection->filter = (struct event_filter){ connection->uid, TAKE(request->name),
-						    TAKE(request->since), request->after };
+	connection->filter = (struct event_filter){ .viewer = connection->uid,
+						    .sandbox = TAKE(request->name),
+						    .since = TAKE(request->since),
+						    .after = request->after };
+	if (connection->inside && confine_filter(exchange, &connection->filter) < 0)
+		return -ENOENT;
 	connection->follow = request->follow;
 	connection->phase = PHASE_REPLAYING;
 	replay_start(&connection->replay, &exchange->daemon->log, request->after);
@@ -244,14 +235,18 @@ static const struct {
 	int (*handle)(struct exchange *exchange);
 } handlers[REQUEST_OP_COUNT] = {
 	[REQUEST_STATUS] = { ROLE_USER, handle_status },
-	[REQUEST_START] = { ROLE_USER, handle_start },
+	[REQUEST_START] = { ROLE_INSIDE, handle_start },
 	[REQUEST_ATTACH] = { ROLE_ROOT, handle_attach },
 	[REQUEST_DETACH] = { ROLE_ROOT, handle_detach },
 	[REQUEST_STOP] = { ROLE_USER, handle_stop },
 	[REQUEST_LIST] = { ROLE_USER, handle_list },
 	[REQUEST_SHOW] = { ROLE_INSIDE, handle_show },
 	[REQUEST_UPDATE] = { ROLE_USER, handle_update },
-	[REQUEST_EVENTS] = { ROLE_USER, handle_events },
+	[REQUEST_EVENTS] = { ROLE_INSIDE, handle_events },
+	[REQUEST_ALLOW] = { ROLE_USER, handle_allow },
+	[REQUEST_REVOKE] = { ROLE_USER, handle_revoke },
+	[REQUEST_REQUEST] = { ROLE_INSIDE, handle_request },
+	[REQUEST_REFUSE] = { ROLE_USER, handle_refuse },
 	[REQUEST_UNLOAD] = { ROLE_ROOT, handle_unload },
 };
 

@@ -7,6 +7,9 @@
 
 /* Each may take an entry in the machine's map of filesystems, which one user must not fill. */
 #define MOUNT_CHARGE (32 << 10)
+#define CHILDREN_REMEMBERED (4UL * LIMIT_NESTED_SANDBOXES)
+#define TURN_NS NANOSECONDS
+#define TURNS_IN_A_BURST 120
 
 struct sandbox *sandbox_new(struct daemon *daemon)
 {
@@ -25,12 +28,16 @@ void sandbox_free(struct sandbox **pointer)
 		return;
 	sd_event_source_disable_unref(sandbox->population_watch);
 	sd_event_source_disable_unref(sandbox->leader_watch);
+	sd_event_source_disable_unref(sandbox->deadline_watch);
 	close_fd(&sandbox->cgroup);
 	free(sandbox->name);
 	free(sandbox->purpose);
 	free(sandbox->cgroup_path);
 	strlist_done(&sandbox->command);
+	strlist_done(&sandbox->children);
 	policy_done(&sandbox->policy);
+	policy_done(&sandbox->effective);
+	grants_done(&sandbox->grants);
 	policy_request_done(&sandbox->source);
 	mounts_done(&sandbox->own_view);
 	free(sandbox);
@@ -98,14 +105,97 @@ int sandbox_check_quota(const struct sandbox *sandbox, struct error *error)
 	return 0;
 }
 
-json_t *sandbox_describe(const struct sandbox *sandbox)
+void sandbox_tell_parent(const struct sandbox *sandbox)
+{
+	struct strlist *children = sandbox->parent ? &sandbox->parent->children : NULL;
+
+	if (!children || strlist_has(children, sandbox->id))
+		return;
+	if (children->count == CHILDREN_REMEMBERED) {
+		free(children->items[0]);
+		memmove(children->items, children->items + 1,
+			--children->count * sizeof(*children->items));
+	}
+	strlist_add(children, sandbox->id);
+}
+
+bool sandbox_holds(const struct sandbox *sandbox, const struct sandbox *other)
+{
+	while (other && other != sandbox)
+		other = other->parent;
+	return other;
+}
+
+const struct sandbox *sandbox_top(const struct sandbox *sandbox)
+{
+	while (sandbox->parent)
+		sandbox = sandbox->parent;
+	return sandbox;
+}
+
+const struct sandbox *sandbox_next_layer(const struct sandbox *sandbox)
+{
+	do
+		sandbox = sandbox->parent;
+	while (sandbox && sandbox->policy.audit);
+	return sandbox;
+}
+
+int sandbox_check_mode(const struct sandbox *sandbox, struct error *error)
+{
+	FOR_EACH_SANDBOX(other, sandbox->daemon)
+		if (!sandbox->policy.audit && other->policy.audit && sandbox_holds(sandbox, other))
+			return fail(error, -EBUSY,
+				    "sandbox %s runs inside it in audit mode. Stop that first",
+				    other->name);
+	if (sandbox->policy.audit && sandbox_next_layer(sandbox))
+		return fail(error, -EACCES,
+			    "audit mode is not possible inside a sandbox that enforces. Leave out "
+			    "--audit");
+	return 0;
+}
+
+int sandbox_spend_turn(struct sandbox *sandbox, struct error *error)
+{
+	const uint64_t now = boot_time_now();
+
+	while (sandbox->parent)
+		sandbox = sandbox->parent;
+	if (sandbox->busy_until > now + TURNS_IN_A_BURST * TURN_NS)
+		return fail(error, -EDQUOT,
+			    "a sandbox may make %d requests or children in a burst, then one a "
+			    "second. Wait a little",
+			    TURNS_IN_A_BURST);
+	sandbox->busy_until = (sandbox->busy_until > now ? sandbox->busy_until : now) + TURN_NS;
+	return 0;
+}
+
+void sandbox_add_rules(struct sandbox *sandbox, json_t *event)
+{
+	json_t *rules = rules_to_json(&sandbox->effective);
+
+	rules_digest(rules, sandbox->digest);
+	json_object_set_new(event, "digest", json_string(sandbox->digest));
+	json_object_set_new(event, "rules", rules);
+}
+
+static const char *digest_of(struct sandbox *sandbox)
+{
+	json_auto_t *unused = json_object();
+
+	if (!sandbox->digest[0])
+		sandbox_add_rules(sandbox, unused);
+	return sandbox->digest;
+}
+
+json_t *sandbox_describe(struct sandbox *sandbox)
 {
 	AUTO_FREE char *folder = cgroup_folder(&sandbox->daemon->host, sandbox->cgroup_path);
 	AUTO_WORDS struct words processes = { 0 };
 
 	cgroup_processes(sandbox->cgroup, &processes);
 	return json_pack(
-		"{s:o,s:s,s:I,s:s,s:o,s:s,s:o,s:o,s:s,s:i,s:o,s:o,s:I,s:I}", "name",
+		"{s:o,s:s,s:I,s:s,s:o,s:s,s:o,s:o,s:s,s:i,s:o,s:o,s:s?,s:o,s:s,s:I,s:I}", "name",
 		json_from_bytes(sandbox->name), "id", sandbox->id, "owner",
 		(json_int_t)sandbox->owner, "kind", sandbox->attached ? "attach" : "run", "policy",
 		json_from_bytes(sandbox->policy.name), "mode",
@@ -113,7 +203,9 @@ json_t *sandbox_describe(const struct sandbox *sandbox)
 		json_from_bytes(sandbox->policy.workspace), "cgroup", json_from_bytes(folder),
 		"started", sandbox->started, "pid", sandbox->leader, "command",
 		json_from_strlist(&sandbox->command), "purpose", json_from_bytes(sandbox->purpose),
-		"processes", (json_int_t)processes.count, "denials",
+		"parent", sandbox->parent ? sandbox->parent->name : NULL, "expires",
+		deadline_to_json(sandbox->expires), "digest", digest_of(sandbox), "processes",
+		(json_int_t)processes.count, "denials",
 		(json_int_t)kernel_tally(&sandbox->daemon->kernel, sandbox->handle)->refused);
 }
 

@@ -13,6 +13,60 @@
 #define HOST_MOUNTINFO HOST_PROCESS "/mountinfo"
 #define VIEWS_MAX 16
 
+/* The earliest moment after `moment` at which a grant that counts for the sandbox expires. */
+static uint64_t next_expiry(const struct sandbox *sandbox, uint64_t moment)
+{
+	uint64_t next = END_OF_TIME;
+
+	for (; sandbox; sandbox = sandbox_next_layer(sandbox))
+		FOR_EACH(grant, &sandbox->grants)
+			if (grant->expires > moment && grant->expires < next)
+				next = grant->expires;
+	return next;
+}
+
+static int add_stage(const struct sandbox *sandbox, const struct mounts *mounts, uint64_t from,
+		     uint64_t until, struct words *table, struct error *error)
+{
+	const struct table_header header = { .expires = until == END_OF_TIME ? NEVER : until,
+					     .mounter_namespace =
+						     sandbox_top(sandbox)->mounter_namespace };
+	struct policy granted[LAYERS_MAX] = { 0 };
+	struct layers layers = { 0 };
+
+	for (; sandbox; sandbox = sandbox_next_layer(sandbox), layers.count++) {
+		if (sandbox->grants.count)
+			policy_with_grants(&sandbox->policy, &sandbox->grants, from,
+					   &granted[layers.count]);
+		layers.items[layers.count] =
+			sandbox->grants.count ? &granted[layers.count] : &sandbox->policy;
+	}
+	const int result = table_add_stage(table, &layers, mounts, header, error);
+	for (size_t i = 0; i < layers.count; i++)
+		policy_done(&granted[i]);
+	return result;
+}
+
+/* With more deadlines than stages, the last has no timed grant; the daemon adds them in time. */
+static int add_stages(const struct sandbox *sandbox, const struct mounts *mounts,
+		      struct words *table, struct error *error)
+{
+	const uint64_t end = sandbox->expires ?: END_OF_TIME;
+	uint64_t from = boot_time_now();
+
+	for (int stage = 1;; stage++) {
+		const uint64_t until = next_expiry(sandbox, from);
+
+		if (until >= end || stage == TABLE_STAGES)
+			return add_stage(sandbox, mounts, until >= end ? from : END_OF_TIME, end,
+					 table, error);
+		const int result = add_stage(sandbox, mounts, from, until, table, error);
+		if (result < 0)
+			return result;
+		from = until;
+	}
+}
+
 static int compile(struct sandbox *sandbox, bool check, struct words *ret, struct error *error)
 {
 	AUTO_MOUNTS struct mounts mounts = { 0 };
@@ -20,17 +74,14 @@ static int compile(struct sandbox *sandbox, bool check, struct words *ret, struc
 	FOR_EACH(mount, &sandbox->daemon->host)
 		mounts_add(&mounts, mount);
 	/* A device of the old view may since have passed to a filesystem of the host's. */
-	FOR_EACH(mount, &sandbox->own_view)
+	FOR_EACH(mount, &sandbox_top(sandbox)->own_view)
 		if (kernel_is_alive(&sandbox->daemon->kernel, mount))
 			mounts_add(&mounts, mount);
-	int result = table_compile(&sandbox->policy, &mounts, ret, error);
-	if (result == 0 && check)
-		result = table_check_usable(ret, &sandbox->policy, &mounts, error);
+	const int result = add_stages(sandbox, &mounts, ret, error);
 	if (result < 0)
 		return result;
-	table_header(ret)->mounter_namespace = sandbox->mounter_namespace;
 	sandbox->table_bytes = ret->count * sizeof(*ret->items);
-	return 0;
+	return check ? table_check_usable(ret, &sandbox->policy, &mounts, error) : 0;
 }
 
 int tables_compile(struct sandbox *sandbox, struct words *ret, struct error *error)
@@ -46,7 +97,16 @@ int tables_install(struct sandbox *sandbox, struct words *table, struct error *e
 		return fail(error, -EIO, "the kernel did not take the policy: %s",
 			    strerror(-result));
 	sandbox->stale = false;
+	tables_note_effective(sandbox);
 	return 0;
+}
+
+void tables_note_effective(struct sandbox *sandbox)
+{
+	policy_done(&sandbox->effective);
+	policy_with_grants(&sandbox->policy, &sandbox->grants, boot_time_now(),
+			   &sandbox->effective);
+	sandbox->digest[0] = '\0';
 }
 
 int tables_refresh(struct sandbox *sandbox, struct error *error)
@@ -170,6 +230,9 @@ int tables_learn_views(struct sandbox *sandbox, const struct words *processes, s
 {
 	AUTO_INTERNER struct interner seen = { 0 };
 
+	/* A sandbox can mount anything anywhere, so its mounts say nothing about its children. */
+	if (sandbox->parent)
+		return 0;
 	FOR_EACH(pid, processes) {
 		AUTO_CLOSE int process = process_open((pid_t)*pid);
 		const uint32_t namespace = mounter_namespace_of(process);

@@ -11,6 +11,8 @@ int tables_learn_views(struct sandbox *sandbox, const struct words *processes, s
 /* Compiles the sandbox's policy, and refuses it if it cannot be used on these mounts. */
 int tables_compile(struct sandbox *sandbox, struct words *ret, struct error *error);
 int tables_install(struct sandbox *sandbox, struct words *table, struct error *error);
+/* Brings `effective` up to date, as installing does. */
+void tables_note_effective(struct sandbox *sandbox);
 /* Compiles and installs, whatever has been mounted since the start. */
 int tables_refresh(struct sandbox *sandbox, struct error *error);
 void tables_refresh_all_soon(struct daemon *daemon);

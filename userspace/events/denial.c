@@ -6,60 +6,102 @@
 #include "table/grounds.h"
 #include "util/text.h"
 
-#define BUILT_IN "built in"
+/* The sandbox, this one or one above it, whose rules stand in the way. */
+struct blame {
+	const char *sandbox;
+	struct grounds grounds;
+};
 
-static struct grounds grounds_of(const struct refusal *refusal, const struct policy *policy,
+static struct grounds grounds_in(const struct policy *policy, const struct refusal *refusal,
 				 const struct strlist *names)
 {
-	if (refusal->cause != CAUSE_RULES)
-		return cause_grounds(refusal->cause);
-	if (refusal->target_kind == TARGET_ENDPOINT) {
-		const struct grounds grounds = address_grounds(policy, &refusal->endpoint);
-
-		/* The policy may have been reloaded since. */
-		return text_equal(grounds.kind, "deny") ? grounds : cause_grounds(CAUSE_RULES);
-	}
-	return path_grounds(policy, names, refusal->is_folder, refusal->rights, refusal->need);
+	if (refusal->target_kind != TARGET_ENDPOINT)
+		return path_grounds(policy, names, refusal->is_folder, refusal->rights,
+				    refusal->need);
+	const struct grounds grounds = address_grounds(policy, &refusal->endpoint);
+	return text_equal(grounds.kind, "deny") ? grounds : cause_grounds(CAUSE_RULES);
 }
 
-static char *suggest_flag(const char *flag, const char *value)
-{
-	AUTO_FREE char *word = text_for_shell(value);
-
-	return xasprintf("To allow it, start the sandbox with %s %s", flag, word);
-}
-
-static char *suggest_grant(const struct refusal *refusal, const char *target)
+static bool grants_it(const struct policy *policy, const struct refusal *refusal,
+		      const struct strlist *names)
 {
 	if (refusal->target_kind == TARGET_ENDPOINT)
-		return suggest_flag("--host", target);
-	if (refusal->need & RIGHT_SOCKET)
-		return xstrdup("To allow it, list the socket under network.sockets in the policy.");
-	return suggest_flag(refusal->need & RIGHT_WRITE ? "--write" : "--read", target);
+		return address_grounds(policy, &refusal->endpoint).source;
+	return path_grounds(policy, names, refusal->is_folder, GRANTED_RIGHTS, refusal->need)
+		.source;
 }
 
-static char *hint_of(const struct refusal *refusal, const struct grounds *grounds,
-		     const char *target)
+static struct blame find_blame(const struct refusal *refusal, const struct denial_setting *setting,
+			       const struct strlist *names)
 {
-	if (refusal->cause >= CAUSE_FIRST_ABSOLUTE ||
-	    (grounds->source && text_equal(grounds->source->origin, BUILT_IN)))
-		return xstrdup("No policy can allow this. Do it outside the sandbox.");
-	if (grounds->source)
-		return suggest_flag("--without", grounds->source->text);
+	const struct layers *layers = &setting->layers;
+	struct blame blame = { setting->names[0], cause_grounds(refusal->cause) };
+
+	if (refusal->cause != CAUSE_RULES)
+		return blame;
+	for (size_t i = 0; i < layers->count; i++) {
+		blame.grounds = grounds_in(layers->items[i], refusal, names);
+		if (blame.grounds.source)
+			return (struct blame){ setting->names[i], blame.grounds };
+	}
+	for (size_t i = layers->count; i-- > 0;)
+		if (!grants_it(layers->items[i], refusal, names))
+			blame.sandbox = setting->names[i];
+	return blame;
+}
+
+static bool is_absolute(const struct refusal *refusal, const struct grounds *grounds)
+{
+	return refusal->cause >= CAUSE_FIRST_ABSOLUTE ||
+	       (grounds->source && text_equal(grounds->source->origin, ORIGIN_BUILT_IN));
+}
+
+/* The flag of `cgfence allow` that would let it through, without its dashes, or NULL. */
+static const char *access_of(const struct refusal *refusal, const struct grounds *grounds)
+{
+	if (is_absolute(refusal, grounds) ||
+	    (refusal->cause != CAUSE_RULES && refusal->cause != CAUSE_OUTSIDERS_SERVICE))
+		return NULL;
+	if (refusal->target_kind == TARGET_ENDPOINT)
+		return grounds->source ? NULL : "host";
+	if ((refusal->need & (RIGHT_SOCKET | RIGHT_EXEC | RIGHT_NO_EXEC)) ||
+	    (refusal->rights & refusal->need & RIGHT_WAYPOINT))
+		return NULL;
+	return refusal->need & RIGHT_WRITE ? "write" : "read";
+}
+
+static const char *other_advice(const struct refusal *refusal)
+{
 	switch (refusal->cause) {
 	case CAUSE_RULES:
-	case CAUSE_OUTSIDERS_SERVICE:
-		return suggest_grant(refusal, target);
+		return refusal->need & RIGHT_SOCKET
+			       ? "To allow it, list the socket under network.sockets in the policy."
+			       : "To allow it, list the program under exec.allow in the policy.";
 	case CAUSE_CHANGES_RIGHTS:
-		return xstrdup("Copy it instead, as mv does, so that each file is judged.");
+		return "Copy it instead, as mv does, so that each file is judged.";
 	case CAUSE_NOT_LISTENING:
-		return xasprintf("To allow it, add %u to network.listen in the policy.",
-				 refusal->number);
+		return "To allow it, list the port under network.listen in the policy.";
 	case CAUSE_UNSTABLE:
-		return xstrdup("Try again.");
+		return "Try again.";
+	case CAUSE_EXPIRED:
+		return "Nothing more is allowed. Start a new sandbox with a longer --ttl.";
 	default:
-		return xstrdup("No rule can allow it there. Use a copy in the workspace.");
+		return "No rule can allow it there. Use a copy in the workspace.";
 	}
+}
+
+static char *hint_of(const struct refusal *refusal, const struct blame *blame, const char *target)
+{
+	const struct rule_source *source = blame->grounds.source;
+	const char *access = access_of(refusal, &blame->grounds);
+	AUTO_FREE char *word = text_for_shell(source && !access ? source->text : target);
+
+	if (access)
+		return xasprintf("cgfence allow %s --%s %s", blame->sandbox, access, word);
+	if (is_absolute(refusal, &blame->grounds))
+		return xstrdup("No policy can allow this. Do it outside the sandbox.");
+	return source ? xasprintf("To allow it, start the sandbox with --without %s", word)
+		      : xstrdup(other_advice(refusal));
 }
 
 static char *rule_of(const struct refusal *refusal, const struct grounds *grounds)
@@ -68,7 +110,7 @@ static char *rule_of(const struct refusal *refusal, const struct grounds *ground
 				refusal->cause == CAUSE_OUTSIDERS_SERVICE ||
 				refusal->cause == CAUSE_NOT_LISTENING;
 
-	return grounds_rule(grounds) ?: xstrdup(by_default ? "default" : BUILT_IN);
+	return grounds_rule(grounds) ?: xstrdup(by_default ? "default" : ORIGIN_BUILT_IN);
 }
 
 static char *message_of(const struct denial *denial, const struct act *act,
@@ -104,13 +146,15 @@ void denial_describe(json_t *event, const struct denial *denial, json_int_t coun
 {
 	const struct mounts *const views[] = { setting->host, setting->own_view };
 	const struct refusal *refusal = &denial->refusal;
+	const struct policy *policy = setting->layers.items[0];
 	struct strlist names[PART_COUNT] = { 0 };
 
 	for (enum denial_part part = 0; part < PART_COUNT; part++)
 		record_names(denial, part, views, COUNT_OF(views), &names[part]);
 	AUTO_ACT struct act act = act_describe(denial, first_of(&names[PART_TARGET]),
-					       first_of(&names[PART_OTHER]), setting->policy->home);
-	const struct grounds grounds = grounds_of(refusal, setting->policy, &names[PART_TARGET]);
+					       first_of(&names[PART_OTHER]), policy->home);
+	const struct blame blame = find_blame(refusal, setting, &names[PART_TARGET]);
+	const char *access = access_of(refusal, &blame.grounds);
 
 	json_object_set_new(event, "verdict",
 			    json_string(denial->audited ? "would-deny" : "denied"));
@@ -119,7 +163,7 @@ void denial_describe(json_t *event, const struct denial *denial, json_int_t coun
 	if (names[PART_OTHER].count)
 		json_object_set_new(event, refusal->number ? "from" : "to",
 				    json_from_bytes(first_of(&names[PART_OTHER])));
-	set_bytes(event, "rule", rule_of(refusal, &grounds));
+	set_bytes(event, "rule", rule_of(refusal, &blame.grounds));
 	json_object_set_new(event, "count", json_integer(count));
 	json_object_set_new(event, "pid", json_integer(denial->pid));
 	json_object_set_new(event, "uid",
@@ -127,8 +171,12 @@ void denial_describe(json_t *event, const struct denial *denial, json_int_t coun
 					: json_incref(json_object_get(event, "owner")));
 	set_bytes(event, "comm", xstrndup(denial->comm, sizeof(denial->comm)));
 	json_object_set_new(event, "exe", json_from_bytes(first_of(&names[PART_EXE]) ?: ""));
-	set_sentence(event, "message", message_of(denial, &act, &grounds));
-	set_sentence(event, "hint", hint_of(refusal, &grounds, act.target));
+	set_sentence(event, "message", message_of(denial, &act, &blame.grounds));
+	set_sentence(event, "hint", hint_of(refusal, &blame, act.target));
+	if (access)
+		json_object_set_new(event, "access", json_string(access));
+	if (policy_is_quiet(policy, act.target))
+		json_object_set_new(event, "quiet", json_true());
 	for (enum denial_part part = 0; part < PART_COUNT; part++)
 		strlist_done(&names[part]);
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "events/record.h"
-#include "policy/policy.h"
+#include "table/layers.h"
 #include "util/json.h"
 
 struct denial_setting {
-	const struct policy *policy;
+	struct layers layers;
+	const char *names[LAYERS_MAX]; /* of the sandbox that each layer is from */
 	const struct mounts *host;
 	const struct mounts *own_view; /* of a sandbox in another mount namespace */
 };

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/boot_time.h"
 #include "util/text.h"
 
 void time_format(const struct timespec *when, char ret[static TIME_TEXT_BYTES])
@@ -18,6 +19,15 @@ void time_format(const struct timespec *when, char ret[static TIME_TEXT_BYTES])
 				       gmtime_r(&when->tv_sec, &parts));
 	snprintf(ret + length, TIME_TEXT_BYTES - length, ".%06uZ",
 		 (unsigned int)(when->tv_nsec / 1000) % 1000000);
+}
+
+json_t *deadline_to_json(uint64_t deadline)
+{
+	const struct timespec when = wall_time_of(deadline);
+	char time[TIME_TEXT_BYTES];
+
+	time_format(&when, time);
+	return deadline == NEVER ? json_null() : json_string(time);
 }
 
 json_t *event_new(const char *type, const struct event_subject *subject,
@@ -59,7 +69,8 @@ bool event_matches(const json_t *event, const struct event_filter *filter)
 		return false;
 	if (filter->viewer != 0 && owner && json_integer_value(owner) != filter->viewer)
 		return false;
-	return !filter->sandbox || text_equal(filter->sandbox, json_get_text(event, "sandbox")) ||
+	return !filter->sandbox ||
+	       (!filter->by_id && text_equal(filter->sandbox, json_get_text(event, "sandbox"))) ||
 	       text_equal(filter->sandbox, json_get_text(event, "sandbox_id"));
 }
 

@@ -8,15 +8,22 @@
 #define STRETCH_BYTES (1 << 16)
 #define SAMPLE_BYTES 4096
 
-/* The `seq` of the first line that starts soon after `offset`, or 0. */
+/* The `seq` of the first line that starts after `offset`, or of the file's first; 0 if none. */
 static json_int_t seq_near(int fd, off_t offset)
 {
 	char sample[SAMPLE_BYTES + 1] = { 0 };
 
-	if (pread(fd, sample, SAMPLE_BYTES, offset) <= 0)
-		return 0;
-	const char *line = offset ? strchrnul(sample, '\n') : sample;
-	return event_line_seq(line + (*line == '\n'));
+	for (const char *newline = NULL; offset && !newline;) {
+		const ssize_t got = pread(fd, sample, SAMPLE_BYTES, offset);
+
+		if (got <= 0)
+			return 0;
+		newline = memchr(sample, '\n', (size_t)got);
+		offset += newline ? newline + 1 - sample : got;
+	}
+	const ssize_t got = pread(fd, sample, SAMPLE_BYTES, offset);
+	sample[got > 0 ? got : 0] = '\0';
+	return event_line_seq(sample);
 }
 
 /* An offset before the first event past `after`. It may be in mid-line, which then does not parse.

@@ -11,7 +11,7 @@
 
 struct tagging {
 	const struct kernel *kernel;
-	uint32_t handle;
+	uint32_t handle, parent;
 };
 
 /* A descriptor of the program, of any build, that the cgroup has on this hook. */
@@ -54,6 +54,10 @@ static int tag(int cgroup, void *context)
 	const struct tagging *tagging = context;
 	const uint64_t id = cgroup_id(cgroup);
 
+	const uint32_t present = kernel_member(tagging->kernel, id);
+
+	if (tagging->handle && present && present != tagging->parent)
+		return 0;
 	if (tagging->handle)
 		return bpf_map_update_elem(tagging->kernel->members, &id, &tagging->handle,
 					   BPF_ANY);
@@ -65,20 +69,20 @@ static int tag(int cgroup, void *context)
  * A parent is tagged before its children are listed, and the kernel tags any made after that, so
  * none is missed. A task cannot leave a tagged cgroup, so nothing needs to be frozen meanwhile.
  */
-int kernel_confine(const struct kernel *kernel, int cgroup, uint32_t handle)
+int kernel_confine(const struct kernel *kernel, int cgroup, uint32_t handle, uint32_t parent)
 {
 	FOR_EACH(program, &kernel->cgroup_programs) {
-		const int result = attach(cgroup, program);
+		const int result = parent ? 0 : attach(cgroup, program);
 
 		if (result < 0)
 			return result;
 	}
-	return cgroup_walk(cgroup, tag, &(struct tagging){ kernel, handle });
+	return cgroup_walk(cgroup, tag, &(struct tagging){ kernel, handle, parent });
 }
 
 void kernel_set_free(const struct kernel *kernel, int cgroup)
 {
-	cgroup_walk(cgroup, tag, &(struct tagging){ kernel, 0 });
+	cgroup_walk(cgroup, tag, &(struct tagging){ kernel, 0, 0 });
 	FOR_EACH(program, &kernel->cgroup_programs) {
 		uint32_t id;
 		AUTO_CLOSE int attached = find_attached(cgroup, program->attach_type, &id);

@@ -42,8 +42,11 @@ bool kernel_has_table(const struct kernel *kernel, uint32_t slot);
 /* Frees what the maps still hold for a sandbox without members. */
 void kernel_release(const struct kernel *kernel, uint32_t handle);
 
-/* Gives the cgroup and all beneath it this build's cgroup programs and the handle. */
-int kernel_confine(const struct kernel *kernel, int cgroup, uint32_t handle);
+/*
+ * Gives the handle to the cgroup and all beneath it, but for nested sandboxes. It gets this build's
+ * cgroup programs too, unless it has a `parent` to inherit them from.
+ */
+int kernel_confine(const struct kernel *kernel, int cgroup, uint32_t handle, uint32_t parent);
 void kernel_set_free(const struct kernel *kernel, int cgroup);
 /* The handle of a cgroup, or 0. */
 uint32_t kernel_member(const struct kernel *kernel, uint64_t cgroup_id);

@@ -27,7 +27,9 @@ int kernel_set_table(const struct kernel *kernel, uint32_t handle, struct words 
 					    TABLE_PAGE_WORDS * sizeof(uint32_t), pages, &options);
 	int result = map < 0 ? map : 0;
 
-	table_header(table)->serial = random_number();
+	for (struct table_header *stage = table_header(table); stage;
+	     stage = table_next_stage(table, stage))
+		stage->serial = random_number();
 	for (uint32_t page = 0; result == 0 && page < pages; page++)
 		result = bpf_map_update_elem(
 			map, &page, table->items + (size_t)page * TABLE_PAGE_WORDS, BPF_ANY);
@@ -39,6 +41,19 @@ bool kernel_has_table(const struct kernel *kernel, uint32_t slot)
 	uint32_t id;
 
 	return bpf_map_lookup_elem(kernel->tables, &slot, &id) == 0;
+}
+
+/* What a nested sandbox leaves behind is its parent's. */
+static void pass_on(const struct kernel *kernel, const struct mark_key *key, struct mark mark)
+{
+	mark.handle = kernel_tally(kernel, mark.handle)->parent;
+	struct tally *heir = kernel_tally(kernel, mark.handle);
+
+	if (mark.handle && heir->owned < LIMIT_OWNED_OBJECTS &&
+	    bpf_map_update_elem(kernel->marks, key, &mark, BPF_EXIST) == 0)
+		__atomic_add_fetch(&heir->owned, 1, __ATOMIC_SEQ_CST);
+	else
+		bpf_map_delete_elem(kernel->marks, key);
 }
 
 static void drop_marks(const struct kernel *kernel, uint32_t handle)
@@ -54,7 +69,7 @@ static void drop_marks(const struct kernel *kernel, uint32_t handle)
 					      &count, NULL);
 		for (uint32_t i = 0; (result == 0 || result == -ENOENT) && i < count; i++)
 			if (marks[i].handle == handle)
-				bpf_map_delete_elem(kernel->marks, &keys[i]);
+				pass_on(kernel, &keys[i], marks[i]);
 	}
 }
 

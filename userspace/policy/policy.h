@@ -18,6 +18,8 @@ enum rule_kind {
 	RULE_KIND_COUNT,
 };
 
+#define ORIGIN_BUILT_IN "built in"
+
 /* What a person needs to recognise a rule. Several resolved rules can share one source. */
 struct rule_source {
 	char *text;   /* as written: "~/.ssh" */

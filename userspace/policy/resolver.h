@@ -6,7 +6,7 @@
 #include "policy/load.h"
 #include "policy/route.h"
 
-#define BUILT_IN "built in"
+#define BUILT_IN ORIGIN_BUILT_IN
 
 /* A rule as written, with everything replaced but its symlinks. */
 struct draft {

@@ -10,7 +10,7 @@
 
 static inline bool self_is_confined(void)
 {
-	AUTO_CLOSE int fd = socket(AF_UNSPEC, SOCK_STREAM, CANARY_PROTOCOL);
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM, CANARY_PROTOCOL);
 
 	return fd < 0 && errno == CANARY_ERRNO;
 }

@@ -102,7 +102,7 @@ static bool write_filesystems(struct trie *trie, const struct filesystems *files
 	return false;
 }
 
-static int write_paths(const struct policy *policy, const struct mounts *mounts,
+static int write_paths(const struct layers *layers, const struct mounts *mounts,
 		       struct words *table, struct table_header *header, struct error *error)
 {
 	AUTO_RULE_TREE struct rule_tree tree;
@@ -110,7 +110,8 @@ static int write_paths(const struct policy *policy, const struct mounts *mounts,
 	AUTO_TRIE struct trie trie = { .rows = &rows };
 	struct filesystems filesystems = { 0 };
 
-	rule_tree_build(&tree, policy);
+	rule_tree_build(&tree, layers);
+	header->exec_need = tree.exec_need;
 	translate(&tree, mounts, &filesystems);
 	AUTO_FREE struct filesystem *owned = filesystems.items;
 	struct place *proc = place_at(&tree.forest, tree.root, "/proc");
@@ -138,26 +139,41 @@ static int write_paths(const struct policy *policy, const struct mounts *mounts,
 	return 0;
 }
 
-int table_compile(const struct policy *policy, const struct mounts *mounts, struct words *ret,
-		  struct error *error)
+int table_add_stage(struct words *table, const struct layers *layers, const struct mounts *mounts,
+		    struct table_header header, struct error *error)
 {
-	AUTO_WORDS struct words table = { 0 };
-	struct table_header header = { .audit = policy->audit };
+	const size_t at = table->count;
 
-	words_extend(&table, WORDS_OF(header));
-	const int result = write_paths(policy, mounts, &table, &header, error);
+	header.audit = layers->items[0]->audit;
+	words_extend(table, at + WORDS_OF(header));
+	const int result = write_paths(layers, mounts, table, &header, error);
 	if (result < 0)
 		return result;
-	if (spans_write(policy, &table, &header) < 0)
+	if (spans_write(layers, table, &header) < 0)
 		return fail(error, -E2BIG,
 			    "the rules need more than %d MiB. List folders and ranges rather than "
 			    "single files and ports",
 			    LIMIT_TABLE_BYTES >> 20);
-	words_append(&table, NULL, 0, TABLE_PAGE_WORDS);
-	memcpy(table.items, &header, sizeof(header));
-	*ret = table;
-	table = (struct words){ 0 };
+	words_append(table, NULL, 0, TABLE_PAGE_WORDS);
+	memcpy(table->items + at, &header, sizeof(header));
+
+	struct table_header *last = table_header(table);
+	while (last->next_page)
+		last = table_next_stage(table, last);
+	last->next_page = (uint32_t)(at / TABLE_PAGE_WORDS);
 	return 0;
+}
+
+int table_compile(const struct policy *policy, const struct mounts *mounts, struct words *ret,
+		  struct error *error)
+{
+	AUTO_WORDS struct words table = { 0 };
+	const int result = table_add_stage(&table, ONE_LAYER(policy), mounts,
+					   (struct table_header){ 0 }, error);
+
+	if (result == 0)
+		SWAP(*ret, table);
+	return result;
 }
 
 static int check_judgeable(const struct words *table, const struct mounts *mounts, const char *path,

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "cgfence/table.h"
-#include "policy/policy.h"
+#include "table/layers.h"
 #include "table/mounts.h"
 #include "table/words.h"
 #include "util/error.h"
 
-/* The result is a whole number of pages. Its header's serial and mounter_namespace are left 0. */
+/* Appends whole pages. `header` gives the stage's `expires` and `mounter_namespace`. */
+int table_add_stage(struct words *table, const struct layers *layers, const struct mounts *mounts,
+		    struct table_header header, struct error *error);
+/* A table of one layer and one stage. */
 int table_compile(const struct policy *policy, const struct mounts *mounts, struct words *ret,
 		  struct error *error);
 /* Refuses a table under which the workspace, or a place that may be written, cannot be judged. */
@@ -17,4 +20,13 @@ int table_check_usable(const struct words *table, const struct policy *policy,
 static inline struct table_header *table_header(const struct words *table)
 {
 	return (struct table_header *)table->items;
+}
+
+/* NULL after the last. */
+static inline struct table_header *table_next_stage(const struct words *table,
+						    const struct table_header *stage)
+{
+	return stage->next_page ? (struct table_header *)(table->items + (size_t)stage->next_page *
+										 TABLE_PAGE_WORDS)
+				: NULL;
 }

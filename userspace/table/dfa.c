@@ -2,7 +2,7 @@
 
 #include "cgfence/limits.h"
 
-#define DFA_UNION UINT32_MAX
+#define BLEND_MARK 0x80000000U
 /* About a second. The daemon compiles what any user sends it. */
 #define WORK_MAX 150000000
 #define KEY_BYTES_MAX (32 << 20)
@@ -28,24 +28,30 @@ static uint32_t state_of_key(struct dfa *dfa, const uint32_t *key, size_t count)
 					 : DFA_NOTHING;
 }
 
-static uint32_t union_of(struct dfa *dfa, uint32_t a, uint32_t b)
+static uint32_t blend_of(struct dfa *dfa, enum blend blend, uint32_t a, uint32_t b)
 {
-	if (a == b || a == DFA_NOTHING || b == DFA_NOTHING)
-		return a == DFA_NOTHING ? b : a;
-	return state_of_key(dfa, (uint32_t[]){ DFA_UNION, a < b ? a : b, a < b ? b : a }, 3);
+	const uint32_t low = a < b ? a : b, high = a < b ? b : a;
+
+	if (low == high || (blend == BLEND_NAMES && low == DFA_NOTHING))
+		return high;
+	return state_of_key(dfa, (uint32_t[]){ BLEND_MARK | blend, low, high }, 3);
 }
 
 /* Both parts have lower numbers, so their rows are known. */
-static struct dfa_state expand_union(struct dfa *dfa, uint32_t a, uint32_t b, uint32_t *row)
+static struct dfa_state expand_blend(struct dfa *dfa, enum blend blend, uint32_t a, uint32_t b,
+				     uint32_t *row)
 {
 	const struct dfa_state first = dfa->states.items[a], second = dfa->states.items[b];
+	const uint32_t *left = dfa->next.items + (size_t)a * dfa->class_count;
+	const uint32_t *right = dfa->next.items + (size_t)b * dfa->class_count;
 
-	for (size_t class = 0, count = dfa->class_count; class < count; class ++)
-		row[class] = union_of(dfa, dfa->next.items[a * count + class],
-				      dfa->next.items[b * count + class]);
-	return (struct dfa_state){ union_of(dfa, first.after_end, second.after_end),
-				   rights_add(first.rights, second.rights.as_folder,
-					      second.rights.as_file) };
+	for (size_t class = 0; class < dfa->class_count; class ++) {
+		const bool as_first = class && left[class] == left[0] && right[class] == right[0];
+
+		row[class] = as_first ? row[0] : blend_of(dfa, blend, left[class], right[class]);
+	}
+	return (struct dfa_state){ blend_of(dfa, blend, first.after_end, second.after_end),
+				   rights_blend(blend, first.rights, second.rights) };
 }
 
 struct scratch {
@@ -89,8 +95,8 @@ static uint32_t complete(struct dfa *dfa, uint32_t result)
 		const uint32_t *key = interned_key(&dfa->keys, (uint32_t)dfa->states.count, &size);
 		struct dfa_state state;
 
-		if (size && key[0] == DFA_UNION) {
-			state = expand_union(dfa, key[1], key[2], row);
+		if (size && (key[0] & BLEND_MARK)) {
+			state = expand_blend(dfa, key[0] & ~BLEND_MARK, key[1], key[2], row);
 		} else {
 			scratch.set.count = 0;
 			words_append(&scratch.set, key, size, 1);
@@ -128,9 +134,9 @@ uint32_t dfa_state_of(struct dfa *dfa, const struct words *set)
 	return complete(dfa, state_of_key(dfa, key.items, key.count));
 }
 
-uint32_t dfa_union(struct dfa *dfa, uint32_t a, uint32_t b)
+uint32_t dfa_blend(struct dfa *dfa, enum blend blend, uint32_t a, uint32_t b)
 {
-	return complete(dfa, union_of(dfa, a, b));
+	return complete(dfa, blend_of(dfa, blend, a, b));
 }
 
 struct dfa_state dfa_read_name(const struct dfa *dfa, uint32_t state, const char *name,

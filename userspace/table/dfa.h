@@ -16,7 +16,7 @@ struct dfa {
 	struct nfa *nfa;
 	uint8_t byte_class[256];
 	uint32_t class_count;
-	/* A state's key is its NFA set, or DFA_UNION and two states. */
+	/* A state's key is its NFA set, or a marked enum blend and two states. */
 	struct interner keys;
 	ARRAY(struct dfa_state) states; /* those whose transitions are known */
 	struct words next;              /* state * class_count + class */
@@ -27,8 +27,7 @@ struct dfa {
 void dfa_init(struct dfa *dfa, struct nfa *nfa);
 /* Both leave the automaton complete: every state reachable from the result has its transitions. */
 uint32_t dfa_state_of(struct dfa *dfa, const struct words *set);
-/* A state that gives the rights of both, for a file that has two names. */
-uint32_t dfa_union(struct dfa *dfa, uint32_t a, uint32_t b);
+uint32_t dfa_blend(struct dfa *dfa, enum blend blend, uint32_t a, uint32_t b);
 struct dfa_state dfa_read_name(const struct dfa *dfa, uint32_t state, const char *name,
 			       size_t length);
 /* Counts work towards the cap, and returns whether to go on. */

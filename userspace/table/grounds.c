@@ -4,7 +4,7 @@
 
 static const char *const cause_clauses[] = {
 	[CAUSE_RULES] = "no rule allows it",
-	[CAUSE_CHANGES_RIGHTS] = "other rules would then hold for what is in it",
+	[CAUSE_CHANGES_RIGHTS] = "other rules would hold for it there",
 	[CAUSE_OUTSIDERS_SERVICE] = "that service runs outside the sandbox",
 	[CAUSE_NOT_LISTENING] = "network.listen does not name that port",
 	[CAUSE_UNKNOWN_FILESYSTEM] = "it is on a filesystem that is not mounted on the host",
@@ -12,6 +12,7 @@ static const char *const cause_clauses[] = {
 		"names there fold case or prove nothing, so the rules cannot be applied",
 	[CAUSE_TOO_DEEP] = "it lies too deep to be judged",
 	[CAUSE_UNSTABLE] = "it kept moving while it was being judged",
+	[CAUSE_EXPIRED] = "the sandbox's time is up",
 	[CAUSE_KERNEL_FILES] = "cgroups and BPF objects keep the sandbox whole",
 	[CAUSE_CONTROL_SOCKET] = "nothing inside a sandbox may control it",
 	[CAUSE_OUTSIDERS_PROCESS] = "that process is outside the sandbox",
@@ -81,12 +82,17 @@ struct grounds path_grounds(const struct policy *policy, const struct strlist *n
 		return from_rule(NULL, "shared folders may be listed");
 	if (need & ~rights & (RIGHT_READ | RIGHT_WRITE | RIGHT_SOCKET))
 		return cause_grounds(CAUSE_RULES);
+	if (need & rights & RIGHT_NO_EXEC)
+		return from_rule(cite(policy, RULE_EXEC_DENY, names, is_folder),
+				 "exec.deny lists it");
+	if (need & ~rights & RIGHT_EXEC)
+		return from_rule(NULL, "exec.allow does not list it");
 	if (need & rights & RIGHT_WAYPOINT)
 		return waypoint_grounds(policy, names);
 
 	const struct path_rule *grant =
 		cite(policy, need & RIGHT_SOCKET ? RULE_SOCKET : RULE_WRITE, names, is_folder);
-	if (need == RIGHT_READ)
+	if (need & RIGHT_READ)
 		grant = cite(policy, RULE_READ, names, is_folder) ?: grant;
 	return from_rule(grant,
 			 grant ? "the policy allows it" : "a sandbox may use what it makes itself");

@@ -141,7 +141,9 @@ static void judge_file(struct court *court, const struct file_op *op, const char
 {
 	AUTO_FREE char *from = real_path(court, target, op->on_name);
 	const mode_t type = type_at(from) ?: target[strlen(target) - 1] == '/' ? S_IFDIR : S_IFREG;
-	const unsigned int need = op->need | symlink_need(op, type);
+	const unsigned int need =
+		op->need | symlink_need(op, type) |
+		(text_equal(op->name, "exec") ? table_header(&court->table)->exec_need : 0);
 	const struct cursor before = judge_path(court, from, type, need, ret);
 
 	if (!second || !ret->allowed)
@@ -149,7 +151,7 @@ static void judge_file(struct court *court, const struct file_op *op, const char
 	AUTO_FREE char *to = real_path(court, second, true);
 	const struct cursor after =
 		judge_path(court, to, type, need | symlink_need(op, type_at(to)), ret);
-	if (ret->allowed && type == S_IFDIR && !same_rights_beneath(&before, &after))
+	if (ret->allowed && !keeps_rights(&before, &after, type))
 		pronounce(ret, -EXDEV, from, cause_grounds(CAUSE_CHANGES_RIGHTS));
 	free(ret->target);
 	ret->target = TAKE(from);

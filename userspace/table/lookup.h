@@ -1,6 +1,8 @@
 /* The kernel's matcher, run on a table in this process's memory. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "cgfence/denial.h"
 #include "table/mounts.h"
 #include "table/words.h"

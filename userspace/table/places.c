@@ -80,30 +80,27 @@ static bool is_blank(const struct place *place)
 	       !place->at.rights.as_folder && !place->at.rights.as_file;
 }
 
-static struct place *merge(struct forest *forest, struct place *a, struct place *b)
+struct place *place_blend(struct forest *forest, enum blend blend, struct place *a, struct place *b)
 {
-	if (a == b || is_blank(b) ||
-	    !dfa_spend(forest->dfa, CHILD_WORK * (a->children.count + b->children.count)))
+	if (blend == BLEND_NAMES && (is_blank(a) || is_blank(b)))
+		return is_blank(a) ? b : a;
+	if (a == b || !dfa_spend(forest->dfa, CHILD_WORK * (a->children.count + b->children.count)))
 		return a;
-	if (is_blank(a))
-		return b;
-	const struct dfa_state at = { dfa_union(forest->dfa, a->at.after_end, b->at.after_end),
-				      rights_add(a->at.rights, b->at.rights.as_folder,
-						 b->at.rights.as_file) };
-	struct place *merged = place_new(forest, at);
+	struct place *both = place_new(
+		forest,
+		(struct dfa_state){ dfa_blend(forest->dfa, blend, a->at.after_end, b->at.after_end),
+				    rights_blend(blend, a->at.rights, b->at.rights) });
 
 	FOR_EACH(child, &a->children)
-		ARRAY_PUSH(&merged->children, (struct child){ child->name, child->length,
-							      merge(forest, child->place,
-								    descend(forest, b, child)) });
+		ARRAY_PUSH(&both->children, *child);
 	FOR_EACH(child, &b->children)
 		if (!find_child(a, child))
-			ARRAY_PUSH(&merged->children,
-				   (struct child){ child->name, child->length,
-						   merge(forest, descend(forest, a, child),
-							 child->place) });
-	place_sort(merged);
-	return merged;
+			ARRAY_PUSH(&both->children, *child);
+	FOR_EACH(child, &both->children)
+		child->place = place_blend(forest, blend, descend(forest, a, child),
+					   descend(forest, b, child));
+	place_sort(both);
+	return both;
 }
 
 struct place *place_graft(struct forest *forest, struct place *root, const char *path,
@@ -112,7 +109,7 @@ struct place *place_graft(struct forest *forest, struct place *root, const char 
 	struct child named;
 
 	if (!next_name(&path, &named))
-		return merge(forest, root, added);
+		return place_blend(forest, BLEND_NAMES, root, added);
 	if (is_blank(added) || !dfa_spend(forest->dfa, CHILD_WORK * root->children.count))
 		return root;
 	struct place *grafted = place_graft(forest, descend(forest, root, &named), path, added);

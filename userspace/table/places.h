@@ -34,6 +34,8 @@ void place_add_child(struct forest *forest, struct place *parent, const char *na
 void place_sort(struct place *place);
 /* The place at an absolute path beneath `root`, whether or not a rule names it. */
 struct place *place_at(struct forest *forest, struct place *root, const char *path);
+struct place *place_blend(struct forest *forest, enum blend blend, struct place *a,
+			  struct place *b);
 /* A tree like `root`, in which `path` and all beneath it also have the rights of `added`. */
 struct place *place_graft(struct forest *forest, struct place *root, const char *path,
 			  struct place *added);

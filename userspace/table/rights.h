@@ -32,3 +32,25 @@ static inline struct rights rights_add(struct rights to, unsigned int as_folder,
 	return (struct rights){ rights_simplify((to.as_folder | as_folder) & ~RIGHT_WAYPOINT),
 				rights_simplify((to.as_file | as_file) & ~RIGHT_SHARED) };
 }
+
+/* Two names of one file give the rights of both; two layers of policy, only what both allow. */
+enum blend {
+	BLEND_NAMES,
+	BLEND_LAYERS,
+};
+
+static inline unsigned int rights_in_both(unsigned int a, unsigned int b)
+{
+	const unsigned int may_create = RIGHT_SHARED | RIGHT_WRITE;
+
+	return (a & b & GRANTED_RIGHTS) | ((a | b) & ~(GRANTED_RIGHTS | RIGHT_SHARED)) |
+	       ((a & may_create) && (b & may_create) ? RIGHT_SHARED : 0);
+}
+
+static inline struct rights rights_blend(enum blend blend, struct rights a, struct rights b)
+{
+	if (blend == BLEND_NAMES)
+		return rights_add(a, b.as_folder, b.as_file);
+	return rights_add((struct rights){ 0 }, rights_in_both(a.as_folder, b.as_folder),
+			  rights_in_both(a.as_file, b.as_file));
+}

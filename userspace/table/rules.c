@@ -4,15 +4,16 @@
  */
 #include "table/rules.h"
 
-#define ROOT_ANCHOR 0
 #define ANCHOR(number) (builder->anchors.items[number])
 
 /* Each sandbox may use the entries of these that it made itself. */
 static const char *const shared_folders[] = { "/tmp", "/dev/shm", "/dev/mqueue" };
 
 static const uint16_t right_of_kind[RULE_KIND_COUNT] = {
-	[RULE_READ] = RIGHT_READ,       [RULE_WRITE] = RIGHT_WRITE, [RULE_SOCKET] = RIGHT_SOCKET,
-	[RULE_PROTECT] = RIGHT_PROTECT, [RULE_DENY] = RIGHT_DENY,   [RULE_HIDE] = RIGHT_HIDE,
+	[RULE_READ] = RIGHT_READ,       [RULE_WRITE] = RIGHT_WRITE,
+	[RULE_SOCKET] = RIGHT_SOCKET,   [RULE_PROTECT] = RIGHT_PROTECT,
+	[RULE_DENY] = RIGHT_DENY,       [RULE_HIDE] = RIGHT_HIDE,
+	[RULE_EXEC_ALLOW] = RIGHT_EXEC, [RULE_EXEC_DENY] = RIGHT_NO_EXEC,
 };
 
 struct anchor {
@@ -21,13 +22,21 @@ struct anchor {
 	bool shared;
 };
 
+/* The patterns of one group that start at one anchor. */
+struct start {
+	uint32_t anchor;
+	struct buffer key; /* the group, the role, then each pattern with its NUL */
+};
+
 struct builder {
 	struct rule_tree *tree;
 	ARRAY(struct anchor) anchors;
 	struct interner anchor_keys; /* the parent's number, then the name */
 	struct interner group_keys;
+	struct words last_roots; /* for each group, the layer that last used it */
 	struct interner start_keys;
-	struct words starts;
+	ARRAY(struct start) starts;
+	uint32_t root; /* the anchor of the layer being added */
 	struct buffer key;
 };
 
@@ -73,7 +82,7 @@ static void enter_at(struct builder *builder, uint32_t anchor, uint32_t node)
  * last. */
 static uint32_t find_anchor(struct builder *builder, const char **pattern, uint32_t passing)
 {
-	uint32_t anchor = ROOT_ANCHOR;
+	uint32_t anchor = builder->root;
 
 	if (strcmp(*pattern, "/") == 0)
 		*pattern = "";
@@ -103,17 +112,44 @@ static void add_pattern(struct builder *builder, const char *pattern, uint32_t n
 		enter_at(builder, anchor, role == NFA_RULE ? group.matched : group.excepted);
 		return;
 	}
-	if (!dfa_spend(&builder->tree->dfa, 100 * strlen(pattern)))
-		return;
-	const uint32_t key[] = { anchor, number, role };
+	const uint32_t key[] = { number, role, anchor };
 	const uint32_t start = intern(&builder->start_keys, key, sizeof(key));
 	if (start == builder->starts.count) {
-		words_push(&builder->starts, nfa_add_start(nfa, number, role));
-		enter_at(builder, anchor, builder->starts.items[start]);
+		ARRAY_ADD(&builder->starts)->anchor = anchor;
+		buffer_add(&builder->starts.items[start].key, key, 2 * sizeof(*key));
 	}
-	nfa_add_pattern(nfa, builder->starts.items[start], pattern);
+	buffer_add(&builder->starts.items[start].key, pattern, strlen(pattern) + 1);
 }
 
+/* Anchors with the same patterns share their nodes, as each folder granted by --write does. */
+static void add_starts(struct builder *builder)
+{
+	struct nfa *nfa = &builder->tree->nfa;
+	AUTO_INTERNER struct interner known = { 0 };
+	AUTO_WORDS struct words nodes = { 0 };
+
+	FOR_EACH(start, &builder->starts) {
+		const struct buffer *key = &start->key;
+		const uint32_t number = intern(&known, key->data, key->length);
+		uint32_t head[2];
+
+		if (number == nodes.count) {
+			memcpy(head, key->data, sizeof(head));
+			words_push(&nodes, nfa_add_start(nfa, head[0], head[1]));
+			if (!dfa_spend(&builder->tree->dfa, 100 * key->length))
+				return;
+			for (size_t at = sizeof(head); at < key->length;
+			     at += strlen(key->data + at) + 1)
+				nfa_add_pattern(nfa, nodes.items[number], key->data + at);
+		}
+		enter_at(builder, start->anchor, nodes.items[number]);
+	}
+}
+
+/*
+ * Exceptions are entered once for each layer, whose anchors are its own. A set never holds nodes
+ * from two layers, so layers can share groups, and the states that come of them.
+ */
 static void add_rule(struct builder *builder, const struct path_rule *rule)
 {
 	struct nfa *nfa = &builder->tree->nfa;
@@ -126,10 +162,35 @@ static void add_rule(struct builder *builder, const struct path_rule *rule)
 	if (group == nfa->groups.count) {
 		nfa_add_group(nfa, right_of_kind[rule->kind], rule->files_only,
 			      rule->except.count > 0);
+		words_push(&builder->last_roots, UINT32_MAX);
+	}
+	if (builder->last_roots.items[group] != builder->root)
 		FOR_EACH(exception, &rule->except)
 			add_pattern(builder, *exception, group, NFA_EXCEPTION);
-	}
+	builder->last_roots.items[group] = builder->root;
 	add_pattern(builder, rule->pattern, group, NFA_RULE);
+}
+
+static uint32_t add_layer(struct builder *builder, const struct policy *policy)
+{
+	const uint32_t key[] = { UINT32_MAX, (uint32_t)builder->anchors.count };
+
+	builder->root = intern(&builder->anchor_keys, key, sizeof(key));
+	ARRAY_ADD(&builder->anchors);
+	for (size_t i = 0; i < COUNT_OF(shared_folders); i++) {
+		const char *path = shared_folders[i];
+		const uint32_t anchor = find_anchor(builder, &path, 0);
+
+		ANCHOR(anchor).shared = true;
+	}
+	FOR_EACH(rule, &policy->paths)
+		if (rule->pattern[0] != '@')
+			add_rule(builder, rule);
+	/* Another layer's allow-list must not count against this one, which has none. */
+	if ((builder->tree->exec_need & RIGHT_EXEC) && !policy->exec_listed)
+		add_rule(builder, &(struct path_rule){ .kind = RULE_EXEC_ALLOW,
+						       .pattern = (char[]){ "/" } });
+	return builder->root;
 }
 
 /* `set` has read the anchor's name, and is used up. */
@@ -199,32 +260,44 @@ static void builder_done(struct builder *builder)
 	interner_done(&builder->anchor_keys);
 	interner_done(&builder->group_keys);
 	interner_done(&builder->start_keys);
-	words_done(&builder->starts);
+	FOR_EACH(start, &builder->starts)
+		buffer_done(&start->key);
+	free(builder->starts.items);
+	words_done(&builder->last_roots);
 	buffer_done(&builder->key);
 }
 
-void rule_tree_build(struct rule_tree *tree, const struct policy *policy)
+static uint16_t exec_need_of(const struct policy *policy)
 {
-	AUTO(builder_done) struct builder storage = { .tree = tree };
-	struct builder *builder = &storage;
-	AUTO_WORDS struct words set = { 0 };
+	uint16_t need = policy->exec_listed ? RIGHT_EXEC : 0;
+
+	FOR_EACH(rule, &policy->paths)
+		need |= rule->kind == RULE_EXEC_DENY ? RIGHT_NO_EXEC : 0;
+	return need;
+}
+
+void rule_tree_build(struct rule_tree *tree, const struct layers *layers)
+{
+	AUTO(builder_done) struct builder builder = { .tree = tree };
+	uint32_t roots[LAYERS_MAX];
 
 	*tree = (struct rule_tree){ .dfa.nfa = &tree->nfa, .forest.dfa = &tree->dfa };
-	intern(&builder->anchor_keys, NULL, 0);
-	ARRAY_ADD(&builder->anchors);
-	for (size_t i = 0; i < COUNT_OF(shared_folders); i++) {
-		const char *path = shared_folders[i];
-		const uint32_t anchor = find_anchor(builder, &path, 0);
-
-		ANCHOR(anchor).shared = true;
-	}
-	FOR_EACH(rule, &policy->paths)
-		if (rule->pattern[0] != '@')
-			add_rule(builder, rule);
+	for (size_t i = 0; i < layers->count; i++)
+		tree->exec_need |= exec_need_of(layers->items[i]);
+	for (size_t i = 0; i < layers->count; i++)
+		roots[i] = add_layer(&builder, layers->items[i]);
+	add_starts(&builder);
 
 	dfa_init(&tree->dfa, &tree->nfa);
-	tree->root = build_place(builder, ROOT_ANCHOR, &set);
-	tree->abstract = build_abstract(&tree->forest, policy);
+	for (size_t i = 0; i < layers->count; i++) {
+		AUTO_WORDS struct words set = { 0 };
+		struct place *root = build_place(&builder, roots[i], &set);
+		struct place *abstract = build_abstract(&tree->forest, layers->items[i]);
+
+		tree->root = place_blend(&tree->forest, BLEND_LAYERS, tree->root ?: root, root);
+		tree->abstract = place_blend(&tree->forest, BLEND_LAYERS,
+					     tree->abstract ?: abstract, abstract);
+	}
 }
 
 void rule_tree_done(struct rule_tree *tree)

@@ -1,13 +1,14 @@
 /* From path rules to the host's tree of places and the automaton behind it. */
 #pragma once
 
-#include "policy/policy.h"
+#include "table/layers.h"
 #include "table/places.h"
 
 struct rule_tree {
 	struct nfa nfa;
 	struct dfa dfa;
 	struct forest forest;
+	uint16_t exec_need;
 	struct place *root;
 	struct place *abstract; /* its children are the names of abstract sockets */
 };
@@ -15,5 +16,5 @@ struct rule_tree {
 #define AUTO_RULE_TREE AUTO(rule_tree_done)
 
 /* The tree must not move afterwards. It is worthless if dfa.too_large is set. */
-void rule_tree_build(struct rule_tree *tree, const struct policy *policy);
+void rule_tree_build(struct rule_tree *tree, const struct layers *layers);
 void rule_tree_done(struct rule_tree *tree);

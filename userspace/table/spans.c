@@ -14,12 +14,16 @@ typedef unsigned __int128 address_t;
 struct block {
 	address_t first, last;
 	const struct address_rule *rule;
+	uint32_t counter;
 };
 
-/* Where the number of rules that allow or deny a port changes. */
+/* Rules are counted for each port: those that allow it layer by layer, then those that deny it. */
+#define DENY_COUNTER LAYERS_MAX
+
 struct edge {
 	uint32_t port;
-	int allows, denies;
+	uint32_t counter;
+	int change;
 };
 
 struct edges {
@@ -37,6 +41,7 @@ struct writer {
 	struct interner port_lists;
 	struct words port_list_offsets;
 	size_t edges_seen;
+	const struct layers *layers;
 };
 
 static bool is_full(const struct writer *writer)
@@ -50,10 +55,20 @@ static int compare_edges(const void *a, const void *b)
 	return (int)((const struct edge *)a)->port - (int)((const struct edge *)b)->port;
 }
 
-static void add_edges(struct edges *edges, struct port_range ports, bool deny)
+static void add_edges(struct edges *edges, struct port_range ports, uint32_t counter)
 {
-	ARRAY_PUSH(edges, (struct edge){ ports.first, !deny, deny });
-	ARRAY_PUSH(edges, (struct edge){ ports.last + 1U, -!deny, -deny });
+	ARRAY_PUSH(edges, (struct edge){ ports.first, counter, 1 });
+	ARRAY_PUSH(edges, (struct edge){ ports.last + 1U, counter, -1 });
+}
+
+static uint32_t verdict_of(const int *counts, size_t layers)
+{
+	if (counts[DENY_COUNTER])
+		return PORT_DENY;
+	for (size_t layer = 0; layer < layers; layer++)
+		if (!counts[layer])
+			return 0;
+	return PORT_ALLOW;
 }
 
 static struct table_list write_list(struct words *table, const struct spans *spans)
@@ -68,7 +83,7 @@ static struct table_list write_list(struct words *table, const struct spans *spa
 static struct table_list write_ports(struct writer *writer, struct edges *edges)
 {
 	struct spans spans = { 0 };
-	int allows = 0, denies = 0;
+	int counts[DENY_COUNTER + 1] = { 0 };
 
 	ARRAY_PUSH(edges, (struct edge){ 0 });
 	qsort(edges->items, edges->count, sizeof(struct edge), compare_edges);
@@ -76,9 +91,8 @@ static struct table_list write_ports(struct writer *writer, struct edges *edges)
 	for (size_t i = 0; i < edges->count && edges->items[i].port < PORT_COUNT; i++) {
 		const struct edge *edge = &edges->items[i];
 
-		allows += edge->allows;
-		denies += edge->denies;
-		const uint32_t verdict = denies ? PORT_DENY : allows ? PORT_ALLOW : 0;
+		counts[edge->counter] += edge->change;
+		const uint32_t verdict = verdict_of(counts, writer->layers->count);
 		if ((i + 1 == edges->count || edge[1].port != edge->port) &&
 		    (!spans.count || spans.items[spans.count - 1].verdict != verdict))
 			ARRAY_PUSH(&spans, (struct table_span){ .first[3] = edge->port,
@@ -119,7 +133,7 @@ static const struct block *add_blocks(struct writer *writer, struct spans *spans
 	FOR_EACH(edge, outer)
 		ARRAY_PUSH(&edges, *edge);
 	for (; next < end && next->first == range->first && next->last == range->last; next++)
-		add_edges(&edges, next->rule->ports, next->rule->deny);
+		add_edges(&edges, next->rule->ports, next->counter);
 	const struct table_list ports = write_ports(writer, &edges);
 	add_span(spans, range->first, ports);
 	while (next < end && next->first <= range->last && !is_full(writer)) {
@@ -142,41 +156,52 @@ static int compare_blocks(const void *first, const void *second)
 	return (a->last < b->last) - (a->last > b->last);
 }
 
-static struct table_list write_family(struct writer *writer, const struct policy *policy, bool ipv4)
+static struct block block_of(const struct address_rule *rule, uint32_t layer)
 {
-	AUTO_FREE struct block *blocks = xcalloc(policy->addresses.count, sizeof(*blocks));
+	address_t first = 0;
+
+	for (size_t i = 0; i < sizeof(rule->address); i++)
+		first = first << 8 | rule->address[i];
+	return (struct block){ first,
+			       first | (rule->prefix < 128 ? ~(address_t)0 >> rule->prefix : 0),
+			       rule, rule->deny ? DENY_COUNTER : layer };
+}
+
+static struct table_list write_family(struct writer *writer, bool ipv4)
+{
 	const struct block everything = { .last = ~(address_t)0 };
+	ARRAY(struct block) blocks = { 0 };
 	struct spans spans = { 0 };
-	size_t count = 0;
 
-	FOR_EACH(rule, &policy->addresses) {
-		address_t first = 0;
+	/* The first is a placeholder, so that the array always exists. */
+	ARRAY_ADD(&blocks);
+	for (uint32_t layer = 0; layer < writer->layers->count; layer++) {
+		FOR_EACH(rule, &writer->layers->items[layer]->addresses) {
+			const struct block block = block_of(rule, layer);
 
-		for (size_t i = 0; i < sizeof(rule->address); i++)
-			first = first << 8 | rule->address[i];
-		if ((rule->prefix >= MAPPED_PREFIX && first >> 32 == 0xffff) == ipv4)
-			blocks[count++] = (struct block){
-				first,
-				first | (rule->prefix < 128 ? everything.last >> rule->prefix : 0),
-				rule
-			};
+			if ((rule->prefix >= MAPPED_PREFIX && block.first >> 32 == 0xffff) == ipv4)
+				ARRAY_PUSH(&blocks, block);
+		}
 	}
-	qsort(blocks, count, sizeof(*blocks), compare_blocks);
-	add_blocks(writer, &spans, blocks, blocks + count, &everything, &(struct edges){ 0 });
+	qsort(blocks.items + 1, blocks.count - 1, sizeof(struct block), compare_blocks);
+	add_blocks(writer, &spans, blocks.items + 1, blocks.items + blocks.count, &everything,
+		   &(struct edges){ 0 });
 	const struct table_list list = write_list(writer->table, &spans);
 	free(spans.items);
+	free(blocks.items);
 	return list;
 }
 
-int spans_write(const struct policy *policy, struct words *table, struct table_header *header)
+int spans_write(const struct layers *layers, struct words *table, struct table_header *header)
 {
-	struct writer writer = { .table = table };
+	struct writer writer = { .table = table, .layers = layers };
 	struct edges listening = { 0 };
 
-	header->ipv4 = write_family(&writer, policy, true);
-	header->ipv6 = write_family(&writer, policy, false);
-	FOR_EACH(ports, &policy->listen)
-		add_edges(&listening, *ports, false);
+	header->ipv4 = write_family(&writer, true);
+	header->ipv6 = write_family(&writer, false);
+	for (uint32_t layer = 0; layer < layers->count; layer++)
+		FOR_EACH(ports, &layers->items[layer]->listen)
+			add_edges(&listening, *ports, layer);
 	header->listen = write_ports(&writer, &listening);
 	free(listening.items);
 	interner_done(&writer.port_lists);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cgfence/table.h"
-#include "policy/policy.h"
+#include "table/layers.h"
 #include "table/words.h"
 
 /* Fills in the header's ipv4, ipv6 and listen. -E2BIG past the limit on a table's size. */
-int spans_write(const struct policy *policy, struct words *table, struct table_header *header);
+int spans_write(const struct layers *layers, struct words *table, struct table_header *header);

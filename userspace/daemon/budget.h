@@ -1,0 +1,13 @@
+/* The `limits` of a policy, kept by cgroup controllers. */
+#pragma once
+
+#include "daemon/sandbox.h"
+
+bool policy_has_limits(const struct policy *policy);
+/*
+ * A cgroup that holds processes cannot share out memory, so a sandbox with limits goes beside the
+ * caller's cgroup instead of beneath it. Cuts `parent` short accordingly.
+ */
+void budget_choose_parent(struct sandbox *sandbox, char *parent);
+/* Writes the limits to the sandbox's cgroup. */
+int budget_apply(struct sandbox *sandbox, struct error *error);

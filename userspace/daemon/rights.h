@@ -1,0 +1,12 @@
+/* Changing what a running sandbox may do. A change that fails leaves everything as it was. */
+#pragma once
+
+#include "daemon/sandbox.h"
+
+/* Both take what they are given only on success. */
+int rights_replace_policy(struct sandbox *sandbox, struct policy *policy, struct error *error);
+int rights_grant(struct sandbox *sandbox, struct grant *grant, const char *answers,
+		 struct error *error);
+int rights_revoke(struct sandbox *sandbox, const char *id, uid_t by, struct error *error);
+/* Arranges to notice the next of its deadlines, which the kernel keeps in any case. */
+void rights_watch_deadlines(struct sandbox *sandbox);
