@@ -48,7 +48,7 @@ bool grant_is_in_force(const struct grant *grant, uint64_t moment)
 	return grant->expires == NEVER || grant->expires > moment;
 }
 
-static void lift_all(struct policy *policy, const struct grants *grants, uint64_t moment,
+static void lift_all(struct policy *policy, const struct grant_list *grants, uint64_t moment,
 		     enum rule_kind kind)
 {
 	FOR_EACH(grant, grants)
@@ -57,8 +57,8 @@ static void lift_all(struct policy *policy, const struct grants *grants, uint64_
 				lift(policy, rule);
 }
 
-void policy_with_grants(const struct policy *policy, const struct grants *grants, uint64_t moment,
-			struct policy *ret)
+void policy_with_grants(const struct policy *policy, const struct grant_list *grants,
+			uint64_t moment, struct policy *ret)
 {
 	policy_copy(policy, ret);
 	FOR_EACH(grant, grants)
@@ -76,7 +76,7 @@ json_t *grant_describe(const struct grant *grant)
 			 "expires", deadline_to_json(grant->expires));
 }
 
-json_t *grants_to_json(const struct grants *grants)
+json_t *grant_list_to_json(const struct grant_list *grants)
 {
 	json_t *list = json_array();
 
@@ -90,7 +90,7 @@ json_t *grants_to_json(const struct grants *grants)
 	return list;
 }
 
-int grants_from_json(const json_t *list, struct grants *ret, struct error *error)
+int grant_list_from_json(const json_t *list, struct grant_list *ret, struct error *error)
 {
 	int result = 0;
 
@@ -110,7 +110,7 @@ int grants_from_json(const json_t *list, struct grants *ret, struct error *error
 	return result;
 }
 
-struct grant grants_take(struct grants *grants, size_t index)
+struct grant grant_list_take(struct grant_list *grants, size_t index)
 {
 	const struct grant taken = grants->items[index];
 
@@ -127,7 +127,7 @@ void grant_done(struct grant *grant)
 	policy_done(&grant->rules);
 }
 
-void grants_done(struct grants *grants)
+void grant_list_done(struct grant_list *grants)
 {
 	FOR_EACH(grant, grants)
 		grant_done(grant);

@@ -76,14 +76,14 @@ int record_save(struct sandbox *sandbox, struct error *error)
 	const struct limits *limits = &sandbox->inherited_limits;
 
 	json_object_update_new(
-		record,
-		json_pack("{s:I,s:I,s:o,s:I,s:[III],s:b}", "parent",
-			  (json_int_t)sandbox->parent_handle, "expires",
-			  (json_int_t)sandbox->expires, "grants", grants_to_json(&sandbox->grants),
-			  "grants_made", (json_int_t)sandbox->grants_made, "inherited_limits",
-			  (json_int_t)limits->memory, (json_int_t)limits->pids,
-			  (json_int_t)limits->cpu_percent, "has_had_limits",
-			  sandbox->has_had_limits || policy_has_limits(&sandbox->policy)));
+		record, json_pack("{s:I,s:I,s:o,s:I,s:[III],s:b}", "parent",
+				  (json_int_t)sandbox->parent_handle, "expires",
+				  (json_int_t)sandbox->expires, "grants",
+				  grant_list_to_json(&sandbox->grants), "grants_made",
+				  (json_int_t)sandbox->grants_made, "inherited_limits",
+				  (json_int_t)limits->memory, (json_int_t)limits->pids,
+				  (json_int_t)limits->cpu_percent, "has_had_limits",
+				  sandbox->has_had_limits || policy_has_limits(&sandbox->policy)));
 	AUTO_FREE char *text = json_to_line(record);
 	AUTO_FREE char *path = path_of(sandbox, "json");
 
@@ -148,7 +148,7 @@ int record_load(const char *path, struct sandbox *sandbox, struct error *error)
 	if (!sandbox->name || !sandbox->cgroup_path || !sandbox->handle ||
 	    SLOT_OF(sandbox->handle) >= LIMIT_SANDBOXES)
 		return fail(error, -EINVAL, "it is damaged");
-	return grants_from_json(json_object_get(record, "grants"), &sandbox->grants, error) ?: policy_from_json(json_object_get(record, "policy"), &sandbox->policy, error)
+	return grant_list_from_json(json_object_get(record, "grants"), &sandbox->grants, error) ?: policy_from_json(json_object_get(record, "policy"), &sandbox->policy, error)
 		       ?: policy_request_from_json(json_object_get(record, "request"),
 						   &sandbox->source, error);
 }

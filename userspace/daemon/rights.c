@@ -127,7 +127,7 @@ int rights_revoke(struct sandbox *sandbox, const char *id, uid_t by, struct erro
 			    "sandbox %s has no grant \"%s\". `cgfence show %s` lists them",
 			    sandbox->name, id, sandbox->name);
 	begin(sandbox);
-	struct grant grant = grants_take(&sandbox->grants, index);
+	struct grant grant = grant_list_take(&sandbox->grants, index);
 	const int result = commit(sandbox, error);
 	if (result < 0) {
 		ARRAY_PUSH(&sandbox->grants, grant);
@@ -152,7 +152,7 @@ static int on_deadline(sd_event_source *source, uint64_t when, void *context)
 	for (size_t index = sandbox->grants.count; index-- > 0;) {
 		if (grant_is_in_force(&sandbox->grants.items[index], now))
 			continue;
-		struct grant grant = grants_take(&sandbox->grants, index);
+		struct grant grant = grant_list_take(&sandbox->grants, index);
 		publish_revoke(sandbox, &grant, json_null(), "has expired");
 		grant_done(&grant);
 	}

@@ -37,7 +37,7 @@ void sandbox_free(struct sandbox **pointer)
 	strlist_done(&sandbox->children);
 	policy_done(&sandbox->policy);
 	policy_done(&sandbox->effective);
-	grants_done(&sandbox->grants);
+	grant_list_done(&sandbox->grants);
 	policy_request_done(&sandbox->source);
 	mounts_done(&sandbox->own_view);
 	free(sandbox);

@@ -27,7 +27,7 @@ struct sandbox {
 	uint64_t busy_until;     /* limits how fast its requests and children fill the log */
 
 	struct policy policy;
-	struct grants grants;
+	struct grant_list grants;
 	unsigned int grants_made;
 	struct policy effective;        /* the policy with the grants, as last installed */
 	char digest[DIGEST_TEXT_BYTES]; /* of that; empty until it is asked for */

@@ -12,6 +12,7 @@
 struct tagging {
 	const struct kernel *kernel;
 	uint32_t handle, parent;
+	int top; /* the sandbox's own cgroup */
 };
 
 /* A descriptor of the program, of any build, that the cgroup has on this hook. */
@@ -56,7 +57,7 @@ static int tag(int cgroup, void *context)
 
 	const uint32_t present = kernel_member(tagging->kernel, id);
 
-	if (tagging->handle && present && present != tagging->parent)
+	if (tagging->handle && cgroup != tagging->top && present && present != tagging->parent)
 		return 0;
 	if (tagging->handle)
 		return bpf_map_update_elem(tagging->kernel->members, &id, &tagging->handle,
@@ -77,12 +78,12 @@ int kernel_confine(const struct kernel *kernel, int cgroup, uint32_t handle, uin
 		if (result < 0)
 			return result;
 	}
-	return cgroup_walk(cgroup, tag, &(struct tagging){ kernel, handle, parent });
+	return cgroup_walk(cgroup, tag, &(struct tagging){ kernel, handle, parent, cgroup });
 }
 
 void kernel_set_free(const struct kernel *kernel, int cgroup)
 {
-	cgroup_walk(cgroup, tag, &(struct tagging){ kernel, 0, 0 });
+	cgroup_walk(cgroup, tag, &(struct tagging){ kernel, 0, 0, cgroup });
 	FOR_EACH(program, &kernel->cgroup_programs) {
 		uint32_t id;
 		AUTO_CLOSE int attached = find_attached(cgroup, program->attach_type, &id);
