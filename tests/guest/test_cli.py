@@ -61,13 +61,13 @@ def test_what_works_inside(shell):
         cgfence show --json
         cgfence explain --json read ~/elsewhere/notes
         cgfence check --json base
-        for words in ps status "stop inner" events "run true"; do
+        for words in ps status "stop inner" events "allow inner --read /" watch; do
             cgfence $words 2>&1 || echo "exit $?"
         done""", "--name", "inner", "--read", "~/elsewhere").splitlines()
     shown, explained, checked = map(json.loads, output[:3])
     assert (shown["name"], explained["allowed"], checked["valid"]) == ("inner", True, True)
     assert all("inside a sandbox" in line for line in output[3::2])
-    assert output[4::2] == ["exit 1"] * 4 + ["exit 125"]
+    assert output[4::2] == ["exit 1"] * 6
 
 
 def test_check(workspace):

@@ -37,7 +37,7 @@ def start(workspace, cleanup):
 
 
 def test_streams_arguments_and_status_pass_through(confined):
-    result = confined("sh", "-c", 'cat; echo "$1" >&2; exit 7', "-", "--help \udcff", input="in")
+    result = confined("-q", "sh", "-c", 'cat; echo "$1" >&2; exit 7', "-", "--help \udcff", input="in")
     assert (result.returncode, result.stdout, result.stderr) == (7, "in", "--help \udcff\n")
 
 
@@ -47,7 +47,7 @@ def test_exit_statuses(confined, workspace):
     assert confined("./README").returncode == 126
     missing = confined("no-such\033program", env={"PATH": f"{workspace}/closed:/usr/local/bin"})
     assert missing.returncode == 127
-    assert missing.stderr == "cgfence: no-such\\x1bprogram: command not found\n"
+    assert missing.stderr.endswith("\ncgfence: no-such\\x1bprogram: command not found\n")
 
 
 def test_nothing_runs_unconfined(confined, workspace, daemon):
@@ -74,7 +74,7 @@ def test_workspace_policy_counts_only_when_named(confined, workspace):
     unnamed = confined("cat", "../elsewhere/notes")
     assert unnamed.returncode == 1 and "-p ./.cgfence.yaml" in unnamed.stderr
     named = confined("-p", "./.cgfence.yaml", "cat", "../elsewhere/notes")
-    assert (named.stdout, named.stderr) == ("another project\n", "")
+    assert named.stdout == "another project\n" and "note" not in named.stderr
 
 
 def test_descriptors(workspace):
@@ -142,7 +142,8 @@ def test_pipes_close_with_the_command(start):
 def test_scratch_is_removed_and_the_name_is_free_at_once(confined, workspace):
     script = 'cd "$TMPDIR" && mkdir -p a/b && ln -s "$OLDPWD" a/link && chmod 0 a/b a && pwd'
     result = confined("--name", "again", "sh", "-c", script, check=True)
-    assert result.stdout.startswith("/tmp/cgfence-") and result.stderr == ""
+    assert result.stdout.startswith("/tmp/cgfence-")
+    assert result.stderr == "cgfence: again can edit ~/project (live) and can reach no network.\n"
     assert not os.path.lexists(result.stdout.strip())
     assert (workspace / "README").exists()
     assert "again" not in [sandbox["name"] for sandbox in cgfence_json("ps")]

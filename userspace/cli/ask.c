@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "cli/command.h"
 #include "cli/output.h"
@@ -64,6 +65,28 @@ int ask_about(const char *op, const char *name, json_t **ret, struct error *erro
 	if (name)
 		json_object_set_new(request, "name", json_from_bytes(name));
 	return ask(request, ret, error);
+}
+
+int ask_for_events(json_t *request, void (*take)(json_t *event, void *context), void *context,
+		   struct error *error)
+{
+	AUTO_CLIENT struct client client = CLIENT_INIT;
+	json_auto_t *reply = NULL;
+	const int result = ask_with(&client, request, -1, ASK_TIMEOUT_MS, &reply, error);
+
+	if (result < 0)
+		return result;
+	json_int_t newest = json_get_integer(reply, "seq");
+	for (const char *line = NULL; client_read_line(&client, ASK_TIMEOUT_MS, &line) == 0;) {
+		json_auto_t *event = json_loads(line, 0, NULL);
+
+		if (json_is_true(json_object_get(event, "end")))
+			return json_object_set_new(request, "after", json_integer(newest));
+		newest = MAX(newest, json_get_integer(event, "seq"));
+		if (event)
+			take(event, context);
+	}
+	return fail(error, -ECONNRESET, "cgfenced broke off. Try again.");
 }
 
 int ask_status(json_t **ret, struct error *error)

@@ -46,6 +46,9 @@ static const struct section {
 	{ "protect", "Protected", NULL, "never changed" },
 	{ "deny", "Denied", NULL, "neither read nor changed" },
 	{ "hide", "Hidden", NULL, "seem not to exist" },
+	{ "exec.allow", "Starts only", NULL, NULL },
+	{ "exec.deny", "Cannot start", NULL,
+	  "a guard rail: an interpreter or a copy gets round it" },
 	{ "deny-connect", "Cannot reach", NULL, "even where allowed above" },
 };
 

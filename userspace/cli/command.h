@@ -15,6 +15,7 @@ struct cli_command {
 	const char *summary; /* one line for the overview */
 	const char *details;
 	const char *examples;
+	const char *choices; /* what its first word may be, for completion */
 	uint64_t options;
 	size_t least_words, most_words;
 	bool works_inside;
@@ -23,5 +24,6 @@ struct cli_command {
 	int (*act)(const struct arguments *arguments); /* returns the exit status */
 };
 
+extern const struct cli_command cli_allow, cli_revoke, cli_watch, cli_why, cli_request, cli_hook;
 extern const struct cli_command cli_run, cli_ps, cli_show, cli_stop, cli_events, cli_explain,
 	cli_check, cli_reload, cli_status, cli_doctor, cli_attach, cli_detach, cli_unload;

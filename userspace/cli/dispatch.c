@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/help.h"
+#include "cli/manual.h"
 #include "cli/output.h"
 #include "run/child.h"
 #include "run/confinement.h"
@@ -12,13 +13,13 @@
 #include "util/text.h"
 
 static const struct cli_command *const commands[] = {
-	&cli_run,    &cli_ps,     &cli_show,   &cli_stop,   &cli_events, &cli_explain, &cli_check,
-	&cli_reload, &cli_status, &cli_doctor, &cli_attach, &cli_detach, &cli_unload,
+	&cli_run,    &cli_ps,      &cli_show,   &cli_stop,   &cli_watch,   &cli_allow, &cli_revoke,
+	&cli_why,    &cli_request, &cli_hook,   &cli_events, &cli_explain, &cli_check, &cli_reload,
+	&cli_status, &cli_doctor,  &cli_attach, &cli_detach, &cli_unload,
 };
 
-static const char *const reserved[] = { "allow", "revoke", "why",     "request",   "hook",
-					"watch", "init",   "trust",   "learn",     "import",
-					"diff",  "apply",  "discard", "verify-log" };
+static const char *const reserved[] = { "init", "trust", "learn",   "import",
+					"diff", "apply", "discard", "verify-log" };
 
 /* What other tools call the same thing. */
 static const char *const synonyms[][2] = {
@@ -95,14 +96,10 @@ static int carry_out(const struct cli_command *command, int argc, char **argv)
 		return complain(failed, "%s: %s See `cgfence %s --help`.", command->name,
 				error.text, command->name);
 	if (!command->works_inside && self_is_confined())
-		return complain(
-			refused,
-			command->wraps_command
-				? "`%s` inside a sandbox is not in this version. Start the "
-				  "command directly: it stays confined."
-				: "`%s` does not work inside a sandbox; `show`, `check` and "
-				  "`explain` do.",
-			command->name);
+		return complain(refused,
+				"`%s` does not work inside a sandbox; why, request, hook, show, "
+				"check, explain and run do.",
+				command->name);
 	if (command->root_only && geteuid() != 0)
 		return complain(refused, "only root may use `%s`. Run it with sudo.",
 				command->name);
@@ -135,6 +132,14 @@ static int choose(int argc, char **argv)
 		puts("cgfence " CGFENCE_VERSION);
 		return EXIT_YES;
 	}
+	if (text_equal(name, "--manual")) {
+		manual_print(commands, COUNT_OF(commands));
+		return EXIT_YES;
+	}
+	if (text_equal(name, "--completion"))
+		return completion_print(argv[2], commands, COUNT_OF(commands))
+			       ? EXIT_YES
+			       : complain(EXIT_NO_ANSWER, "--completion needs `bash` or `zsh`.");
 	const struct cli_command *command = find_command(name);
 	return command ? carry_out(command, argc - 1, argv + 1) : refuse_unknown(name);
 }

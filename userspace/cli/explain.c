@@ -4,6 +4,7 @@
 #include "cli/ask.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/remembered.h"
 #include "cli/request.h"
 #include "policy/wire.h"
 #include "run/confinement.h"
@@ -111,6 +112,11 @@ static int choose_policy(const struct arguments *arguments, struct policy *ret, 
 	if (request_check_workspace(arguments, &request, error) < 0)
 		strlist_add(&notes, "this takes the current folder as the workspace, which `run` "
 				    "would do only with --workspace");
+	json_auto_t *remembered = NULL;
+	if (remembered_list(ret, &remembered, error) == 0 && json_array_size(remembered))
+		strlist_add(
+			&notes,
+			"this leaves out the grants that `run` gives here, from ~" REMEMBERED_FILE);
 	remark_notes(&notes);
 	return 0;
 }
@@ -188,6 +194,7 @@ const struct cli_command cli_explain = {
 		    "  cgfence explain -p team.yaml connect 192.0.2.4:22\n"
 		    "  cgfence explain --sandbox fix-42 rename .env notes.txt\n",
 	.options = TAKES_POLICY_OPTIONS | TAKES(SANDBOX) | TAKES(JSON),
+	.choices = "read write create delete attr exec rename link connect send listen",
 	.least_words = 2,
 	.most_words = 3,
 	.works_inside = true,

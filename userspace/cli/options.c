@@ -4,11 +4,13 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "cli/moment.h"
 #include "util/buffer.h"
 #include "util/spelling.h"
 
 /* getopt's value for a long option is its id plus this, which no letter reaches. */
 #define FIRST_LONG 256
+#define LONGEST_DURATION (365 * 86400L)
 
 const struct option_spec option_specs[OPTION_COUNT] = {
 	[OPTION_POLICY] = { "policy", "POLICY", "a policy's name or file; several add up", 'p',
@@ -26,13 +28,21 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 	[OPTION_PURPOSE] = { "purpose", "TEXT", "record what the sandbox is for" },
 	[OPTION_QUIET] = { "quiet", NULL, "print no denials or notes; the log still has denials",
 			   'q' },
-	[OPTION_TTL] = { "ttl", "TIME", NULL },
+	[OPTION_TTL] = { "ttl", "TIME", "end the sandbox after 90s, 10m, 8h or the like" },
 	[OPTION_COPY] = { "copy", NULL, NULL },
+	[OPTION_PLAIN] = { "plain", NULL, "add nothing to an agent's command line" },
+	[OPTION_GRANT_READ] = { "read", "PATH", "reading PATH and all beneath it" },
+	[OPTION_GRANT_WRITE] = { "write", "PATH", "changing PATH and all beneath it" },
+	[OPTION_GRANT_HOST] = { "host", "DEST", "reaching DEST" },
+	[OPTION_FOR] = { "for", "TIME", "only for 30s, 10m, 2h or the like" },
+	[OPTION_ALWAYS] = { "always", NULL, "also in later runs with that workspace and policy" },
+	[OPTION_REASON] = { "reason", "TEXT", "what it is needed for" },
+	[OPTION_WAIT] = { "wait", "TIME", "how long to wait for the answer (default: 90s)" },
 	[OPTION_SANDBOX] = { "sandbox", "NAME", "the sandbox to ask about, by name or id" },
 	[OPTION_SINCE] = { "since", "TIME",
 			   "start 30s, 10m, 2h or 7d ago, or at an RFC 3339 time" },
 	[OPTION_FOLLOW] = { "follow", NULL, "keep printing events as they happen", 'f' },
-	[OPTION_ALL] = { "all", NULL, "list every rule, with where it is written", 'a' },
+	[OPTION_ALL] = { "all", NULL, "leave nothing out", 'a' },
 	[OPTION_JSON] = { "json", NULL, "print JSON, one object a line" },
 	[OPTION_HELP] = { "help", NULL, "print this help", 'h' },
 };
@@ -130,6 +140,19 @@ bool option_given(const struct arguments *arguments, enum option_id id)
 const char *option_value(const struct arguments *arguments, enum option_id id)
 {
 	return arguments->values[id].count ? arguments->values[id].items[0] : NULL;
+}
+
+int option_duration(const struct arguments *arguments, enum option_id id, time_t *ret_seconds,
+		    struct error *error)
+{
+	const char *text = option_value(arguments, id);
+
+	if (text && (duration_parse(text, ret_seconds) < 0 || *ret_seconds == 0 ||
+		     *ret_seconds > LONGEST_DURATION))
+		return fail(error, -EINVAL,
+			    "--%s takes a time from 1s to 365d, such as 10m or 1h30m, not `%s`.",
+			    option_specs[id].name, text);
+	return 0;
 }
 
 bool number_from_text(const char *text, unsigned long largest, unsigned long *ret)

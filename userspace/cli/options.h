@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <time.h>
 
 #include "util/error.h"
 #include "util/strlist.h"
@@ -21,6 +22,14 @@ enum option_id {
 	OPTION_QUIET,
 	OPTION_TTL,
 	OPTION_COPY,
+	OPTION_PLAIN,
+	OPTION_GRANT_READ,
+	OPTION_GRANT_WRITE,
+	OPTION_GRANT_HOST,
+	OPTION_FOR,
+	OPTION_ALWAYS,
+	OPTION_REASON,
+	OPTION_WAIT,
 	OPTION_SANDBOX,
 	OPTION_SINCE,
 	OPTION_FOLLOW,
@@ -60,6 +69,9 @@ int arguments_parse(int argc, char **argv, uint64_t accepted, bool in_order, str
 bool option_given(const struct arguments *arguments, enum option_id id);
 /* NULL if it was not given. */
 const char *option_value(const struct arguments *arguments, enum option_id id);
+/* Leaves `ret_seconds` alone if it was not given. */
+int option_duration(const struct arguments *arguments, enum option_id id, time_t *ret_seconds,
+		    struct error *error);
 /* A whole decimal number from 0 to `largest`. */
 bool number_from_text(const char *text, unsigned long largest, unsigned long *ret);
 void arguments_done(struct arguments *arguments);

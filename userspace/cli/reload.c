@@ -12,6 +12,16 @@ static bool is_attached(const json_t *sandbox)
 	return text_equal(json_get_text(sandbox, "kind"), "attach");
 }
 
+static const char *obstacle(const json_t *sandbox)
+{
+	/* Its stored request is confined code's word, and would be acted on with the user's rights.
+	 */
+	if (json_get_text(sandbox, "parent"))
+		return "a nested sandbox keeps the policy that it started with";
+	return is_attached(sandbox) && geteuid() != 0 ? "only root may reload an attached sandbox"
+						      : NULL;
+}
+
 static int update(const json_t *shown, struct strlist *notes, struct error *error)
 {
 	const json_t *sandbox = json_object_get(shown, "sandbox");
@@ -21,8 +31,8 @@ static int update(const json_t *shown, struct strlist *notes, struct error *erro
 	json_auto_t *prepared = NULL;
 	json_auto_t *reply = NULL;
 
-	if (is_attached(sandbox) && geteuid() != 0)
-		return fail(error, -EPERM, "root attached it, so only root may reload it");
+	if (obstacle(sandbox))
+		return fail(error, -EPERM, "%s", obstacle(sandbox));
 	if (prepare_policy(json_object_get(shown, "request"), is_attached(sandbox) ? 0 : owner,
 			   owner, &prepared, error) < 0)
 		return -EINVAL;
@@ -81,10 +91,8 @@ static int list_reloadable(struct strlist *ids, struct error *error)
 	json_array_foreach(json_object_get(reply, "sandboxes"), i, sandbox) {
 		AUTO_FREE char *name = member_bytes(sandbox, "name");
 
-		if (is_attached(sandbox) && geteuid() != 0)
-			remark("note: %s is left as it is: only root may reload an attached "
-			       "sandbox",
-			       name);
+		if (obstacle(sandbox))
+			remark("note: %s is left as it is: %s", name, obstacle(sandbox));
 		else
 			strlist_adopt(ids, member_bytes(sandbox, "id"));
 	}

@@ -4,15 +4,20 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "cli/agent.h"
 #include "cli/ask.h"
+#include "cli/banner.h"
 #include "cli/command.h"
+#include "cli/grant.h"
 #include "cli/output.h"
 #include "cli/request.h"
 #include "policy/environment.h"
 #include "policy/history.h"
 #include "policy/wire.h"
+#include "run/confinement.h"
 #include "run/scratch.h"
 #include "run/supervise.h"
+#include "util/deadline.h"
 #include "util/places.h"
 
 /* Compiling a large policy behind many other starts can take a while. */
@@ -24,6 +29,10 @@ struct launch {
 	struct inherited_signals signals;
 	struct policy_request request;
 	struct policy policy;
+	struct strlist words, environment; /* the command's, ending with NULL */
+	struct strlist notes;
+	time_t ttl;
+	bool nested;
 };
 
 static void launch_done(struct launch *launch)
@@ -31,6 +40,9 @@ static void launch_done(struct launch *launch)
 	free(launch->kept.items);
 	policy_request_done(&launch->request);
 	policy_done(&launch->policy);
+	strlist_done(&launch->words);
+	strlist_done(&launch->environment);
+	strlist_done(&launch->notes);
 }
 
 static int collect_kept(struct launch *launch, struct error *error)
@@ -52,21 +64,63 @@ static int collect_kept(struct launch *launch, struct error *error)
 	return 0;
 }
 
+static int make_scratch(struct launch *launch, struct error *error)
+{
+	const char *inherited = getenv("TMPDIR");
+
+	/* A child sandbox can be given only what its parent may write. */
+	return scratch_make(launch->nested && inherited && *inherited == '/' ? inherited : "/tmp",
+			    &launch->request.tmp, error);
+}
+
 static int resolve(struct launch *launch, struct error *error)
 {
-	AUTO_STRLIST struct strlist notes = { 0 };
-	struct pollfd room = { .fd = STDERR_FILENO, .events = POLLOUT };
-	const int result = request_resolve(&launch->request, &launch->policy, &notes, error);
+	const int result =
+		request_resolve(&launch->request, &launch->policy, &launch->notes, error);
 
-	if (result < 0)
-		return result;
-	if (launch->policy.audit)
-		strlist_add(&notes, "audit mode: what the policy refuses is reported, not blocked");
-	/* A note is not worth waiting for a stalled reader. */
-	FOR_EACH(note, &notes)
-		if (!option_given(launch->arguments, OPTION_QUIET) && poll(&room, 1, 0) == 1)
+	return result < 0 || launch->nested ? result : history_record(&launch->policy, error);
+}
+
+static void compose_command(struct launch *launch)
+{
+	const struct policy *policy = &launch->policy;
+	const bool plain = option_given(launch->arguments, OPTION_PLAIN);
+
+	for (char *const *word = launch->arguments->words; *word; word++)
+		strlist_add(&launch->words, *word);
+	for (size_t i = 0; !plain && i < policy->args.count; i++)
+		words_insert(&launch->words, i + 1, policy->args.items[i]);
+	policy_environment(policy, environ, &launch->environment);
+	if (!plain && agent_adapt(&launch->words, !policy->audit, &launch->notes)) {
+		AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+
+		strlist_adopt(&launch->environment,
+			      xasprintf(PROGRAM_VARIABLE "=%s", program ?: "cgfence"));
+	}
+	ARRAY_PUSH(&launch->words, NULL);
+	ARRAY_PUSH(&launch->environment, NULL);
+}
+
+/* No line is worth waiting for a stalled reader. */
+static bool may_speak(const struct launch *launch)
+{
+	struct pollfd room = { .fd = STDERR_FILENO, .events = POLLOUT };
+
+	return !option_given(launch->arguments, OPTION_QUIET) && poll(&room, 1, 0) == 1;
+}
+
+static void open_up(struct launch *launch, const char *id, const char *name)
+{
+	AUTO_STRLIST struct strlist granted = { 0 };
+
+	if (!launch->nested)
+		grant_remembered(id, &launch->policy, &granted, &launch->notes);
+	AUTO_FREE char *banner = banner_text(name, &launch->policy, &granted);
+	if (may_speak(launch))
+		remark("%s%s", banner, launch->nested ? " Its parent's limits hold too." : "");
+	FOR_EACH(note, &launch->notes)
+		if (may_speak(launch))
 			remark("note: %s", *note);
-	return history_record(&launch->policy, error);
 }
 
 static json_t *start_request(const struct launch *launch)
@@ -83,13 +137,14 @@ static json_t *start_request(const struct launch *launch)
 	json_object_set_new(request, "request", policy_request_to_json(&launch->request));
 	if (name)
 		json_object_set_new(request, "name", json_from_bytes(name));
+	if (launch->ttl)
+		json_object_set_new(request, "ttl", json_integer(launch->ttl));
 	if (purpose)
 		json_object_set_new(request, "purpose", json_from_bytes(purpose));
 	return request;
 }
 
-static int confine_and_supervise(const struct launch *launch, struct child *child,
-				 struct error *error)
+static int confine_and_supervise(struct launch *launch, struct child *child, struct error *error)
 {
 	AUTO_CLIENT struct client client = CLIENT_INIT;
 	json_auto_t *request = start_request(launch);
@@ -104,44 +159,46 @@ static int confine_and_supervise(const struct launch *launch, struct child *chil
 	AUTO_FREE char *name = member_bytes(json_object_get(reply, "sandbox"), "name");
 	const struct supervision supervision = {
 		.child = child,
-		.socket_path = CONTROL_SOCKET,
+		.socket_path = launch->nested ? INSIDE_SOCKET : CONTROL_SOCKET,
 		.sandbox_id = id,
 		.sandbox_name = name,
 		.seq = json_get_integer(reply, "seq"),
 		.kill_fd = client.received_fd,
 		.scratch = launch->request.tmp,
+		.expiry = launch->ttl ? deadline_in(0) + launch->ttl * 1000 : DEADLINE_NEVER,
 		.quiet = option_given(launch->arguments, OPTION_QUIET),
 	};
+	open_up(launch, id, name);
 	return supervise(&supervision, error);
 }
 
 /* Returns the command's status, or negative if it never ran. */
 static int launch_command(struct launch *launch, struct error *error)
 {
-	AUTO_STRLIST struct strlist environment = { 0 };
 	AUTO_CHILD struct child child = CHILD_INIT;
 	int result = resolve(launch, error);
 
 	if (result < 0)
 		return result;
-	policy_environment(&launch->policy, environ, &environment);
-	ARRAY_PUSH(&environment, NULL);
-	const struct child_plan plan = { launch->arguments->words, environment.items, &launch->kept,
-					 &launch->signals };
+	compose_command(launch);
+	const struct child_plan plan = { launch->words.items, launch->environment.items,
+					 &launch->kept, &launch->signals };
 	result = child_prepare(&plan, &child, error);
 	return result < 0 ? result : confine_and_supervise(launch, &child, error);
 }
 
 static int run(const struct arguments *arguments)
 {
-	AUTO(launch_done) struct launch launch = { .arguments = arguments };
+	AUTO(launch_done)
+	struct launch launch = { .arguments = arguments, .nested = self_is_confined() };
 	AUTO_FREE char *home = own_home();
 	struct error error;
 
 	if (collect_kept(&launch, &error) < 0 ||
+	    option_duration(arguments, OPTION_TTL, &launch.ttl, &error) < 0 ||
 	    request_from_arguments(arguments, getuid(), home, &launch.request, &error) < 0 ||
 	    request_check_workspace(arguments, &launch.request, &error) < 0 ||
-	    scratch_make(&launch.request.tmp, &error) < 0)
+	    make_scratch(&launch, &error) < 0)
 		return complain(EXIT_CANNOT_CONFINE, "%s", error.text);
 	signals_take_over(&launch.signals, launch.request.tmp);
 	const int status = launch_command(&launch, &error);
@@ -159,16 +216,18 @@ const struct cli_command cli_run = {
 		"Runs COMMAND as you, on your terminal, but confined. With no policy named it\n"
 		"gets `base`: it can edit the workspace, read system folders and reach no\n"
 		"network. What is blocked is reported on standard error. When COMMAND ends,\n"
-		"whatever it left running is ended. If it cannot be confined, it is not run.\n\n"
+		"whatever it left running is ended. If it cannot be confined, it is not run.\n"
+		"Inside a sandbox it makes a child, which gets only what both policies allow.\n\n"
 		"Exits with COMMAND's status: 128+N for signal N, 126 if it cannot be executed,\n"
 		"127 if it is not found, and 125 if cgfence itself failed.\n",
 	.examples = "  cgfence run -- bash\n"
 		    "  cgfence run --host 192.0.2.4:2222 --read ~/reference -- make test\n"
 		    "  cgfence run -p ./.cgfence.yaml --name fix-42 -- ./agent\n",
 	.options = TAKES_POLICY_OPTIONS | TAKES(NAME) | TAKES(KEEP_FD) | TAKES(PURPOSE) |
-		   TAKES(QUIET) | TAKES(TTL) | TAKES(COPY),
+		   TAKES(QUIET) | TAKES(TTL) | TAKES(COPY) | TAKES(PLAIN),
 	.least_words = 1,
 	.most_words = ANY_NUMBER,
+	.works_inside = true,
 	.wraps_command = true,
 	.act = run,
 };

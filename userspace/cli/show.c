@@ -1,3 +1,6 @@
+#include <inttypes.h>
+
+#include "cli/access.h"
 #include "cli/ask.h"
 #include "cli/boundary.h"
 #include "cli/command.h"
@@ -16,6 +19,59 @@ static void print_field(const char *label, const char *escaped)
 		return;
 	print_styled(STYLE_BOLD, "%-14s", label);
 	puts(escaped);
+}
+
+static void print_expiry(const json_t *object)
+{
+	const char *expires = json_get_text(object, "expires");
+	AUTO_FREE char *moment = expires ? moment_for_people(expires) : NULL;
+
+	print_line("until %s", moment ?: "it ends");
+}
+
+static void print_grants(const json_t *grants, const char *home)
+{
+	const json_t *grant;
+	size_t i;
+
+	json_array_foreach(grants, i, grant) {
+		AUTO_ACCESS struct access access = { 0 };
+		AUTO_FREE char *id = member_bytes(grant, "id");
+		AUTO_FREE char *words =
+			access_from_json(grant, &access) ? access_in_words(&access, home) : NULL;
+
+		print_styled(STYLE_BOLD, "%-14s", i ? "" : "Grants");
+		print_styled(STYLE_PLAIN, "%s: may %s, ", id, words ?: "?");
+		print_expiry(grant);
+	}
+}
+
+static void print_limits(const struct policy *policy)
+{
+	const struct limits *limits = &policy->limits;
+	AUTO_STRLIST struct strlist parts = { 0 };
+
+	if (limits->memory)
+		strlist_adopt(&parts,
+			      xasprintf("%g MiB of memory", (double)limits->memory / (1 << 20)));
+	if (limits->pids)
+		strlist_adopt(&parts, xasprintf("%" PRIu64 " processes and threads", limits->pids));
+	if (limits->cpu_percent)
+		strlist_adopt(&parts, xasprintf("%g CPUs", (double)limits->cpu_percent / 100));
+	AUTO_FREE char *text = strlist_join(&parts, ", ");
+	print_field("Limits", text);
+}
+
+static void print_lineage(const json_t *sandbox)
+{
+	AUTO_FREE char *parent = describe_member(sandbox, "parent");
+	AUTO_FREE char *text = xasprintf("%s, whose boundary holds as well", parent);
+
+	print_field("Parent", *parent ? text : "");
+	if (json_get_text(sandbox, "expires")) {
+		print_styled(STYLE_BOLD, "%-14s", "Runs");
+		print_expiry(sandbox);
+	}
 }
 
 static void print_heading(const json_t *sandbox, const struct policy *policy)
@@ -40,6 +96,8 @@ static void print_heading(const json_t *sandbox, const struct policy *policy)
 	print_field("Purpose", purpose);
 	print_field("Policy", policy_name);
 	print_field("Workspace", workspace);
+	print_lineage(sandbox);
+	print_limits(policy);
 	if (policy->audit) {
 		print_styled(STYLE_DOUBTFUL,
 			     "Audit mode: the boundary below is reported on, not enforced.");
@@ -67,9 +125,11 @@ static int show(const struct arguments *arguments)
 	json_t *sandbox = json_object_get(reply, "sandbox");
 	if (option_given(arguments, OPTION_JSON)) {
 		json_object_set_new(sandbox, "rules", boundary_to_json(&policy));
+		json_object_set(sandbox, "grants", json_object_get(reply, "grants"));
 		print_json(sandbox);
 	} else {
 		print_heading(sandbox, &policy);
+		print_grants(json_object_get(reply, "grants"), policy.home);
 		boundary_print(&policy, option_given(arguments, OPTION_ALL));
 	}
 	return EXIT_YES;

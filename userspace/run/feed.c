@@ -19,7 +19,8 @@ static void subscribe(struct feed *feed)
 	json_auto_t *request = client_request("events");
 	struct error ignored;
 
-	json_object_set_new(request, "sandbox", json_string(feed->sandbox_id));
+	if (feed->sandbox_id)
+		json_object_set_new(request, "sandbox", json_string(feed->sandbox_id));
 	json_object_set_new(request, "after", json_integer(feed->after));
 	json_object_set_new(request, "follow", json_true());
 	client_send(&feed->client, feed->socket_path, request, -1, CONNECT_MS, &ignored);
@@ -34,9 +35,10 @@ static void take_line(struct feed *feed, const char *line)
 	if (!type)
 		return;
 	feed->after = json_get_integer(event, "seq");
-	feed->ended |= text_equal(type, "stop");
-	if (feed->notices)
-		notices_add_event(feed->notices, event);
+	feed->ended |= feed->sandbox_id && text_equal(type, "stop") &&
+		       text_equal(json_get_text(event, "sandbox_id"), feed->sandbox_id);
+	if (feed->take)
+		feed->take(event, feed->context);
 }
 
 void feed_read(struct feed *feed)

@@ -1,14 +1,14 @@
-/* One sandbox's events as they happen, across restarts of the daemon. Never waits for long. */
+/* Events as they happen, across restarts of the daemon. Never waits for long. */
 #pragma once
 
 #include "control/client.h"
-#include "run/notices.h"
 
 struct feed {
 	const char *socket_path;
-	const char *sandbox_id;
+	const char *sandbox_id; /* NULL for all */
 	json_int_t after;
-	struct notices *notices; /* or NULL */
+	void (*take)(json_t *event, void *context); /* or NULL */
+	void *context;
 	struct client client;
 	int64_t due; /* when feed_read() has work though the socket is silent */
 	bool ended;  /* the `stop` event has come */

@@ -1,12 +1,14 @@
 #include "run/notices.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "run/screen.h"
 #include "util/deadline.h"
 #include "util/sentence.h"
 #include "util/text.h"
 
+#define HINT_PREFIX "cgfence:   "
 #define REFILL_MS 3000
 #define MOST_HELD_LINES (4 * (size_t)NOTICES_BURST)
 #define MOST_REMEMBERED 4096
@@ -66,12 +68,18 @@ static bool take_allowance(struct notices *notices)
 	return true;
 }
 
-void notices_add_event(struct notices *notices, const json_t *event)
+void notices_add_event(json_t *event, void *context)
 {
+	struct notices *notices = context;
 	const char *type = json_get_text(event, "type");
+	const bool is_denial = text_equal(type, "denial") || text_equal(type, "lost");
 
-	if (!text_equal(type, "denial") && !text_equal(type, "lost"))
+	if ((!is_denial && !text_equal(type, "request")) ||
+	    json_is_true(json_object_get(event, "quiet")) ||
+	    json_is_true(json_object_get(event, "refused")))
 		return;
+	if (is_denial)
+		summary_add(&notices->summary, event);
 	const char *message = json_get_text(event, "message");
 	const char *hint = json_get_text(event, "hint");
 	if (!message || was_seen(notices, fingerprint(message)))
@@ -85,7 +93,7 @@ void notices_add_event(struct notices *notices, const json_t *event)
 	ARRAY_PUSH(&notices->seen, fingerprint(message));
 	notices_add_line(notices, "cgfence: %s", message);
 	if (hint && *hint)
-		notices_add_line(notices, "cgfence:   %s", hint);
+		notices_add_line(notices, HINT_PREFIX "%s", hint);
 }
 
 static void show_held(struct notices *notices, enum screen_state state)
@@ -111,15 +119,31 @@ void notices_tick(struct notices *notices)
 		show_held(notices, state);
 }
 
+/* A hint to widen a sandbox that has ended would only mislead; the summary has its like. */
+static void drop_stale_hints(struct strlist *held)
+{
+	size_t kept = 0;
+
+	FOR_EACH(line, held) {
+		if (text_after(*line, HINT_PREFIX) && strstr(*line, "cgfence allow "))
+			free(*line);
+		else
+			held->items[kept++] = *line;
+	}
+	held->count = kept;
+}
+
 void notices_finish(struct notices *notices, const char *sandbox_name)
 {
-	AUTO_FREE char *word = text_for_shell(sandbox_name);
+	AUTO_STRLIST struct strlist closing = { 0 };
 
+	drop_stale_hints(&notices->held);
 	if (notices->left_out)
-		notices_add_line(notices,
-				 "cgfence: Denials not shown here: %" PRIu64
-				 ". See them all with: cgfence events --sandbox %s",
-				 notices->left_out, word);
+		notices_add_line(notices, "cgfence: Denials not shown here: %" PRIu64 ".",
+				 notices->left_out);
+	summary_finish(&notices->summary, sandbox_name, &closing);
+	FOR_EACH(line, &closing)
+		notices_add_line(notices, "cgfence: %s", *line);
 	if (notices->held.count)
 		show_held(notices, screen_state(notices->outlet.target));
 	outlet_finish(&notices->outlet, LAST_WRITE_MS);

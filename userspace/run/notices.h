@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "run/outlet.h"
-#include "util/json.h"
+#include "run/summary.h"
 
 #define NOTICES_BURST 20
 
@@ -16,11 +16,12 @@ struct notices {
 	int allowance;
 	int64_t refilled;
 	uint64_t left_out;
+	struct summary summary;
 };
 
 void notices_init(struct notices *notices, int fd);
-/* Ignores events other than `denial` and `lost`. */
-void notices_add_event(struct notices *notices, const json_t *event);
+/* Takes denials that are not `quiet`, `lost` events and requests. `context` is the notices. */
+void notices_add_event(json_t *event, void *context);
 PRINTF_LIKE(2, 3) void notices_add_line(struct notices *notices, const char *format, ...);
 /* Shows what is held if it is due and the terminal is free. */
 void notices_tick(struct notices *notices);

@@ -20,12 +20,13 @@ struct sweep {
 	unsigned long moved;
 };
 
-int scratch_make(char **ret, struct error *error)
+int scratch_make(const char *parent, char **ret, struct error *error)
 {
-	AUTO_FREE char *path = xstrdup(SCRATCH_TEMPLATE);
+	AUTO_FREE char *path = xasprintf("%s" SCRATCH_NAME, parent);
 
 	if (!mkdtemp(path))
-		return fail_errno(error, "cannot make the sandbox's temporary folder in /tmp");
+		return fail_errno(error, "cannot make the sandbox's temporary folder in %s",
+				  parent);
 	*ret = TAKE(path);
 	return 0;
 }

@@ -9,9 +9,19 @@
 
 #include "run/feed.h"
 #include "run/job.h"
+#include "run/notices.h"
 #include "run/scratch.h"
 #include "util/deadline.h"
 #include "util/file.h"
+
+/* The daemon counts --ttl from a little earlier than we do. */
+#define EXPIRY_SLACK_MS 2000
+
+/* The daemon does the same, but it may be away. */
+static void kill_everything(const struct supervision *supervision)
+{
+	fd_write_all(supervision->kill_fd, "1", 1);
+}
 
 /* Whoever is at the other end of a pipe must notice when the command closes it. */
 static void let_go_of_streams(void)
@@ -22,20 +32,25 @@ static void let_go_of_streams(void)
 	dup2(nothing, STDOUT_FILENO);
 }
 
-static void watch(struct job *job, int signal_fd, struct feed *feed, struct notices *notices)
+static void watch(const struct supervision *supervision, struct job *job, int signal_fd,
+		  struct feed *feed, struct notices *notices)
 {
-	while (!job->ended) {
+	for (int64_t expiry = supervision->expiry; !job->ended;) {
 		struct pollfd watched[] = { { .fd = signal_fd, .events = POLLIN },
 					    { .fd = feed->client.fd, .events = POLLIN } };
+		const int64_t due = deadline_earlier(deadline_earlier(expiry, job->due),
+						     deadline_earlier(feed->due, notices->due));
 		struct signalfd_siginfo received;
 
-		poll(watched, COUNT_OF(watched),
-		     deadline_left(deadline_earlier(job->due,
-						    deadline_earlier(feed->due, notices->due))));
+		poll(watched, COUNT_OF(watched), deadline_left(due));
 		while (read(signal_fd, &received, sizeof(received)) == sizeof(received))
 			job_handle_signal(job, &received);
 		if (job->ended)
 			break;
+		if (deadline_left(expiry) == 0) {
+			kill_everything(supervision);
+			expiry = DEADLINE_NEVER;
+		}
 		job_tick(job);
 		feed_read(feed);
 		notices_tick(notices);
@@ -45,8 +60,12 @@ static void watch(struct job *job, int signal_fd, struct feed *feed, struct noti
 static void clear_up(const struct supervision *supervision, const struct job *job,
 		     struct feed *feed, struct notices *notices)
 {
-	/* The daemon does the same, but it may be away. */
-	fd_write_all(supervision->kill_fd, "1", 1);
+	kill_everything(supervision);
+	if (WIFSIGNALED(job->status) && WTERMSIG(job->status) == SIGKILL &&
+	    supervision->expiry >= 0 && deadline_left(supervision->expiry) < EXPIRY_SLACK_MS &&
+	    !supervision->quiet)
+		notices_add_line(notices, "cgfence: %s was ended, as its --ttl ran out.",
+				 supervision->sandbox_name);
 	if (!feed_drain(feed) && !supervision->quiet)
 		notices_add_line(notices, "cgfence: cgfenced does not answer, so denials may be "
 					  "missing here. `cgfence events` will have them.");
@@ -82,7 +101,8 @@ int supervise(const struct supervision *supervision, struct error *error)
 	struct feed feed = { .socket_path = supervision->socket_path,
 			     .sandbox_id = supervision->sandbox_id,
 			     .after = supervision->seq,
-			     .notices = supervision->quiet ? NULL : &notices,
+			     .take = supervision->quiet ? NULL : notices_add_event,
+			     .context = &notices,
 			     .client = CLIENT_INIT };
 
 	notices_init(&notices, STDERR_FILENO);
@@ -90,7 +110,7 @@ int supervise(const struct supervision *supervision, struct error *error)
 	child_release(supervision->child);
 	/* It may have died or stopped while SIGCHLD was still thrown away. */
 	job_handle_signal(&job, &(struct signalfd_siginfo){ .ssi_signo = SIGCHLD });
-	watch(&job, signal_fd, &feed, &notices);
+	watch(supervision, &job, signal_fd, &feed, &notices);
 	clear_up(supervision, &job, &feed, &notices);
 	close_fd(&job.terminal);
 	return exit_status(&job);

@@ -22,7 +22,7 @@ static inline int deadline_left(int64_t deadline)
 	if (deadline < 0)
 		return -1;
 	const int64_t left = deadline - deadline_in(0);
-	return left > 0 ? (int)left : 0;
+	return left > INT32_MAX ? INT32_MAX : left > 0 ? (int)left : 0;
 }
 
 static inline int64_t deadline_earlier(int64_t a, int64_t b)

@@ -142,7 +142,7 @@ static void test_feed_resumes_after_its_last_event(void **state)
 	feed.due = 0;
 	feed_read(&feed);
 	peer = accept_subscription(6);
-	answer(peer, "{\"type\":\"stop\",\"seq\":8}\n");
+	answer(peer, "{\"type\":\"stop\",\"seq\":8,\"sandbox_id\":\"7\"}\n");
 	assert_true(feed_drain(&feed));
 
 	feed.ended = false;

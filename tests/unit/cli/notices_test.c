@@ -15,7 +15,7 @@ static void add(struct notices *notices, const char *type, const char *message, 
 	json_auto_t *event = json_pack("{s:s,s:s,s:s?,s:i}", "type", type, "message", message,
 				       "hint", hint, "count", 2);
 
-	notices_add_event(notices, event);
+	notices_add_event(event, notices);
 }
 
 static char *finish(struct notices *notices, int fd)
@@ -40,9 +40,11 @@ static void test_each_once_and_escaped(void **state)
 	add(&notices, "denial", "Blocked: a\n\033[2J\\xff.", "again");
 	add(&notices, "lost", "Lost some.", NULL);
 	AUTO_FREE char *text = finish(&notices, fd);
-	assert_string_equal(text, "cgfence: Blocked: a\\x0a\\x1b[2J\\xff.\n"
-				  "cgfence:   --read $'a\\x0a'\n"
-				  "cgfence: Lost some.\n");
+	assert_string_equal(
+		text, "cgfence: Blocked: a\\x0a\\x1b[2J\\xff.\n"
+		      "cgfence:   --read $'a\\x0a'\n"
+		      "cgfence: Lost some.\n"
+		      "cgfence: box ended with 6 denials. See: cgfence events --sandbox box\n");
 }
 
 static void test_flood_is_bounded_and_counted(void **state)
@@ -60,8 +62,8 @@ static void test_flood_is_bounded_and_counted(void **state)
 	AUTO_FREE char *text = finish(&notices, fd);
 	assert_string_equal(
 		strstr(text, "Blocked: 20."),
-		"Blocked: 20.\ncgfence: Denials not shown here: 100. See them all with: "
-		"cgfence events --sandbox box\n");
+		"Blocked: 20.\ncgfence: Denials not shown here: 100.\n"
+		"cgfence: box ended with 140 denials. See: cgfence events --sandbox box\n");
 }
 
 static void test_held_while_the_terminal_is_raw(void **state)

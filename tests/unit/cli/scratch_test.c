@@ -12,7 +12,7 @@ static char *make_scratch(void)
 	struct error error;
 	char *path = NULL;
 
-	assert_int_equal(scratch_make(&path, &error), 0);
+	assert_int_equal(scratch_make("/tmp", &path, &error), 0);
 	return path;
 }
 

@@ -49,9 +49,10 @@ static void expect(const char *line, int status, const char *words)
 
 static void test_every_command_has_help(void **state)
 {
-	static const char *const names[] = { "run",    "attach", "detach", "ps",    "show",
-					     "stop",   "status", "doctor", "check", "explain",
-					     "events", "unload", "reload" };
+	static const char *const names[] = { "run",    "attach",  "detach", "ps",    "show",
+					     "stop",   "status",  "doctor", "check", "explain",
+					     "events", "unload",  "reload", "allow", "revoke",
+					     "why",    "request", "hook",   "watch" };
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -75,7 +76,7 @@ static void test_wrong_commands(void **state)
 	expect("help logs", 2, "Did you mean `events`?");
 	expect("claude", 2, "cgfence run -- PROGRAM");
 	expect("--json ps", 2, "a command comes before its options");
-	expect("allow box --read /x", 2, "`allow` is not in this version");
+
 	expect("a\033[2J\nb", 2, "`a\\x1b[2J\\x0ab`");
 }
 
@@ -90,7 +91,17 @@ static void test_wrong_arguments(void **state)
 	expect("run --write= true", 125, "the PATH after --write is empty");
 	expect("run --name a --name b true", 125, "only once");
 	expect("run --audit=no true", 125, "--audit takes no value");
-	expect("run --ttl 8h true", 125, "--ttl is not in this version");
+	expect("run --ttl 8 true", 125, "--ttl takes a time from 1s to 365d");
+	expect("allow box", 2, "exactly one of");
+	expect("allow box --read /a --host b", 2, "exactly one of");
+	expect("allow box --read /a --for 0s", 2, "--for takes a time");
+	expect("allow box --read /a --for 1m --always", 2, "not both");
+	expect("request --read /a", 2, "--reason");
+	expect("request --read /a --reason b", 2, "use `cgfence allow`");
+	expect("hook gemini", 2, "`claude` or `codex`");
+	expect("why", 2, "this is not a sandbox");
+	expect("watch", 2, "needs a terminal");
+	expect("--completion fish", 2, "`bash` or `zsh`");
 	expect("run --copy true", 125, "--copy is not in this version");
 	expect("run --keep-fd -1 true", 125, "not `-1`");
 	expect("run --keep-fd 987 true", 125, "not open");

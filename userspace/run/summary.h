@@ -1,0 +1,16 @@
+/* The lines with which `run` closes, if anything was blocked. */
+#pragma once
+
+#include <stdint.h>
+
+#include "util/json.h"
+
+struct summary {
+	uint64_t blocked, would_block;
+	struct strlist flags; /* that would allow it next time, quoted for a shell */
+	bool more_flags;
+};
+
+void summary_add(struct summary *summary, const json_t *denial);
+/* Appends the lines, and frees the summary. */
+void summary_finish(struct summary *summary, const char *sandbox_name, struct strlist *lines);
