@@ -27,7 +27,7 @@ def check_verdicts(box, project):
         "unlisted": (box.read(neighbour), "EACCES"),
     }
     assert {name: pair for name, pair in seen_and_expected.items() if pair[0] != pair[1]} == {}
-    assert box.denial(op="read")["target"] == str(project / ".env")
+    assert (project / ".env").samefile(box.denial(op="read")["target"])
 
 
 @pytest.fixture
