@@ -53,3 +53,15 @@
 #define LIMIT_BUFFERED_BYTES_PER_USER (64 << 20)
 #define LIMIT_LOG_FILE_BYTES (64 << 20)
 #define LIMIT_LOG_FILES 4
+
+#define LIMIT_WEB_CONNECTIONS 8192
+#define LIMIT_WEB_CONNECTIONS_PER_SANDBOX 512
+#define LIMIT_CLIENT_HELLO_BYTES (32 << 10)
+#define LIMIT_HTTP_HEAD_BYTES (64 << 10)
+#define LIMIT_HTTP_HEADERS 256
+/* The list of refs with which a push begins, and how many such lists a sandbox may be sending. */
+#define LIMIT_PUSH_LIST_BYTES (1 << 20)
+#define LIMIT_HELD_PUSHES 16
+#define LIMIT_WEB_GREETING_SECONDS 30
+#define LIMIT_WEB_IDLE_SECONDS 300
+#define LIMIT_WEB_SILENCE_SECONDS 3600

@@ -88,6 +88,8 @@ void tenant_set_layers(struct tenant *tenant, const struct gateway_layer *layers
 int tenant_set_secrets(struct tenant *tenant, const struct gateway_secret *secrets, size_t count);
 /* The authority's certificate as PEM, for the caller to free. NULL if OpenSSL fails. */
 char *tenant_certificate(struct tenant *tenant);
+/* The same without a tenant. It needs no library but libcrypto. */
+char *authority_certificate(const uint8_t seed[AUTHORITY_SEED_BYTES]);
 /* Takes over `fd`, whose client aimed at address:port. IPv4 is ::ffff:a.b.c.d. */
 void tenant_serve(struct tenant *tenant, int fd, const uint8_t address[16], uint16_t port,
 		  uint64_t peer);
