@@ -27,6 +27,7 @@
 #define S_IFDIR 0040000
 #define S_IFCHR 0020000
 #define S_ISVTX 0001000
+#define S_IRUSR 0000400
 #define S_IWOTH 0000002
 #define S_CASEFOLD (1 << 15)
 

@@ -103,6 +103,19 @@ int BPF_PROG(guard_clone, struct task_struct *task, __u64 flags)
 	return handle ? forbid(handle, OP_PRIVILEGE, CAUSE_LEAVES_CGROUP, 0, -EPERM) : 0;
 }
 
+/* Nor may an outsider hand over a cgroup's list of processes that is open for writing already. */
+SEC("lsm/file_receive")
+int BPF_PROG(guard_receive, struct file *file)
+{
+	/* A nested `run` is handed its child's cgroup.kill, which, unlike those lists, cannot be
+	 * read. */
+	if (!(file->f_mode & FMODE_WRITE) || file->f_inode->i_sb->s_magic != CGROUP2_SUPER_MAGIC ||
+	    !(file->f_inode->i_mode & S_IRUSR))
+		return 0;
+	const __u32 handle = current_sandbox();
+	return handle ? forbid(handle, OP_PRIVILEGE, CAUSE_LEAVES_CGROUP, 1, -EPERM) : 0;
+}
+
 SEC("lsm/socket_create")
 int BPF_PROG(answer_canary, int family, int type, int protocol)
 {

@@ -149,11 +149,26 @@ static int prepare(struct sandbox *sandbox, struct control_request *request, uid
 	       prove_enforcement(sandbox->daemon, error) ?: take_slot(sandbox, error);
 }
 
+/* No hook sees a write to a file that is open already. */
+static int check_no_way_out(const struct words *processes, struct error *error)
+{
+	FOR_EACH(pid, processes) {
+		AUTO_CLOSE int process = process_open((pid_t)*pid);
+
+		if (process_can_migrate(process))
+			return fail(error, -EBUSY,
+				    "process %u has a cgroup.procs open for writing, by which it "
+				    "could leave the sandbox. Close that first",
+				    *pid);
+	}
+	return 0;
+}
+
 static int load_policy(struct sandbox *sandbox, const struct words *processes, struct error *error)
 {
 	AUTO_WORDS struct words table = { 0 };
 
-	return tables_learn_views(sandbox, processes, error) ?: tables_compile(sandbox, &table, error) ?:
+	return check_no_way_out(processes, error) ?: tables_learn_views(sandbox, processes, error) ?: tables_compile(sandbox, &table, error) ?:
 	       record_save(sandbox, error) ?: tables_install(sandbox, &table, error);
 }
 

@@ -73,7 +73,9 @@ void connection_close(struct connection *connection)
 	close_fd(&connection->received_fd);
 	buffer_done(&connection->input);
 	buffer_done(&connection->output);
-	free(connection->request_id);
+	free(connection->plea.id);
+	free(connection->plea.access);
+	free(connection->plea.target);
 	event_filter_done(&connection->filter);
 	replay_done(&connection->replay);
 	free(connection);

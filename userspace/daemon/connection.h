@@ -13,6 +13,11 @@ enum phase {
 	PHASE_CLOSING, /* once its output is written */
 };
 
+/* What a sandbox has asked a person for. */
+struct plea {
+	char *id, *access, *target;
+};
+
 struct connection {
 	TAILQ_ENTRY(connection) link, turn_link;
 	struct daemon *daemon;
@@ -30,7 +35,7 @@ struct connection {
 	size_t charged_bytes;
 
 	uint32_t awaited; /* the handle of the sandbox being stopped */
-	char *request_id;
+	struct plea plea;
 	struct event_filter filter;
 	struct replay replay;
 	bool follow;

@@ -3,6 +3,7 @@
 
 #include "daemon/exchange.h"
 #include "daemon/rights.h"
+#include "events/denial.h"
 #include "util/text.h"
 
 static int find_changeable(struct exchange *exchange, struct sandbox **ret)
@@ -32,23 +33,22 @@ int handle_update(struct exchange *exchange)
 	return json_object_set_new(exchange->reply, "sandbox", sandbox_describe(sandbox));
 }
 
-static struct connection *find_asker(const struct sandbox *sandbox, const char *request)
+/* Answers the request with that id, and every other that asked for just what `grant` gives. */
+static void answer(const struct sandbox *sandbox, const char *request, const struct grant *grant)
 {
-	struct connection *asker;
+	for (struct connection *asker = TAILQ_FIRST(&sandbox->daemon->connections), *next; asker;
+	     asker = next) {
+		const struct plea *plea = &asker->plea;
 
-	TAILQ_FOREACH(asker, &sandbox->daemon->connections, link)
-	if (asker->phase == PHASE_AWAITING && asker->inside == sandbox->handle && request &&
-	    text_equal(asker->request_id, request))
-		return asker;
-	return NULL;
-}
-
-static void answer(const struct sandbox *sandbox, const char *request, bool granted)
-{
-	struct connection *asker = find_asker(sandbox, request);
-
-	if (asker)
-		exchange_finish(asker, json_pack("{s:b,s:b}", "ok", true, "granted", granted));
+		next = TAILQ_NEXT(asker, link);
+		if (asker->phase != PHASE_AWAITING || asker->inside != sandbox->handle)
+			continue;
+		if (text_equal(plea->id, request) ||
+		    (grant && text_equal(plea->access, grant->access) &&
+		     text_equal(plea->target, grant->target)))
+			exchange_finish(asker, json_pack("{s:b,s:b}", "ok", true, "granted",
+							 grant != NULL));
+	}
 }
 
 int handle_allow(struct exchange *exchange)
@@ -67,10 +67,9 @@ int handle_allow(struct exchange *exchange)
 			?: rights_grant(sandbox, &grant, request->answers, &exchange->error);
 	if (result < 0)
 		return result;
-	answer(sandbox, request->answers, true);
-	return json_object_set_new(
-		exchange->reply, "grant",
-		grant_describe(&sandbox->grants.items[sandbox->grants.count - 1]));
+	const struct grant *given = &sandbox->grants.items[sandbox->grants.count - 1];
+	answer(sandbox, request->answers, given);
+	return json_object_set_new(exchange->reply, "grant", grant_describe(given));
 }
 
 int handle_revoke(struct exchange *exchange)
@@ -96,19 +95,22 @@ int handle_request(struct exchange *exchange)
 	if (result < 0)
 		return result;
 	/* The event's own number, which no other request shares. */
-	connection->request_id = xasprintf("r%lld", exchange->daemon->log.seq + 1);
+	connection->plea = (struct plea){ xasprintf("r%lld", exchange->daemon->log.seq + 1),
+					  xstrdup(request->access), xstrdup(request->target) };
 	connection->phase = PHASE_AWAITING;
 	json_t *event = sandbox_event(sandbox, "request", NULL);
 	json_object_update_new(event,
 			       json_pack("{s:s,s:s,s:o,s:o,s:i,s:I}", "request",
-					 connection->request_id, "access", request->access,
-					 "target", json_from_bytes(request->target), "reason",
+					 connection->plea.id, "access", request->access, "target",
+					 json_from_bytes(request->target), "reason",
 					 json_from_bytes(request->reason), "pid", connection->pid,
 					 "uid", (json_int_t)connection->uid));
 	event_say(event, "Sandbox %s asks to %s %s. It says: %s", sandbox->name,
 		  access_verb(request->access), request->target, request->reason);
+	AUTO_FREE char *hint = allow_command(sandbox->name, request->access, request->target);
+	json_object_set_new(event, "hint", json_string(hint));
 	publish(exchange->daemon, event);
-	return json_object_set_new(exchange->reply, "request", json_string(connection->request_id));
+	return json_object_set_new(exchange->reply, "request", json_string(connection->plea.id));
 }
 
 int handle_refuse(struct exchange *exchange)
@@ -126,6 +128,6 @@ int handle_refuse(struct exchange *exchange)
 	event_say(event, "User %u has refused request %s of sandbox %s.", exchange->connection->uid,
 		  request, sandbox->name);
 	publish(exchange->daemon, event);
-	answer(sandbox, request, false);
+	answer(sandbox, request, NULL);
 	return 0;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 
 #include "util/file.h"
 #include "util/places.h"
+#include "util/text.h"
 
 #define STATUS_BYTES_MAX (1 << 20)
 
@@ -81,4 +83,27 @@ bool process_sees_host(int process)
 
 	return process_namespace(process, "mnt") == process_namespace(host, "mnt") &&
 	       readlinkat(process, "root", root, sizeof(root)) == 1;
+}
+
+static bool is_writable_member_list(int descriptors, const char *number)
+{
+	char path[PATH_MAX] = { 0 };
+	struct stat link;
+
+	if (readlinkat(descriptors, number, path, sizeof(path) - 1) < 0)
+		return false;
+	const char *name = strrchr(path, '/');
+	return (text_equal(name, "/cgroup.procs") || text_equal(name, "/cgroup.threads")) &&
+	       fstatat(descriptors, number, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       (link.st_mode & S_IWUSR);
+}
+
+bool process_can_migrate(int process)
+{
+	AUTO_DIR DIR *descriptors = folder_open(process, "fd");
+
+	for (const struct dirent *entry; descriptors && (entry = readdir(descriptors));)
+		if (is_writable_member_list(dirfd(descriptors), entry->d_name))
+			return true;
+	return false;
 }

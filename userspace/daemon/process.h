@@ -22,3 +22,5 @@ int process_read_status(int process, struct process_status *ret);
 uint32_t process_namespace(int process, const char *kind);
 /* Whether paths mean to it what they mean on the host. */
 bool process_sees_host(int process);
+/* Whether it has a cgroup's list of processes open for writing, by which it could move itself. */
+bool process_can_migrate(int process);

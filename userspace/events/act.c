@@ -116,7 +116,8 @@ static struct act act_on_number(const struct refusal *refusal)
 	case CAUSE_ASYNC_SIGNAL:
 		return act_on("redirecting", xstrdup("I/O signals"));
 	case CAUSE_LEAVES_CGROUP:
-		return act_on("using", xstrdup("CLONE_INTO_CGROUP"));
+		return act_on("using",
+			      xstrdup(number ? "a descriptor of a cgroup" : "CLONE_INTO_CGROUP"));
 	case CAUSE_CAPABILITY:
 		return act_on("using", xasprintf("capability %u", number));
 	case CAUSE_BPF:

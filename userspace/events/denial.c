@@ -90,14 +90,21 @@ static const char *other_advice(const struct refusal *refusal)
 	}
 }
 
+char *allow_command(const char *sandbox, const char *access, const char *target)
+{
+	AUTO_FREE char *word = text_for_shell(target);
+
+	return xasprintf("cgfence allow %s --%s %s", sandbox, access, word);
+}
+
 static char *hint_of(const struct refusal *refusal, const struct blame *blame, const char *target)
 {
 	const struct rule_source *source = blame->grounds.source;
 	const char *access = access_of(refusal, &blame->grounds);
-	AUTO_FREE char *word = text_for_shell(source && !access ? source->text : target);
+	AUTO_FREE char *word = text_for_shell(source ? source->text : "");
 
 	if (access)
-		return xasprintf("cgfence allow %s --%s %s", blame->sandbox, access, word);
+		return allow_command(blame->sandbox, access, target);
 	if (is_absolute(refusal, &blame->grounds))
 		return xstrdup("No policy can allow this. Do it outside the sandbox.");
 	return source ? xasprintf("To allow it, start the sandbox with --without %s", word)

@@ -15,3 +15,5 @@ struct denial_setting {
 /* Adds the members of a `denial` event. */
 void denial_describe(json_t *event, const struct denial *denial, json_int_t count,
 		     const struct denial_setting *setting);
+/* The `cgfence allow` command, safe to print and to paste. The caller frees it. */
+NEVER_NULL char *allow_command(const char *sandbox, const char *access, const char *target);

@@ -88,13 +88,9 @@ uint64_t cgroup_id(int cgroup)
 
 static void list_children(int cgroup, struct strlist *ret)
 {
-	AUTO_CLOSE int fd = openat(cgroup, ".", FOLDER_FLAGS);
-	AUTO_DIR DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	AUTO_DIR DIR *folder = folder_open(cgroup, ".");
 
-	if (!folder)
-		return;
-	fd = -1;
-	for (const struct dirent *entry; (entry = readdir(folder));)
+	for (const struct dirent *entry; folder && (entry = readdir(folder));)
 		if (entry->d_type == DT_DIR && !text_equal(entry->d_name, ".") &&
 		    !text_equal(entry->d_name, ".."))
 			strlist_add(ret, entry->d_name);

@@ -83,6 +83,16 @@ int folder_make(const char *path, mode_t mode)
 	return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -errno;
 }
 
+DIR *folder_open(int dir, const char *path)
+{
+	AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+	if (folder)
+		fd = -1;
+	return folder;
+}
+
 void close_dir(DIR **dir)
 {
 	if (*dir)

@@ -18,4 +18,6 @@ int file_write(int dir, const char *path, const char *text);
 int file_replace(const char *path, const char *text, mode_t mode);
 /* Makes the folder and any missing parents. */
 int folder_make(const char *path, mode_t mode);
+/* NULL on failure. A symlink is not followed. */
+DIR *folder_open(int dir, const char *path);
 void close_dir(DIR **dir);
