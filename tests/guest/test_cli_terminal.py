@@ -1,39 +1,11 @@
-"""`cgfence run` under an interactive shell, in tmux."""
+"""`run` and `watch` under an interactive shell, in tmux."""
+
+import subprocess
 
 import pytest
 
-from harness.system import cgfence_json, make_file, run, wait_until
-
-
-class Terminal:
-    def __init__(self, folder):
-        self.tmux("new-session", "-d", "-x", 120, "-y", 40, "-c", folder,
-                  "env PS1='outer$ ' bash --norc")
-        self.expect_prompt("outer$")
-
-    def tmux(self, *words):
-        return run("tmux", "-f", "/dev/null", "-S", "/home/dev/tmux", *words, check=True).stdout
-
-    def keys(self, *keys):
-        self.tmux("send-keys", *keys)
-
-    def enter(self, line):
-        self.keys("-l", "--", line + "\r")
-
-    def screen(self):
-        return self.tmux("capture-pane", "-p", "-J").rstrip()
-
-    def wait(self, condition, what):
-        try:
-            wait_until(lambda: condition(self.screen()), what, 30)
-        except AssertionError as error:
-            raise AssertionError(f"{error}:\n{self.screen()}") from None
-
-    def expect(self, text):
-        self.wait(lambda screen: text in screen, text)
-
-    def expect_prompt(self, prompt):
-        self.wait(lambda screen: screen.endswith(prompt), prompt)
+from harness.system import PATIENCE, cgfence_json, make_file, spawn, wait_until
+from harness.terminal import Terminal
 
 
 @pytest.fixture
@@ -139,3 +111,39 @@ def test_colour_only_on_a_terminal(terminal):
     terminal.expect("done-0")
     lines = terminal.tmux("capture-pane", "-p", "-e").splitlines()
     assert ["\033[32m" in line for line in lines if "Enforcing" in line] == [False, False, True]
+
+
+def test_watch_decides_with_one_key(terminal, box, home):
+    files = {key: make_file(home / f"file-{key}") for key in "mtan"}
+    assert box.read(files["m"]) == "EACCES"
+    terminal.enter("cgfence watch; echo left-$?")
+    for key, answer in zip("mtan", ("10 minutes.", "this task.", "later runs", "Refused.")):
+        assert box.read(files[key]) == "EACCES"
+        terminal.expect(f"Let {box.name} read ~/file-{key}?")
+        terminal.keys(key)
+        terminal.expect(answer)
+        assert box.read(files[key]) == ("EACCES" if key == "n" else "OK")
+    grants = cgfence_json("show", box.name)[0]["grants"]
+    assert [grant["expires"] is not None for grant in grants] == [True, False, False]
+    assert "file-a" in (home / ".config/cgfence/always.json").read_text()
+    terminal.keys("q")
+    terminal.enter("")
+    terminal.expect("left-0")
+
+
+def test_watch_answers_requests(terminal, workspace, cleanup):
+    script = """cgfence request --host 192.0.2.4:22 --reason "$(printf 'a\\033[2Jb')"; echo $?
+        cgfence request --read ../elsewhere/../.bashrc --reason docs; echo $?"""
+    process = spawn("cgfence", "run", "-q", "--name", "asker", "sh", "-c", script, cwd=workspace,
+                    stdout=subprocess.PIPE, text=True)
+    cleanup.callback(process.kill)
+    terminal.enter("cgfence watch")
+    terminal.expect("Let asker reach 192.0.2.4:22?")
+    assert "a\\x1b[2Jb" in terminal.screen()
+    terminal.keys("n")
+    terminal.expect("reason: docs")
+    terminal.keys("t")
+    terminal.expect("Let asker read ~/.bashrc?")
+    terminal.keys("t")
+    lines = process.communicate(timeout=PATIENCE)[0].splitlines()
+    assert [line.split(".")[0] for line in lines] == ["Refused", "1", "Granted", "0"]
