@@ -37,7 +37,8 @@ def start(workspace, cleanup):
 
 
 def test_streams_arguments_and_status_pass_through(confined):
-    result = confined("-q", "sh", "-c", 'cat; echo "$1" >&2; exit 7', "-", "--help \udcff", input="in")
+    result = confined("-q", "sh", "-c", 'cat; echo "$1" >&2; exit 7', "-", "--help \udcff",
+                      input="in")
     assert (result.returncode, result.stdout, result.stderr) == (7, "in", "--help \udcff\n")
 
 

@@ -106,7 +106,7 @@ const struct cli_command cli_revoke = {
 	.summary = "take a grant back",
 	.details = "Ends a grant at once. What is open already stays open. `cgfence show NAME`\n"
 		   "lists the grants.\n",
-	.examples = "  cgfence revoke fix-42 3\n",
+	.examples = "  cgfence revoke fix-42 GRANT_ID\n",
 	.options = TAKES(ALWAYS),
 	.least_words = 2,
 	.most_words = 2,

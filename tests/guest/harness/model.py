@@ -39,6 +39,8 @@ def openai_events(request, command):
 
 
 class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
     def answer(self, status, body=""):
         self.send_response(status)
         self.send_header("Content-Type", "text/event-stream")
