@@ -10,7 +10,7 @@
 #include "run/feed.h"
 #include "util/file.h"
 
-#include "support/test.h"
+#include "support/testing.h"
 
 static struct sockaddr_un address = { .sun_family = AF_UNIX };
 static char folder[32];

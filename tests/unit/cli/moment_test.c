@@ -2,7 +2,7 @@
 
 #include "cli/moment.h"
 
-#include "support/test.h"
+#include "support/testing.h"
 
 #define NOON 1798200000 /* 2026-12-25T12:00:00Z */
 

@@ -8,7 +8,7 @@
 #include "run/notices.h"
 #include "util/file.h"
 
-#include "support/test.h"
+#include "support/testing.h"
 
 static void add(struct notices *notices, const char *type, const char *message, const char *hint)
 {

@@ -5,7 +5,7 @@
 
 #include "run/scratch.h"
 
-#include "support/test.h"
+#include "support/testing.h"
 
 static char *make_scratch(void)
 {

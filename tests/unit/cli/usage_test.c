@@ -11,7 +11,7 @@
 #include "util/file.h"
 #include "util/strlist.h"
 
-#include "support/test.h"
+#include "support/testing.h"
 
 static int cgfence(const char *line, struct buffer *output)
 {

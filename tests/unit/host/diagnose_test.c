@@ -8,7 +8,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
-#include "support/test.h"
+#include "support/testing.h"
 
 static char root[64];
 static struct error error;
