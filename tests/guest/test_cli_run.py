@@ -73,7 +73,7 @@ def test_home_is_a_workspace_only_when_named(confined, home):
 def test_workspace_policy_counts_only_when_named(confined, workspace):
     make_file(workspace / ".cgfence.yaml", "version: 1\nfiles: {read: [~/elsewhere]}\n")
     unnamed = confined("cat", "../elsewhere/notes")
-    assert unnamed.returncode == 1 and "-p ./.cgfence.yaml" in unnamed.stderr
+    assert unnamed.returncode == 1 and "cgfence trust" in unnamed.stderr
     named = confined("-p", "./.cgfence.yaml", "cat", "../elsewhere/notes")
     assert named.stdout == "another project\n" and "note" not in named.stderr
 

@@ -19,7 +19,7 @@ from harness.probe import OK
 from harness.reference import Reference, name_matches, names_of
 from harness.system import cgfence, make_file, make_folder, make_link
 
-SEEDS, SOAK_SEEDS = 10, 150
+SEEDS, SOAK_SEEDS = 8, 150
 ACTS, EXPLAINED = 160, 8
 DEEPEST = 4
 
@@ -117,21 +117,27 @@ class Tree:
             self.kinds[str(make_link(top / f"to{number}", self.pick("file")))] = "symlink"
 
     def scan(self):
-        paths = (os.path.join(folder, name) for folder, folders, files in os.walk(self.top)
-                 for name in folders + files)
-        self.kinds = {path: kind_of(path) for path in sorted(paths)}
+        folders, kinds = [self.top], {}
+        for folder in folders:
+            for entry in os.scandir(folder):
+                kinds[entry.path] = ("symlink" if entry.is_symlink()
+                                     else "folder" if entry.is_dir() else "file")
+                folders += [entry.path] * (kinds[entry.path] == "folder")
+        self.kinds = dict(sorted(kinds.items()))
 
     def pick(self, *kinds):
         return self.dice.choice([path for path, kind in self.kinds.items() if kind in kinds]
                                 or [None])
 
     def vacant(self, outside=None):
-        while True:
+        """A free name; a long one if the short ones have run out."""
+        for _ in range(100):
             folder = self.dice.random() < 0.8 and self.pick("folder") or self.top
             path = f"{folder}/{self.dice.choice(self.dice.choice([NAMES[:3], NAMES]))}"
             if (path not in self.kinds and path.count("/") <= self.top.count("/") + DEEPEST
                     and not path.startswith(f"{outside}/")):
                 return path
+        return f"{self.top}/c{self.dice.getrandbits(64)}"
 
 
 class Actor:

@@ -43,6 +43,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 			   "start 30s, 10m, 2h or 7d ago, or at an RFC 3339 time" },
 	[OPTION_FOLLOW] = { "follow", NULL, "keep printing events as they happen", 'f' },
 	[OPTION_ALL] = { "all", NULL, "leave nothing out", 'a' },
+	[OPTION_FORGET] = { "forget", NULL, "stop trusting it" },
 	[OPTION_JSON] = { "json", NULL, "print JSON, one object a line" },
 	[OPTION_HELP] = { "help", NULL, "print this help", 'h' },
 };

@@ -8,8 +8,6 @@
 #include "run/scratch.h"
 #include "util/text.h"
 
-#define WORKSPACE_POLICY ".cgfence.yaml"
-
 char *own_home(void)
 {
 	const char *home = getenv("HOME");
@@ -109,23 +107,8 @@ int request_check_workspace(const struct arguments *arguments, const struct poli
 		    request->workspace, word);
 }
 
-static void note_unused_policy(const struct policy_request *request, struct strlist *notes)
-{
-	AUTO_FREE char *path = xasprintf("%s/" WORKSPACE_POLICY, request->workspace);
-
-	if (request->policies.count || access(path, F_OK) < 0)
-		return;
-	AUTO_FREE char *here = getcwd(NULL, 0);
-	AUTO_FREE char *word =
-		text_for_shell(text_equal(here, request->workspace) ? "./" WORKSPACE_POLICY : path);
-	strlist_adopt(notes, xasprintf("the workspace's " WORKSPACE_POLICY " is not loaded, as it "
-				       "may be anyone's. If you trust it, add: -p %s",
-				       word));
-}
-
 int request_resolve(struct policy_request *request, struct policy *ret, struct strlist *notes,
 		    struct error *error)
 {
-	note_unused_policy(request, notes);
 	return policy_resolve(request, ret, notes, error);
 }

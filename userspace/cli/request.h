@@ -18,6 +18,5 @@ int request_for_trial(const struct arguments *arguments, struct policy_request *
 /* Refuses a workspace that holds the home folder, unless --workspace named it. */
 int request_check_workspace(const struct arguments *arguments, const struct policy_request *request,
 			    struct error *error);
-/* policy_resolve(), with a note if the workspace has a policy that is not being used. */
 int request_resolve(struct policy_request *request, struct policy *ret, struct strlist *notes,
 		    struct error *error);

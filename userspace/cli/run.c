@@ -11,6 +11,7 @@
 #include "cli/grant.h"
 #include "cli/output.h"
 #include "cli/request.h"
+#include "policy/agent.h"
 #include "policy/environment.h"
 #include "policy/history.h"
 #include "policy/wire.h"
@@ -75,6 +76,7 @@ static int make_scratch(struct launch *launch, struct error *error)
 
 static int resolve(struct launch *launch, struct error *error)
 {
+	launch->request.command = program_on_path(launch->arguments->words[0], getenv("PATH"));
 	const int result =
 		request_resolve(&launch->request, &launch->policy, &launch->notes, error);
 
@@ -222,7 +224,7 @@ const struct cli_command cli_run = {
 		"127 if it is not found, and 125 if cgfence itself failed.\n",
 	.examples = "  cgfence run -- bash\n"
 		    "  cgfence run --host 192.0.2.4:2222 --read ~/reference -- make test\n"
-		    "  cgfence run -p ./.cgfence.yaml --name fix-42 -- ./agent\n",
+		    "  cgfence run -p node --name fix-42 -- ./agent\n",
 	.options = TAKES_POLICY_OPTIONS | TAKES(NAME) | TAKES(KEEP_FD) | TAKES(PURPOSE) |
 		   TAKES(QUIET) | TAKES(TTL) | TAKES(COPY) | TAKES(PLAIN),
 	.least_words = 1,

@@ -13,10 +13,16 @@
 #define MOST_EXPANDED_BYTES (128 << 10)
 
 static const char *const set_names[SET_COUNT] = {
-	[SET_CGFENCE_FILES] = "${cgfence_files}", [SET_GIT_STORE] = "${git_store}",
-	[SET_GIT_PARENTS] = "${git_parents}",     [SET_GIT_COMMON] = "${git_common}",
-	[SET_GIT_DIRS] = "${git_dirs}",           [SET_GIT_POINTERS] = "${git_pointers}",
-	[SET_GIT_HOOKED] = "${git_hooked}",       [SET_GIT_USER_FILES] = "${git_user_files}",
+	[SET_CGFENCE_FILES] = "${cgfence_files}",
+	[SET_AGENT_FILES] = "${agent_files}",
+	[SET_WORKSPACE_PARENTS] = "${workspace_parents}",
+	[SET_GIT_STORE] = "${git_store}",
+	[SET_GIT_PARENTS] = "${git_parents}",
+	[SET_GIT_COMMON] = "${git_common}",
+	[SET_GIT_DIRS] = "${git_dirs}",
+	[SET_GIT_POINTERS] = "${git_pointers}",
+	[SET_GIT_HOOKED] = "${git_hooked}",
+	[SET_GIT_USER_FILES] = "${git_user_files}",
 };
 
 enum path_set text_path_set(const char *text)
@@ -51,14 +57,21 @@ struct variables variables_for_checking(const char *rule_text)
 	};
 }
 
-static int look_up_environment(const struct variables *variables, const char *name, char **ret,
+/* `wanted` is NAME or NAME:-DEFAULT. */
+static int look_up_environment(const struct variables *variables, const char *wanted, char **ret,
 			       struct error *error)
 {
+	const char *fallback = strstr(wanted, ":-");
+	AUTO_FREE char *name =
+		fallback ? xstrndup(wanted, (size_t)(fallback - wanted)) : xstrdup(wanted);
 	AUTO_FREE char *prefix = xasprintf("%s=", name);
 
-	if (!*name || strpbrk(name, "=:${ "))
-		return fail(error, -EINVAL, "${env:%.200s} names no variable; write ${env:NAME}",
-			    name);
+	if (!*name || strpbrk(name, "=:${ ") ||
+	    (fallback && (!fallback[2] || strstr(fallback, "${"))))
+		return fail(error, -EINVAL,
+			    "${env:%.200s} names no variable; write ${env:NAME} or "
+			    "${env:NAME:-DEFAULT}",
+			    wanted);
 	if (!variables->environment) {
 		*ret = xstrdup("e");
 		return 0;
@@ -74,7 +87,12 @@ static int look_up_environment(const struct variables *variables, const char *na
 		*ret = xstrdup(value);
 		return 0;
 	}
-	return fail(error, -ENOKEY, "the variable %.200s is not set", name);
+	if (!fallback)
+		return fail(error, -ENOKEY, "the variable %.200s is not set", name);
+	fallback += 2;
+	*ret = starts_at_home(fallback) ? xasprintf("%s%s", variables->home, fallback + 1)
+					: xstrdup(fallback);
+	return 0;
 }
 
 /* `reference` is "${...}". */

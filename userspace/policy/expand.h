@@ -6,7 +6,9 @@
 /* Variables with any number of values. A rule that starts with one holds for each. */
 enum path_set {
 	SET_CGFENCE_FILES,
-	SET_GIT_STORE,
+	SET_AGENT_FILES,
+	SET_WORKSPACE_PARENTS,
+	SET_GIT_STORE, /* this and the rest come from the survey of git */
 	SET_GIT_PARENTS,
 	SET_GIT_COMMON,
 	SET_GIT_DIRS,

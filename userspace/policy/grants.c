@@ -62,8 +62,10 @@ const char *grants_planted_link(struct resolver *resolver, const struct route *r
 	return NULL;
 }
 
-int grants_add(struct resolver *resolver, struct path_rule *rule, bool from_workspace)
+int grants_add(struct resolver *resolver, struct path_rule *rule, bool from_workspace,
+	       const char *found_through)
 {
+	AUTO_ROUTE struct route earlier = { 0 };
 	struct draft draft = { .rule = *rule, .from_workspace = from_workspace };
 
 	*rule = (struct path_rule){ 0 };
@@ -72,6 +74,10 @@ int grants_add(struct resolver *resolver, struct path_rule *rule, bool from_work
 		route_done(&draft.route);
 		return 0;
 	}
+	if (found_through)
+		route_follow(&resolver->cache, found_through, &earlier);
+	while (earlier.links.count)
+		ARRAY_PUSH(&draft.route.links, earlier.links.items[--earlier.links.count]);
 	ARRAY_PUSH(&resolver->grants, draft);
 	return resolver_count(resolver, &draft.rule, resolver->grants.count);
 }

@@ -27,7 +27,7 @@ struct sighting {
 };
 
 /* FNV-1a. A collision can only make a link suspect. */
-static uint64_t digest(const void *bytes, size_t length)
+uint64_t history_digest(const void *bytes, size_t length)
 {
 	uint64_t sum = UINT64_C(0xcbf29ce484222325);
 
@@ -51,7 +51,7 @@ static struct sighting sight(const char *path)
 	const int64_t seconds = status.stx_ctime.tv_sec;
 
 	return (struct sighting){
-		.identity = S_ISDIR(status.stx_mode) ? digest(facts, sizeof(facts)) : 0,
+		.identity = S_ISDIR(status.stx_mode) ? history_digest(facts, sizeof(facts)) : 0,
 		.unique = born && S_ISDIR(status.stx_mode),
 		.changed = seconds < 0 || seconds > NEVER / SECOND - 3
 				   ? NEVER
@@ -68,7 +68,7 @@ bool path_is_shared(const char *path)
 static bool suspect_beneath(const struct history *history, const char *folder, const char *rest,
 			    struct sighting seen, int64_t changed)
 {
-	const uint64_t path = digest(folder, strlen(folder));
+	const uint64_t path = history_digest(folder, strlen(folder));
 
 	FOR_EACH(entry, &history->entries) {
 		const bool same_folder = seen.identity && entry->identity == seen.identity;
@@ -77,7 +77,7 @@ static bool suspect_beneath(const struct history *history, const char *folder, c
 			continue;
 		/* Another folder than the granted one may have been moved in, links and all. */
 		if ((changed >= entry->since || (!same_folder && seen.changed >= entry->since)) &&
-		    pattern_covers(entry->rest, rest))
+		    (text_equal(entry->rest, ".") ? !*rest : pattern_covers(entry->rest, rest)))
 			return true;
 	}
 	return false;
@@ -129,7 +129,8 @@ static bool parse(char *text, struct history *history)
 			return false;
 		entry->since = (int64_t)time;
 		entry->rest = text_unescape(strsep(&text, "\n"));
-		if (!entry->rest || (entry->rest[0] && !pattern_is_valid(entry->rest)))
+		if (!entry->rest || (entry->rest[0] && !text_equal(entry->rest, ".") &&
+				     !pattern_is_valid(entry->rest)))
 			return false;
 	}
 	return true;
@@ -177,6 +178,14 @@ static bool is_worth_recording(const struct policy *policy, const char *path)
 	       !(policy->tmp && path_beneath(path, policy->tmp));
 }
 
+/* Such a rule lets a folder be made, but nothing in it. */
+static bool excepts_its_content(const struct path_rule *rule)
+{
+	AUTO_FREE char *content = xasprintf("%s/*", rule->pattern);
+
+	return strlist_has(&rule->except, content);
+}
+
 /* Returns whether anything is new. The file keeps its entries in order. */
 static bool add_grants(struct history *history, const struct policy *policy, int64_t now)
 {
@@ -190,8 +199,10 @@ static bool add_grants(struct history *history, const struct policy *policy, int
 		AUTO_FREE char *path = pattern_split(rule->pattern, &rest);
 		if (!is_worth_recording(policy, path))
 			continue;
-		const struct history_entry entry = { digest(path, strlen(path)),
-						     sight(path).identity, now, xstrdup(rest) };
+		const struct history_entry entry = {
+			history_digest(path, strlen(path)), sight(path).identity, now,
+			xstrdup(!*rest && excepts_its_content(rule) ? "." : rest)
+		};
 		if (known && bsearch(&entry, history->entries.items, known, sizeof(entry), compare))
 			free(entry.rest);
 		else

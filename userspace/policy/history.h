@@ -12,7 +12,7 @@ struct history_entry {
 	uint64_t path;     /* of the rule's literal part */
 	uint64_t identity; /* of the folder that was there, which finds it again after a move */
 	int64_t since;     /* nanoseconds */
-	char *rest;        /* of the pattern */
+	char *rest;        /* of the pattern, or "." for the path alone */
 };
 
 struct history {
@@ -30,5 +30,7 @@ int history_load(const char *home, struct history *ret, struct error *error);
 /* Whether an earlier sandbox could have put this link here. Its folders hold no symlinks. */
 bool history_suspects(const struct history *history, const char *link);
 void history_done(struct history *history);
+/* Not for secrets: it only keeps names short. */
+uint64_t history_digest(const void *bytes, size_t length);
 /* Whether this lies where every sandbox can make entries. */
 bool path_is_shared(const char *path);

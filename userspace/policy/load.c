@@ -6,6 +6,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "policy/agent.h"
+#include "policy/trust.h"
 #include "util/file.h"
 #include "util/places.h"
 #include "util/text.h"
@@ -16,6 +18,7 @@ struct loader {
 	struct policy_set *set;
 	const char *home;
 	struct strlist folders;
+	struct trust trust;
 	struct error *error;
 };
 
@@ -27,6 +30,11 @@ static size_t extension_length(const char *text)
 	return text_equal(dot, ".yaml") || text_equal(dot, ".yml") ? strlen(dot) : 0;
 }
 
+static bool is_name(const char *reference)
+{
+	return !strchr(reference, '/') && !extension_length(reference);
+}
+
 static char *parent_of(const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -34,27 +42,29 @@ static char *parent_of(const char *path)
 	return slash ? xstrndup(path, (size_t)(slash - path)) : xstrdup(".");
 }
 
-static char *if_has_base(char *folder)
+static char *if_there(char *path)
 {
-	AUTO_FREE char *base = xasprintf("%s/base.yaml", folder);
-
-	if (access(base, F_OK) == 0)
-		return folder;
-	free(folder);
+	if (access(path, F_OK) == 0)
+		return path;
+	free(path);
 	return NULL;
 }
 
-/* PREFIX/share for PREFIX/bin/cgfence; the source tree's for a program anywhere in its build/. */
-static char *find_shipped(const char *program)
+/* Goes by the program's own place: PREFIX/bin, or anywhere in a checkout's build/. */
+char *own_file(const char *installed, const char *in_checkout)
 {
+	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+
+	if (!program)
+		return NULL;
 	AUTO_FREE char *folder = parent_of(program);
 	AUTO_FREE char *prefix = parent_of(folder);
-	char *found = if_has_base(xasprintf("%s/share/cgfence/policies", prefix));
+	char *found = if_there(xasprintf("%s/%s", prefix, installed));
 
 	for (char *slash; !found && (slash = strrchr(folder, '/'));) {
 		*slash = '\0';
 		if (text_equal(slash + 1, "build"))
-			return if_has_base(xasprintf("%s/policies", folder));
+			return if_there(xasprintf("%s/%s", folder, in_checkout));
 	}
 	return found;
 }
@@ -95,7 +105,7 @@ static int find_named(struct loader *loader, const char *name, char **ret)
 
 static int locate(struct loader *loader, const char *reference, const char *from, char **ret)
 {
-	if (!strchr(reference, '/') && !extension_length(reference))
+	if (is_name(reference))
 		return find_named(loader, reference, ret);
 	if (text_after(reference, "~/")) {
 		*ret = xasprintf("%s%s", loader->home, reference + 1);
@@ -120,8 +130,9 @@ static int refuse_unreadable(const char *path, int code, struct error *error)
 }
 
 /* Reads the file, unless it was loaded before. Returns its index. */
-static int admit(struct loader *loader, const char *path, struct buffer *bytes)
+static int admit(struct loader *loader, const char *path)
 {
+	AUTO_BUFFER struct buffer bytes = { 0 };
 	struct policy_set *set = loader->set;
 	struct stat status;
 
@@ -136,10 +147,15 @@ static int admit(struct loader *loader, const char *path, struct buffer *bytes)
 	if (set->count == LIMIT_POLICY_FILES)
 		return fail(loader->error, -E2BIG, "more than %d policy files; merge some",
 			    LIMIT_POLICY_FILES);
-	const int result = file_read(AT_FDCWD, path, LIMIT_POLICY_BYTES, bytes);
+	/* What was compared with the record is what counts, however the file changes now. */
+	const int result = trust_recall(&loader->trust, path, &bytes)
+				   ? 0
+				   : file_read(AT_FDCWD, path, LIMIT_POLICY_BYTES, &bytes);
 	if (result < 0)
 		return refuse_unreadable(path, result, loader->error);
-	set->files[set->count] = (struct loaded_file){ .path = xstrdup(path), .status = status };
+	set->files[set->count] =
+		(struct loaded_file){ .path = xstrdup(path), .status = status, .bytes = bytes };
+	bytes = (struct buffer){ 0 };
 	return (int)set->count++;
 }
 
@@ -172,16 +188,16 @@ static int load_parents(struct loader *loader, struct loaded_file *file)
 /* `from` and `origin` are the file and the place of an `extends`, or NULL. Returns an index. */
 static int load(struct loader *loader, const char *reference, const char *from, const char *origin)
 {
-	AUTO_BUFFER struct buffer bytes = { 0 };
 	AUTO_FREE char *path = NULL;
-	const int index = locate(loader, reference, from, &path) ?: admit(loader, path, &bytes);
+	const int index = locate(loader, reference, from, &path) ?: admit(loader, path);
 
 	if (index < 0)
 		return origin ? blame(origin, index, loader->error) : index;
 	struct loaded_file *file = &loader->set->files[index];
 	if (file->complete)
 		return index;
-	const int result = policy_file_parse(path, &bytes, &file->content, loader->error)
+	file->name = is_name(reference) ? xstrdup(reference) : NULL;
+	const int result = policy_file_parse(path, &file->bytes, &file->content, loader->error)
 				   ?: load_parents(loader, file);
 	return result ?: index;
 }
@@ -199,27 +215,64 @@ static int load_asked(struct loader *loader, const char *reference, struct buffe
 	return 0;
 }
 
+static void list_folders(struct loader *loader, uid_t owner)
+{
+	struct policy_set *set = loader->set;
+
+	set->program = realpath("/proc/self/exe", NULL);
+	set->shipped = own_file("share/cgfence/policies", "policies");
+	/* When root confines someone else, that user does not get to say what a name means. */
+	if (owner == geteuid())
+		strlist_adopt(&loader->folders, xasprintf("%s" USER_POLICY_DIR, loader->home));
+	strlist_add(&loader->folders, CONFIG_DIR "/policies");
+	if (set->shipped)
+		strlist_add(&loader->folders, set->shipped);
+}
+
+bool policy_name_exists(const char *home, const char *name)
+{
+	AUTO_POLICY_SET struct policy_set set = { 0 };
+	AUTO_FREE char *path = NULL;
+	struct error error;
+	struct loader loader = { .set = &set, .home = home, .error = &error };
+
+	list_folders(&loader, geteuid());
+	const bool exists = is_name(name) && find_named(&loader, name, &path) == 0;
+	strlist_done(&loader.folders);
+	return exists;
+}
+
+static int load_defaults(struct loader *loader, const struct policy_request *request,
+			 struct buffer *name, struct strlist *notes)
+{
+	const struct agent *agent = agent_of(request->command);
+	AUTO_FREE char *workspace =
+		request->uid == geteuid() ? realpath(request->workspace, NULL) : NULL;
+	int result = load_asked(loader, agent ? agent->preset : "base", name);
+
+	if (result < 0 || !workspace ||
+	    !trust_check(&loader->trust, request->home, workspace, notes))
+		return result;
+	AUTO_FREE char *path = workspace_policy_path(workspace);
+	loader->set->trust_record = xstrdup(loader->trust.path);
+	return load_asked(loader, path, name);
+}
+
 int policy_set_load(struct policy_set *set, const struct policy_request *request,
-		    struct error *error)
+		    struct strlist *notes, struct error *error)
 {
 	struct loader loader = { .set = set, .home = request->home, .error = error };
 	AUTO_BUFFER struct buffer name = { 0 };
 	int result = 0;
 
-	set->program = realpath("/proc/self/exe", NULL);
-	set->shipped = set->program ? find_shipped(set->program) : NULL;
-	/* When root confines someone else, that user does not get to say what a name means. */
-	if (request->uid == geteuid())
-		strlist_adopt(&loader.folders, xasprintf("%s" USER_POLICY_DIR, request->home));
-	strlist_add(&loader.folders, CONFIG_DIR "/policies");
-	if (set->shipped)
-		strlist_add(&loader.folders, set->shipped);
+	list_folders(&loader, request->uid);
 	if (!request->policies.count)
-		result = load_asked(&loader, "base", &name);
+		result = load_defaults(&loader, request, &name, notes);
 	for (size_t i = 0; result == 0 && i < request->policies.count; i++)
 		result = load_asked(&loader, request->policies.items[i], &name);
 	set->name = xstrndup(buffer_text(&name), LIMIT_POLICY_NAME_BYTES);
 	strlist_done(&loader.folders);
+	trust_done(&loader.trust);
 	return result;
 }
 
@@ -227,10 +280,13 @@ void policy_set_done(struct policy_set *set)
 {
 	FOR_EACH_FILE(file, set) {
 		free(file->path);
+		free(file->name);
+		buffer_done(&file->bytes);
 		policy_file_done(&file->content);
 	}
 	free(set->parents_first.items);
 	free(set->name);
+	free(set->trust_record);
 	free(set->program);
 	free(set->shipped);
 	*set = (struct policy_set){ 0 };

@@ -7,10 +7,13 @@
 #include "policy/parse.h"
 #include "policy/resolve.h"
 
-#define USER_POLICY_DIR "/.config/cgfence/policies"
+#define USER_CONFIG_DIR "/.config/cgfence"
+#define USER_POLICY_DIR USER_CONFIG_DIR "/policies"
 
 struct loaded_file {
 	char *path;
+	char *name; /* that it was found by, or NULL */
+	struct buffer bytes;
 	struct stat status;
 	struct policy_file content; /* its mode is the inherited one, unless it states its own */
 	uint64_t inherits;          /* a bit for each file that it extends, however indirectly */
@@ -23,6 +26,7 @@ struct policy_set {
 	ARRAY(struct loaded_file *) parents_first;
 	char *name;
 	enum policy_mode mode;
+	char *trust_record;      /* its path, if the workspace's policy was loaded on trust */
 	char *program, *shipped; /* this program and its policies' folder, or NULL */
 };
 
@@ -32,10 +36,13 @@ struct policy_set {
 
 /* `set` needs policy_set_done() after a failure too. */
 int policy_set_load(struct policy_set *set, const struct policy_request *request,
-		    struct error *error);
+		    struct strlist *notes, struct error *error);
 /* Marks the entries that the files' and the request's `without` name. */
 int policy_set_drop(struct policy_set *set, const struct policy_request *request,
 		    struct error *error);
+bool policy_name_exists(const char *home, const char *name);
+/* A file that comes with cgfence: PREFIX/`installed`, or else `in_checkout` in the source tree. */
+char *own_file(const char *installed, const char *in_checkout);
 void policy_set_done(struct policy_set *set);
 
 static inline bool file_extends(const struct policy_set *set, const struct loaded_file *file,

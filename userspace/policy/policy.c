@@ -72,6 +72,7 @@ void policy_copy(const struct policy *from, struct policy *ret)
 		.tmp = from->tmp ? xstrdup(from->tmp) : NULL,
 		.exec_listed = from->exec_listed,
 		.limits = from->limits,
+		.agent = from->agent,
 	};
 	policy_add_rules(ret, from);
 	FOR_EACH(rule, &from->secrets)

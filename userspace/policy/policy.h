@@ -100,6 +100,9 @@ struct policy {
 	struct strlist quiet_paths; /* patterns */
 	struct strlist quiet_peers; /* host names, addresses and @names, as written */
 	struct strlist args;
+	/* "claude", "codex" or "gemini" if that is the command and its preset is loaded. Not sent.
+	 */
+	const char *agent;
 };
 
 #define AUTO_POLICY AUTO(policy_done)

@@ -12,5 +12,6 @@ void policy_request_done(struct policy_request *request)
 	free(request->workspace);
 	free(request->home);
 	free(request->tmp);
+	free(request->command);
 	*request = (struct policy_request){ 0 };
 }

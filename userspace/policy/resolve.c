@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "policy/agent.h"
 #include "policy/cite.h"
 #include "policy/destination.h"
 #include "policy/resolver.h"
@@ -134,12 +135,17 @@ static int find_places(struct resolver *resolver)
 
 static int load_files(struct resolver *resolver)
 {
-	const int result = policy_set_load(&resolver->set, resolver->request, resolver->error);
+	const int result = policy_set_load(&resolver->set, resolver->request, resolver->notes,
+					   resolver->error);
+	const struct agent *agent = agent_of(resolver->request->command);
 
 	resolver->policy.name = TAKE(resolver->set.name);
 	resolver->policy.audit = resolver->request->audit || resolver->set.mode == MODE_AUDIT;
-	FOR_EACH_FILE(file, &resolver->set)
+	FOR_EACH_FILE(file, &resolver->set) {
 		resolver->policy.exec_listed |= file->content.lists_programs;
+		if (agent && text_equal(file->name, agent->preset))
+			resolver->policy.agent = agent->command;
+	}
 	return result ?: policy_set_drop(&resolver->set, resolver->request, resolver->error);
 }
 

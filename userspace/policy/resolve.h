@@ -8,13 +8,14 @@
 
 /* Enough to resolve the same policy again for `reload`. */
 struct policy_request {
-	struct strlist policies;    /* names or absolute files; empty means `base` */
+	struct strlist policies;    /* names or absolute files; empty means the defaults */
 	struct strlist read, write; /* flags: absolute, and literal in every byte */
 	struct strlist hosts, without;
 	bool audit;
 	char *workspace; /* absolute; may still hold symlinks */
 	char *home;
-	char *tmp; /* NULL leaves out the rules that name ${tmp} */
+	char *tmp;     /* NULL leaves out the rules that name ${tmp} */
+	char *command; /* the program to run as PATH leads to it, or NULL */
 	uid_t uid;
 	/* NAME=VALUE for ${env:NAME}. Resolving prunes it to the variables that were used. */
 	struct strlist environment;

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "policy/agent.h"
 #include "policy/git.h"
 #include "policy/pattern.h"
 #include "policy/resolver.h"
@@ -73,7 +74,7 @@ static int expand_excepts(struct resolver *resolver, const struct entry *entry,
 
 static bool is_from_workspace(const char *text)
 {
-	return text_is_relative(text) || strstr(text, "${workspace}") || text_after(text, "${git_");
+	return text_is_relative(text) || strstr(text, "${workspace") || text_after(text, "${git_");
 }
 
 static int add_rule(struct resolver *resolver, const struct entry *entry, const char *text,
@@ -100,7 +101,9 @@ static int add_rule(struct resolver *resolver, const struct entry *entry, const 
 		return blame(entry->source.origin, result, resolver->error);
 	rule.source = rule_source_copy(&entry->source);
 	return restricts ? relink_restriction(resolver, &rule)
-			 : grants_add(resolver, &rule, is_from_workspace(text));
+			 : grants_add(resolver, &rule, is_from_workspace(text),
+				      variables->set == SET_AGENT_FILES ? resolver->request->command
+									: NULL);
 }
 
 /* `type: file` covers nothing beneath a name, so after a final ** the files there need a rule. */
@@ -124,7 +127,7 @@ static int add_entry(struct resolver *resolver, const struct entry *entry)
 
 	variables.set = text_path_set(entry->source.text);
 	if (variables.set != SET_NONE) {
-		if (variables.set != SET_CGFENCE_FILES && !resolver->git_surveyed)
+		if (variables.set >= SET_GIT_STORE && !resolver->git_surveyed)
 			result = survey_git(resolver);
 		FOR_EACH(value, &resolver->sets[variables.set]) {
 			variables.set_value = *value;
@@ -175,7 +178,7 @@ static int add_flags(struct resolver *resolver, enum rule_kind kind, const struc
 			return fail(resolver->error, -EINVAL,
 				    "%s: \"%.200s\" is not an absolute path", flag, *path);
 		struct path_rule rule = literal_rule(resolver, kind, *path, flag);
-		const int result = grants_add(resolver, &rule, false);
+		const int result = grants_add(resolver, &rule, false, NULL);
 		if (result < 0)
 			return result;
 	}
@@ -203,11 +206,23 @@ static void find_own_files(struct resolver *resolver)
 
 	if (set->program)
 		strlist_add(files, set->program);
+	if (set->trust_record)
+		strlist_adopt(files, route_target(&resolver->cache, set->trust_record));
 	if (set->shipped)
 		strlist_adopt(files, route_target(&resolver->cache, set->shipped));
 	FOR_EACH_FILE(file, set)
 		if (S_ISREG(file->status.st_mode))
 			strlist_adopt(files, route_target(&resolver->cache, file->path));
+}
+
+static void find_parents(struct resolver *resolver)
+{
+	AUTO_FREE char *folder = xstrdup(resolver->policy.workspace);
+
+	for (char *slash; (slash = strrchr(folder, '/')) && slash[1];) {
+		*slash = '\0';
+		strlist_add(&resolver->sets[SET_WORKSPACE_PARENTS], *folder ? folder : "/");
+	}
 }
 
 static int add_built_in(struct resolver *resolver, enum rule_kind kind, const char *path)
@@ -231,9 +246,12 @@ static int protect_policy_file(struct resolver *resolver, const char *path)
 
 static int add_built_ins(struct resolver *resolver)
 {
+	AUTO_FREE char *settings = xasprintf("%s" USER_CONFIG_DIR, resolver->policy.home);
 	AUTO_FREE char *policies = xasprintf("%s" USER_POLICY_DIR, resolver->policy.home);
 	AUTO_FREE char *history = xasprintf("%s" HISTORY_DIR, resolver->policy.home);
-	const char *const folders[] = { policies, history, CONFIG_DIR, RUN_DIR, STATE_DIR };
+	const char *const folders[] = {
+		settings, policies, history, CONFIG_DIR, RUN_DIR, STATE_DIR
+	};
 	int result = add_built_in(resolver, RULE_DENY, LOG_DIR);
 
 	for (size_t i = 0; i < COUNT_OF(folders); i++)
@@ -252,6 +270,9 @@ int resolve_paths(struct resolver *resolver)
 		return result;
 	find_starts(resolver);
 	find_own_files(resolver);
+	find_parents(resolver);
+	agent_find_files(&resolver->variables, resolver->request->command, &resolver->cache,
+			 &resolver->sets[SET_AGENT_FILES]);
 	result = add_flags(resolver, RULE_READ, &resolver->request->read, "--read");
 	result = result ?: add_entries(resolver, false);
 	result = result ?: grants_finish(resolver);

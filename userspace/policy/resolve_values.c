@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "policy/agent.h"
 #include "policy/pattern.h"
 #include "policy/resolver.h"
 #include "util/text.h"
@@ -103,8 +104,13 @@ int resolve_args(struct resolver *resolver)
 {
 	int result = 0;
 
-	FOR_EACH(file, &resolver->set.parents_first)
-		result = result ?: add_args(resolver, *file);
+	/* An agent's arguments would mean nothing to a shell that is started under its preset. */
+	FOR_EACH(file, &resolver->set.parents_first) {
+		const struct agent *agent = agent_of_preset((*file)->name);
+
+		if (!agent || agent == agent_of(resolver->request->command))
+			result = result ?: add_args(resolver, *file);
+	}
 	return result;
 }
 

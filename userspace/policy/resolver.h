@@ -60,7 +60,9 @@ int resolve_deny(struct resolver *resolver, const struct entry *entry);
 int resolve_secret(struct resolver *resolver, const struct entry *entry);
 
 /* grants.c: allowing rules are collected first, since each can make another's links suspect. */
-int grants_add(struct resolver *resolver, struct path_rule *rule, bool from_workspace);
+/* `found_through` is a path whose symlinks led to this rule's path, or NULL. */
+int grants_add(struct resolver *resolver, struct path_rule *rule, bool from_workspace,
+	       const char *found_through);
 int grants_finish(struct resolver *resolver);
 /* The first link of the route that a sandbox could have made, or NULL. */
 const char *grants_planted_link(struct resolver *resolver, const struct route *route);

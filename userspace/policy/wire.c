@@ -125,6 +125,7 @@ json_t *policy_request_to_json(const struct policy_request *request)
 	json_object_set_new(json, "workspace", json_from_bytes(request->workspace));
 	json_object_set_new(json, "home", json_from_bytes(request->home));
 	json_object_set_new(json, "tmp", json_from_bytes(request->tmp));
+	json_object_set_new(json, "command", json_from_bytes(request->command));
 	json_object_set_new(json, "environment", json_from_strlist(&request->environment));
 	return json;
 }
@@ -358,6 +359,7 @@ int policy_request_from_json(const json_t *json, struct policy_request *ret, str
 	request.workspace = take_text(&reader, "workspace");
 	request.home = take_text(&reader, "home");
 	request.tmp = take_text(&reader, "tmp");
+	request.command = take_text(&reader, "command");
 	request.uid = to_number(&reader, take(&reader, "uid"), UINT32_MAX - 1);
 	reader.malformed |= !is_absolute(request.workspace) || !is_absolute(request.home) ||
 			    (request.tmp && !is_absolute(request.tmp));

@@ -1,0 +1,18 @@
+# The helper through which `import` and `init` read TOML.
+
+$(BUILD)/toml-to-json: userspace/toml/main.cpp
+	$(call say,CXX,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CXX) -std=c++17 -Wall -Wextra -Werror $(CFLAGS) $(LDFLAGS) -DTOML_HEADER_ONLY=0 \
+		-DTOML_SHARED_LIB=1 $< -ltomlplusplus -o $@
+
+.PHONY: install-toml uninstall-toml
+all unit coverage: | $(BUILD)/toml-to-json
+install: install-toml
+uninstall: uninstall-toml
+
+install-toml: $(BUILD)/toml-to-json
+	install -D -m 755 -t $(DESTDIR)$(PREFIX)/libexec/cgfence $<
+
+uninstall-toml:
+	rm -rf $(DESTDIR)$(PREFIX)/libexec/cgfence

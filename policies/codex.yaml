@@ -1,0 +1,61 @@
+# Codex. Its logins and history last; nothing that a later start would run can be changed.
+version: 1
+
+files:
+  read:
+    - ${agent_files}
+    - ${env:CODEX_HOME:-~/.codex}
+    - ~/.agents/skills
+    - ${workspace_parents}/AGENTS.md
+    # Named one by one, as each may be a link into a folder of dotfiles.
+    - ${env:CODEX_HOME:-~/.codex}/config.toml
+    - ${env:CODEX_HOME:-~/.codex}/AGENTS.md
+    - ${env:CODEX_HOME:-~/.codex}/hooks.json
+    - ${env:CODEX_HOME:-~/.codex}/rules
+    - ${env:CODEX_HOME:-~/.codex}/skills
+
+  write:
+    - path: ${env:CODEX_HOME:-~/.codex}
+      except: ${env:CODEX_HOME:-~/.codex}/*
+    - ${env:CODEX_HOME:-~/.codex}/auth.json
+    - ${env:CODEX_HOME:-~/.codex}/history.jsonl
+    - ${env:CODEX_HOME:-~/.codex}/session_index.jsonl
+    - ${env:CODEX_HOME:-~/.codex}/installation_id
+    - ${env:CODEX_HOME:-~/.codex}/version.json
+    - ${env:CODEX_HOME:-~/.codex}/.sandbox_migration
+    - ${env:CODEX_HOME:-~/.codex}/*.sqlite
+    - ${env:CODEX_HOME:-~/.codex}/*.sqlite-wal
+    - ${env:CODEX_HOME:-~/.codex}/*.sqlite-shm
+    - ${env:CODEX_HOME:-~/.codex}/*.sqlite-journal
+    - ${env:CODEX_HOME:-~/.codex}/.tmp?*
+    - ${env:CODEX_HOME:-~/.codex}/archived_sessions
+    - ${env:CODEX_HOME:-~/.codex}/log
+    - ${env:CODEX_HOME:-~/.codex}/sessions
+    - ${env:CODEX_HOME:-~/.codex}/shell_snapshots
+    - ${env:CODEX_HOME:-~/.codex}/thread-writer-locks
+    - ${env:CODEX_HOME:-~/.codex}/tmp
+
+  protect:
+    - path: ${env:CODEX_HOME:-~/.codex}/config.toml
+      reason: &later A later start of Codex would run what it names.
+    - {path: "${env:CODEX_HOME:-~/.codex}/.env", reason: *later}
+    - {path: "${env:CODEX_HOME:-~/.codex}/environments.toml", reason: *later}
+    - {path: "${env:CODEX_HOME:-~/.codex}/hooks.json", reason: *later}
+    - {path: "${env:CODEX_HOME:-~/.codex}/packages", reason: *later}
+    - {path: "${env:CODEX_HOME:-~/.codex}/rules", reason: *later}
+    - {path: "${env:CODEX_HOME:-~/.codex}/skills", reason: *later}
+
+network:
+  allow: [api.openai.com, auth.openai.com, chatgpt.com]
+
+env:
+  keep: [OPENAI_API_KEY, CODEX_API_KEY]
+
+quiet:
+  - ab.chatgpt.com
+  - github.com
+  - api.github.com
+  - ~/.netrc
+  - ${env:CODEX_HOME:-~/.codex}/.tmp
+  - ${env:CODEX_HOME:-~/.codex}/skills
+  - ${env:CODEX_HOME:-~/.codex}/models_cache.json

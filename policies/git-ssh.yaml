@@ -1,0 +1,15 @@
+# Git over SSH through your running ssh-agent. Key files stay hidden, but the agent signs for
+# whichever host can be reached. Name the host yourself, as in --host git.example.org:22.
+version: 1
+without: [hide ~/.ssh]
+
+files:
+  read: &public [~/.ssh/config, ~/.ssh/config.d, ~/.ssh/known_hosts, ~/.ssh/*.pub]
+  protect: [~/.ssh]
+  hide:
+    - {path: ~/.ssh, except: *public}
+
+network:
+  sockets: ["${env:SSH_AUTH_SOCK}"]
+
+quiet: [~/.ssh/known_hosts*]

@@ -1,0 +1,21 @@
+# Go. `cgfence init` adds your module proxy.
+version: 1
+
+files:
+  read:
+    - ~/sdk/go*
+    - ~/.config/go/env
+    - ${env:GOPATH:-~/go}/bin
+    - ${workspace_parents}/go.mod
+    - ${workspace_parents}/go.work
+  write:
+    - {path: ~/.cache, except: ~/.cache/*}
+    - path: ${env:GOPATH:-~/go}
+      except: ${env:GOPATH:-~/go}/*
+    - ${env:GOPATH:-~/go}/pkg
+    - ${env:GOCACHE:-~/.cache/go-build}
+  protect:
+    - ${env:GOPATH:-~/go}/bin
+    - ~/.config/go/env
+
+quiet: [~/.netrc, ~/.config/go/telemetry]

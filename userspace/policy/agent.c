@@ -1,0 +1,76 @@
+#include "policy/agent.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/text.h"
+
+#define PACKAGES "/node_modules"
+
+static const struct agent agents[] = {
+	{ "claude", "claude-code" },
+	{ "codex", "codex" },
+	{ "gemini", "gemini" },
+};
+
+const struct agent *agent_of(const char *program)
+{
+	for (size_t i = 0; program && program[0] == '/' && i < COUNT_OF(agents); i++)
+		if (text_equal(basename(program), agents[i].command))
+			return &agents[i];
+	return NULL;
+}
+
+const struct agent *agent_of_preset(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(agents); i++)
+		if (text_equal(name, agents[i].preset))
+			return &agents[i];
+	return NULL;
+}
+
+static char *if_runnable(const char *folder, const char *program)
+{
+	AUTO_FREE char *here = folder[0] == '/' ? NULL : getcwd(NULL, 0);
+	AUTO_FREE char *joined = xasprintf("%s/%s/%s", here ?: "", folder, program);
+	AUTO_FREE char *path = path_tidy(joined);
+	struct stat status;
+
+	return access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode)
+		       ? TAKE(path)
+		       : NULL;
+}
+
+char *program_on_path(const char *program, const char *search_path)
+{
+	AUTO_FREE char *folders = xstrdup(search_path ?: "/bin:/usr/bin");
+	char *found = NULL;
+
+	if (strchr(program, '/'))
+		return if_runnable(program[0] == '/' ? "/" : ".", program);
+	for (char *rest = folders, *folder; !found && (folder = strsep(&rest, ":"));)
+		found = if_runnable(folder, program);
+	return found;
+}
+
+void agent_find_files(const struct variables *variables, const char *program,
+		      struct route_cache *cache, struct strlist *ret)
+{
+	AUTO_FREE char *search_path = NULL;
+	struct error unset;
+
+	if (!agent_of(program))
+		return;
+	AUTO_FREE char *target = route_target(cache, program);
+	/* The outermost, since an agent's parts and dependencies are sibling packages. */
+	char *packages = strstr(target, PACKAGES "/");
+	if (packages)
+		packages[strlen(PACKAGES)] = '\0';
+	strlist_add(ret, target);
+	if (!packages || expand_value(variables, "${env:PATH}", &search_path, &unset) < 0)
+		return;
+	char *node = program_on_path("node", search_path);
+	if (node)
+		strlist_adopt(ret, node);
+}
