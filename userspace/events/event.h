@@ -15,6 +15,8 @@ struct event_subject {
 	uid_t owner;
 };
 
+/* libevent has a function of this name, and the linker must not take one for the other. */
+#define event_new log_event_new
 /* `subject` and `when` may be NULL. The log fills in `seq`. */
 json_t *event_new(const char *type, const struct event_subject *subject,
 		  const struct timespec *when);
