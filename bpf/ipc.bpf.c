@@ -78,11 +78,27 @@ int BPF_PROG(guard_msgctl, struct kern_ipc_perm *object)
 	return guard_ipc(object);
 }
 
+/* The kernel makes such a key before it asks a root helper for another, say by a DNS query. */
+static __always_inline bool starts_upcall(const struct key *key)
+{
+	union {
+		char text[8];
+		__u64 word;
+	} type = { 0 }, upcall = { { '.', 'r', 'e', 'q', 'u', 'e', 's', 't' } };
+
+	bpf_probe_read_kernel(type.text, sizeof(type.text), BPF_CORE_READ(key, type, name));
+	return type.word == upcall.word;
+}
+
 /* The user's own keyrings are made on first use, by whoever comes first, and shared by all. */
 SEC("lsm/key_alloc")
 int BPF_PROG(mark_key, struct key *key, const struct cred *owner, unsigned long flags)
 {
-	return mark_new(key, MARK_KEY, flags & KEY_ALLOC_UID_KEYRING ? 0 : current_sandbox());
+	const __u32 handle = current_sandbox();
+
+	if (handle && starts_upcall(key))
+		return forbid(handle, OP_PRIVILEGE, CAUSE_KEY_UPCALL, 0, -EPERM);
+	return mark_new(key, MARK_KEY, flags & KEY_ALLOC_UID_KEYRING ? 0 : handle);
 }
 
 /* EPERM, since after EACCES the kernel still lets a key's possessor read it. */

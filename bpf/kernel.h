@@ -286,7 +286,12 @@ struct kern_ipc_perm {
 	int id;
 };
 
+struct key_type {
+	const char *name;
+};
+
 struct key {
+	struct key_type *type;
 	int serial;
 };
 

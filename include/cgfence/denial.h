@@ -59,6 +59,7 @@ enum cause {
 	CAUSE_BPF,
 	CAUSE_PERF,
 	CAUSE_BORROWED_CREDENTIALS,
+	CAUSE_KEY_UPCALL,
 };
 
 enum target_kind {

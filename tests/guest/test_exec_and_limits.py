@@ -9,7 +9,7 @@ from harness.sandbox import make_policy
 
 
 def test_exec_deny(sandbox, workspace):
-    box = sandbox(policy={"exec": {"deny": ["/bin/false", "tools"]}})
+    box = sandbox(policy={"exec": {"deny": ["/bin/false", "./tools"]}})
     shutil.copy("/bin/true", make_folder(workspace / "tools") / "mine")
     make_link(workspace / "alias", "/usr/bin/false")
     assert box.execute("/usr/bin/true") == box.read("/usr/bin/false") == OK
@@ -21,7 +21,7 @@ def test_exec_deny(sandbox, workspace):
 
 
 def test_exec_allow(sandbox, workspace):
-    allowed = ["/usr/bin/true", "/bin/sh", "build", shutil.which("probe")]
+    allowed = ["/usr/bin/true", "/bin/sh", "./build", shutil.which("probe")]
     box = sandbox(policy={"exec": {"allow": allowed}})
     make_file(workspace / "build/script", "#!/bin/sh\n", mode=0o755)
     make_file(workspace / "build/other", "#!/bin/bash\n", mode=0o755)

@@ -122,6 +122,8 @@ static struct act act_on_number(const struct refusal *refusal)
 		return act_on("using", xasprintf("capability %u", number));
 	case CAUSE_BPF:
 		return act_on("calling", xstrdup("bpf()"));
+	case CAUSE_KEY_UPCALL:
+		return act_on("calling", xstrdup("request_key()"));
 	case CAUSE_PERF:
 		return act_on("calling", xstrdup("perf_event_open()"));
 	case CAUSE_BORROWED_CREDENTIALS:

@@ -33,6 +33,7 @@ static const char *const cause_clauses[] = {
 	[CAUSE_CAPABILITY] = "it gives power over the whole machine",
 	[CAUSE_BPF] = "it could loosen the sandbox",
 	[CAUSE_PERF] = "it could watch processes outside the sandbox",
+	[CAUSE_KEY_UPCALL] = "a helper outside the sandbox would act on it",
 	[CAUSE_BORROWED_CREDENTIALS] = "they may not be the sandbox's own",
 };
 
