@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness.system import PATIENCE, cgfence_json, make_file, spawn, wait_until
+from harness.system import PATIENCE, cgfence_json, make_file, make_link, spawn, wait_until
 from harness.terminal import Terminal
 
 
@@ -131,9 +131,21 @@ def test_watch_decides_with_one_key(terminal, box, home):
     terminal.expect("left-0")
 
 
+def test_watch_shows_where_a_path_really_leads(terminal, box, home):
+    terminal.enter("cgfence watch")
+    assert box.read(make_file(home / "swapped")) == "EACCES"
+    terminal.expect("read ~/swapped?")
+    (home / "swapped").unlink()
+    make_link(home / "swapped", "elsewhere/notes", "root")
+    terminal.keys("t")
+    terminal.expect("read ~/elsewhere/notes?")
+    assert box.read(home / "elsewhere/notes") == "EACCES"
+
+
 def test_watch_answers_requests(terminal, workspace, cleanup):
+    make_link(workspace / "link", "../elsewhere")
     script = """cgfence request --host 192.0.2.4:22 --reason "$(printf 'a\\033[2Jb')"; echo $?
-        cgfence request --read ../elsewhere/../.bashrc --reason docs; echo $?"""
+        cgfence request --read link --reason docs; echo $?"""
     process = spawn("cgfence", "run", "-q", "--name", "asker", "sh", "-c", script, cwd=workspace,
                     stdout=subprocess.PIPE, text=True)
     cleanup.callback(process.kill)
@@ -141,9 +153,7 @@ def test_watch_answers_requests(terminal, workspace, cleanup):
     terminal.expect("Let asker reach 192.0.2.4:22?")
     assert "a\\x1b[2Jb" in terminal.screen()
     terminal.keys("n")
-    terminal.expect("reason: docs")
-    terminal.keys("t")
-    terminal.expect("Let asker read ~/.bashrc?")
+    terminal.expect("Let asker read ~/elsewhere?")
     terminal.keys("t")
     lines = process.communicate(timeout=PATIENCE)[0].splitlines()
     assert [line.split(".")[0] for line in lines] == ["Refused", "1", "Granted", "0"]

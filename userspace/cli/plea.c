@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/moment.h"
 #include "cli/output.h"
+#include "policy/route.h"
 #include "run/confinement.h"
 
 /* Shorter than the two minutes after which agents give up on a command. */
@@ -32,6 +33,15 @@ static int report(const struct arguments *arguments, const json_t *asked, const 
 	return granted ? EXIT_YES : answer ? EXIT_NO : EXIT_NO_ANSWER;
 }
 
+/* The user should see, and `allow` should match, the place itself. */
+static void follow_links(struct access *access)
+{
+	AUTO(route_cache_done) struct route_cache cache = { 0 };
+	AUTO_FREE char *typed = TAKE(access->target);
+
+	access->target = *typed == '/' ? route_target(&cache, typed) : TAKE(typed);
+}
+
 static int plead(const struct arguments *arguments)
 {
 	const char *reason = option_value(arguments, OPTION_REASON);
@@ -52,6 +62,7 @@ static int plead(const struct arguments *arguments)
 		return complain(
 			EXIT_NO_ANSWER,
 			"`request` is for inside a sandbox. From here, use `cgfence allow`.");
+	follow_links(&access);
 	access_to_json(&access, request);
 	json_object_set_new(request, "reason", json_from_bytes(reason));
 	int result = ask_with(&client, request, -1, ASK_TIMEOUT_MS, &asked, &error);

@@ -7,7 +7,7 @@
 
 #define MOST_FLAGS 4
 
-/* A flag cannot beat a restriction, so for one of those the way is to drop it. */
+/* A flag cannot beat a restriction, so that has to be dropped as well. */
 static char *flag_for(const json_t *denial)
 {
 	const char *access = json_get_text(denial, "access");
@@ -18,8 +18,10 @@ static char *flag_for(const json_t *denial)
 		return NULL;
 	const char *restriction =
 		text_after(rule, "deny ") ?: text_after(rule, "hide ") ?: text_after(rule, "protect ");
-	AUTO_FREE char *word = text_for_shell(restriction ?: target);
-	return xasprintf("--%s %s", restriction ? "without" : access, word);
+	AUTO_FREE char *word = text_for_shell(target);
+	AUTO_FREE char *dropped = text_for_shell(restriction ?: "");
+	return restriction ? xasprintf("--without %s --%s %s", dropped, access, word)
+			   : xasprintf("--%s %s", access, word);
 }
 
 void summary_add(struct summary *summary, const json_t *denial)
