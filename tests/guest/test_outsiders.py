@@ -158,6 +158,9 @@ def test_keys(box, outsider, unconfined):
     box.call("keyctl", KEYCTL_JOIN_SESSION_KEYRING, 0)
     own = box.call("add_key", "user", "own", b"secret", 6, KEY_SPEC_SESSION_KEYRING)
     assert box.attempt("keyctl", KEYCTL_READ, own, bytes(8), 8) == OK
+    assert box.attempt("request_key", "user", "own", 0, 0) == OK
+    assert box.attempt("request_key", "user", "new", "for a helper", 0) == "EPERM"
+    assert box.denial(target="request_key()")["rule"] == "built in"
 
 
 def new_terminal(probe):

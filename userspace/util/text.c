@@ -44,10 +44,21 @@ static bool starts_an_escape(const char *bytes, size_t length)
 	       isxdigit((unsigned char)bytes[2]) && isxdigit((unsigned char)bytes[3]);
 }
 
+/* Most text is printable ASCII without a backslash, which every escape leaves as it is. */
+static bool is_plain(const char *bytes, size_t length)
+{
+	for (size_t at = 0; at < length; at++)
+		if (bytes[at] < ' ' || bytes[at] > '~' || bytes[at] == '\\')
+			return false;
+	return true;
+}
+
 static char *escape(const char *bytes, size_t length, bool for_terminal, const char *also)
 {
 	struct buffer out = { 0 };
 
+	if (!*also && is_plain(bytes, length))
+		return xstrndup(bytes, length);
 	for (size_t at = 0, size; at < length; at += size) {
 		uint32_t point = 0;
 
@@ -77,6 +88,8 @@ char *text_unescape(const char *text)
 {
 	AUTO_BUFFER struct buffer out = { 0 };
 
+	if (!strchr(text, '\\'))
+		return xstrdup(text);
 	for (size_t at = 0, length = strlen(text); at < length; at++) {
 		char byte = text[at];
 
