@@ -18,7 +18,8 @@ from harness.system import make_file, make_folder
 
 IPC_CREAT, IPC_RMID, IPC_STAT = 0o1000, 0, 2
 KEY_SPEC_USER_KEYRING, KEY_SPEC_SESSION_KEYRING = -4, -3
-KEYCTL_JOIN_SESSION_KEYRING, KEYCTL_UPDATE, KEYCTL_SETPERM, KEYCTL_READ = 1, 2, 5, 11
+KEYCTL_GET_KEYRING_ID, KEYCTL_JOIN_SESSION_KEYRING, KEYCTL_UPDATE = range(3)
+KEYCTL_SETPERM, KEYCTL_READ = 5, 11
 TIOCSPTLCK, TIOCGPTN = 0x40045431, 0x80045430
 F_SETOWN_EX, F_OWNER_PID, FIOSETOWN = 15, 1, 0x8901
 ONLY_SIGIO = struct.pack("Q", 1 << signal.SIGIO - 1)
@@ -153,7 +154,9 @@ def test_keys(box, outsider, unconfined):
     outsider.call("keyctl", KEYCTL_SETPERM, theirs, 0x3F3F0000)
     assert box.attempt("keyctl", KEYCTL_READ, theirs, bytes(8), 8) == "ENOKEY"  # as any refusal
     assert box.attempt("keyctl", KEYCTL_UPDATE, theirs, b"x", 1) == "EPERM"
-    assert box.attempt("add_key", "user", "planted", b"x", 1, KEY_SPEC_USER_KEYRING) == "EPERM"
+    assert box.attempt("add_key", "user", "planted", b"x", 1, KEY_SPEC_USER_KEYRING) == "ENOKEY"
+    keyring = outsider.call("keyctl", KEYCTL_GET_KEYRING_ID, KEY_SPEC_USER_KEYRING, 0)
+    assert box.attempt("add_key", "user", "planted", b"x", 1, keyring) == "EPERM"
     assert unconfined().attempt("keyctl", KEYCTL_READ, theirs, bytes(8), 8) == OK
     box.call("keyctl", KEYCTL_JOIN_SESSION_KEYRING, 0)
     own = box.call("add_key", "user", "own", b"secret", 6, KEY_SPEC_SESSION_KEYRING)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from . import syscalls
 from .system import PATIENCE, spawn
 
-ARENA = 0x10000000
+ARENA = 0x100000
 CALL, CALL_32, COPY, FORK, SPAWN, EXECUTE = range(6)
 OK = "OK"
 

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Buffers live below 4 GiB, where 32-bit calls can reach them too. */
-#define ARENA ((void *)0x10000000)
+/* Low enough for 32-bit calls, and below the program, where its random heap never lands. */
+#define ARENA ((void *)0x100000)
 #define ARENA_BYTES (1 << 20)
 
 enum action {
