@@ -21,6 +21,7 @@ coverage:
 	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) $(COVERAGE_PROGRAMS) $(COVERAGE_UNIT_TESTS)
 	$(Q)rm -rf $(BUILD)/coverage/guests && find $(BUILD)/coverage -name '*.gcda' -delete
 	$(Q)set -e; for test in $(COVERAGE_UNIT_TESTS); do "$$test"; done
+	$(Q)$(MAKE) $(PARALLEL) gateway-test GATEWAY_FLAVOUR=coverage
 	+$(Q)GUEST_INSTALL=install-coverage GUEST_OUT=$(BUILD)/coverage/guests \
 		GUEST_WRAPPER=tests/coverage/collect tools/guest-suite "stock no-bpf"
 	$(Q)tools/coverage-report $(BUILD)/coverage $(COVERAGE_FLOOR)

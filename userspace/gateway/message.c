@@ -193,6 +193,11 @@ static bool settle_framing(struct message *message)
 	if (message_count(message, "Content-Length") + message_count(message, "Transfer-Encoding") >
 	    1)
 		return false;
+	/* http-parser, which servers use too, takes any longer name for this header. */
+	FOR_EACH(header, &message->headers)
+		if (strcasestr(header->name.data, "Transfer-Encoding") == header->name.data &&
+		    !header_is(header, "Transfer-Encoding"))
+			return false;
 	if (message->bodiless)
 		return true;
 	if (!length != !(parser->flags & F_CONTENTLENGTH) ||
