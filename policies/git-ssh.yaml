@@ -12,4 +12,5 @@ files:
 network:
   sockets: ["${env:SSH_AUTH_SOCK}"]
 
-quiet: [~/.ssh/known_hosts*]
+# ssh looks for key files even when the agent has the key.
+quiet: [~/.ssh/id_*, ~/.ssh/known_hosts*]

@@ -1,0 +1,16 @@
+# Checks of what policies/ ships.
+
+.PHONY: test-presets test-schema install-schema
+# Real builds. Slow, and in need of large packages, so not part of `make test`.
+test-presets:
+	$(Q)tools/install-packages build guest test toolchains
+	+$(Q)tools/guest-test $(KERNEL) stock real_toolchains.py $(TEST)
+
+test-schema: $(BUILD)/release/cgfence
+	$(Q)CGFENCE=$< /usr/bin/python3 -B -m pytest -q -p no:cacheprovider tests/schema
+
+unit: | test-schema
+
+install: install-schema
+install-schema:
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/cgfence policies/policy.schema.json
