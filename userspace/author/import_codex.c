@@ -266,6 +266,22 @@ static void take_environment(struct import *import, json_t *section)
 	import_report_rest(import, "shell_environment_policy", section);
 }
 
+/* Codex keeps these read-only at the top of each writable root. */
+static void protect_metadata(struct import *import)
+{
+	static const char *const names[] = { ".git", ".agents", ".codex", ".aws" };
+
+	import_add(import, PART_PROTECT, "${git_store}");
+	strlist_add(&import->protect, ".git");
+	strlist_add(&import->protect, ".aws");
+	FOR_EACH(root, &import->write) {
+		if (text_equal(*root, ".") || strpbrk(*root, "*?"))
+			continue;
+		for (size_t i = 0; i < COUNT_OF(names); i++)
+			strlist_adopt(&import->protect, xasprintf("%s/%s", *root, names[i]));
+	}
+}
+
 void import_codex(struct import *import, json_t *settings)
 {
 	json_auto_t *chosen = json_deep_copy(json_object_get(
@@ -288,18 +304,7 @@ void import_codex(struct import *import, json_t *settings)
 		import_report(
 			import,
 			"not carried over: permissions, as default_permissions picks no profile");
-	/* Codex keeps these read-only at the top of each writable root. */
-	import_add(import, PART_PROTECT, "${git_store}");
-	strlist_add(&import->protect, ".git");
-	strlist_add(&import->protect, ".aws");
-	FOR_EACH(root, &import->write)
-		if (!text_equal(*root, ".") && !strpbrk(*root, "*?") && !strstr(*root, ".git")) {
-			static const char *const names[] = { ".git", ".agents", ".codex", ".aws" };
-
-			for (size_t i = 0; i < COUNT_OF(names); i++)
-				strlist_adopt(&import->protect,
-					      xasprintf("%s/%s", *root, names[i]));
-		}
+	protect_metadata(import);
 	take_environment(import, json_object_get(settings, "shell_environment_policy"));
 	import_report_rest(import, "approval_policy", json_object_get(settings, "approval_policy"));
 }

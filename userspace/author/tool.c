@@ -53,7 +53,7 @@ int tool_run(const char *const *arguments, const struct buffer *input, struct bu
 {
 	AUTO_CLOSE int in = memfd_create("input", MFD_CLOEXEC);
 	AUTO_CLOSE int out = memfd_create("output", MFD_CLOEXEC);
-	pid_t child;
+	pid_t child = 0;
 
 	if (in < 0 || out < 0)
 		return -errno;
