@@ -43,6 +43,8 @@ static enum gateway_route route(void *box, const char *name, const uint8_t addre
 				uint16_t port)
 {
 	(void)box, (void)address, (void)port;
+	if (text_after(name, "private."))
+		return GATEWAY_PRIVATE;
 	return text_after(name, "elsewhere.") ? GATEWAY_UNRESOLVED
 	       : proxied                      ? GATEWAY_PROXY
 					      : GATEWAY_DIRECT;
@@ -91,6 +93,7 @@ static void add_rule(struct policy *policy, const json_t *json)
 		.deny = json_is_true(json_object_get(json, "deny")),
 		.name = xstrdup(name),
 		.ports = ports,
+		.may_be_private = json_is_true(json_object_get(json, "private")),
 		.limits_push = json_object_get(json, "push"),
 		.expires = lifetime_ms ? boot_time() + (uint64_t)lifetime_ms * 1000000 : 0,
 		.source = { xstrdup(name), NULL, json_to_bytes(json_object_get(json, "reason")) },

@@ -114,6 +114,14 @@ def test_a_kept_connection_follows_the_policy(gateway, origin):
     assert "the parent allows only these paths" in client.send(request("/acme")).refusal()[1]
 
 
+def test_a_private_address_counts_only_rules_that_say_so(gateway, site):
+    box = gateway.box(site.http, "*.example")
+    assert "its address is private" in box.curl("http://private.example/").stdout
+    box.allow("*.example", {"host": "private.example", "private": True, "methods": ["GET"]})
+    assert box.curl("http://private.example/").stdout == "private.example GET /\n"
+    assert "only these methods" in box.curl("http://private.example/", "-d", "x").stdout
+
+
 def test_audit_lets_the_request_through(gateway, site):
     box = gateway.box(site.https, READ_ACME, audit=True)
     assert box.curl(f"https://{HOST}/x").stdout == f"{HOST} GET /x\n"

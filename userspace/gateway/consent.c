@@ -14,6 +14,7 @@ static struct inquiry inquiry_of(const struct visit *visit)
 		.address = visit->address,
 		.port = visit->port,
 		.resolved = visit->route != GATEWAY_UNRESOLVED,
+		.is_private = visit->route == GATEWAY_PRIVATE,
 	};
 }
 

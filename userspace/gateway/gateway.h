@@ -61,6 +61,7 @@ struct gateway_denial {
 enum gateway_route {
 	GATEWAY_UNRESOLVED, /* the sandbox was not given this address for this name */
 	GATEWAY_DIRECT,
+	GATEWAY_PRIVATE, /* direct too, but only rules with `private` count */
 	GATEWAY_PROXY,
 };
 

@@ -49,7 +49,8 @@ static struct standing standing_in(const struct gateway_layer *layer, const stru
 			standing.denial = rule;
 		else
 			standing.listed = true;
-		if (rule->deny || !inquiry->resolved)
+		if (rule->deny || !inquiry->resolved ||
+		    (inquiry->is_private && !rule->may_be_private))
 			continue;
 		if (host_rule_limits_requests(rule))
 			ARRAY_PUSH(&standing.rules, rule);
@@ -77,6 +78,10 @@ static struct objection object_to_name(const struct standing *standing,
 		return (struct objection){ .why = xasprintf("%s allows that address only by name, "
 							    "and the client named no host",
 							    title) };
+	if (standing->listed && inquiry->is_private)
+		return (struct objection){
+			.why = xasprintf("its address is private, which %s does not allow", title)
+		};
 	if (standing->listed)
 		return (struct objection){ .why = xstrdup("the client went to an address that it "
 							  "was not given for that name") };
@@ -268,7 +273,7 @@ struct objection ruling_explain(const struct gateway_layer *layers, size_t count
 				const char *method, const char *name, uint16_t port,
 				const char *raw_path)
 {
-	const struct inquiry inquiry = { layers, count, name, NULL, port, true };
+	const struct inquiry inquiry = { layers, count, name, NULL, port, true, false };
 	AUTO_FREE char *without_query = xstrndup(raw_path, strcspn(raw_path, "?#"));
 	AUTO(url_path_done) struct url_path path = { 0 };
 	const struct web_request request = { .method = method, .path = &path };

@@ -11,6 +11,7 @@ struct inquiry {
 	const uint8_t *address; /* or NULL */
 	uint16_t port;
 	bool resolved; /* the sandbox was given that address for that name */
+	bool is_private;
 };
 
 struct web_request {
