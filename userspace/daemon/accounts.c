@@ -5,12 +5,13 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "daemon/connection.h"
+#include "daemon/sandbox.h"
 #include "util/file.h"
 
 #define SUBORDINATE_UIDS "/etc/subuid"
 #define FIRST_SUBORDINATE_UID 65536
-#define CONNECTIONS_PER_SANDBOX (LIMIT_NESTED_SANDBOXES + 16)
-#define BUFFERED_BYTES_PER_SANDBOX (8 << 20)
+
 #define CLOSERS_MAX 8
 #define CLOSER_STACK_BYTES (128 << 10)
 
@@ -32,14 +33,14 @@ uid_t payer_of(uid_t uid)
 	return uid;
 }
 
-static struct account *find_or_open(struct daemon *daemon, uid_t payer, uint32_t handle)
+static struct account *find_or_open(struct daemon *daemon, uid_t payer, bool inside)
 {
 	struct account *found = NULL;
 
 	for (struct account *account = LIST_FIRST(&daemon->accounts), *next; account;
 	     account = next) {
 		next = LIST_NEXT(account, link);
-		if (account->payer == payer && account->handle == handle) {
+		if (account->payer == payer && account->inside == inside) {
 			found = account;
 		} else if (!account->connections && !account->closers) {
 			LIST_REMOVE(account, link);
@@ -50,20 +51,31 @@ static struct account *find_or_open(struct daemon *daemon, uid_t payer, uint32_t
 		return found;
 	found = xcalloc(1, sizeof(*found));
 	found->payer = payer;
-	found->handle = handle;
+	found->inside = inside;
 	found->last_turn = daemon->turns;
 	TAILQ_INIT(&found->waiting);
 	LIST_INSERT_HEAD(&daemon->accounts, found, link);
 	return found;
 }
 
-struct account *account_join(struct daemon *daemon, uid_t uid, uint32_t handle)
+static size_t connections_from(const struct sandbox *top)
 {
-	struct account *account = find_or_open(daemon, handle ? 0 : payer_of(uid), handle);
+	const struct connection *connection;
+	size_t count = 0;
 
-	if (account->connections >=
-		    (handle ? CONNECTIONS_PER_SANDBOX : LIMIT_CONNECTIONS_PER_USER) ||
-	    account_is_overdrawn(account))
+	TAILQ_FOREACH(connection, &top->daemon->connections, link)
+		count += sandbox_holds(top, sandbox_by_handle(top->daemon, connection->inside));
+	return count;
+}
+
+struct account *account_join(struct daemon *daemon, uid_t uid, uint32_t inside)
+{
+	const struct sandbox *sandbox = sandbox_by_handle(daemon, inside);
+	struct account *account =
+		find_or_open(daemon, sandbox ? sandbox->payer : payer_of(uid), inside);
+
+	if (account->connections >= LIMIT_CONNECTIONS_PER_USER || account_is_overdrawn(account) ||
+	    (sandbox && connections_from(sandbox_top(sandbox)) >= LIMIT_CONNECTIONS_PER_SANDBOX))
 		return NULL;
 	account->connections++;
 	return account;
@@ -77,8 +89,7 @@ void account_leave(struct account *account)
 bool account_is_overdrawn(const struct account *account)
 {
 	return account->closers >= CLOSERS_MAX ||
-	       account->buffered_bytes > (account->handle ? BUFFERED_BYTES_PER_SANDBOX
-							  : LIMIT_BUFFERED_BYTES_PER_USER);
+	       account->buffered_bytes > LIMIT_BUFFERED_BYTES_PER_USER;
 }
 
 struct account *account_next(struct daemon *daemon)

@@ -8,8 +8,8 @@
 struct account {
 	LIST_ENTRY(account) link;
 	uid_t payer;
-	uint32_t handle; /* each sandbox has an account of its own, so that it cannot starve its
-			    owner */
+	bool inside; /* a user's sandboxes share a second account, so that they cannot starve the
+			user */
 	size_t connections, buffered_bytes;
 	uint64_t last_turn;
 	struct connections waiting;
@@ -18,8 +18,8 @@ struct account {
 
 /* A range of subordinate uids counts as one user. */
 uid_t payer_of(uid_t uid);
-/* Counts a new connection. NULL past the account's limit. */
-struct account *account_join(struct daemon *daemon, uid_t uid, uint32_t handle);
+/* Counts a new connection, from the sandbox with the handle `inside` if any. NULL past a limit. */
+struct account *account_join(struct daemon *daemon, uid_t uid, uint32_t inside);
 void account_leave(struct account *account);
 bool account_is_overdrawn(const struct account *account);
 /* Of the accounts with work waiting, the one that has waited longest. */

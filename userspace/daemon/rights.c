@@ -7,16 +7,24 @@
 #include "daemon/lifecycle.h"
 #include "daemon/records.h"
 #include "daemon/tables.h"
+#include "util/deadline.h"
 #include "util/text.h"
+
+/* Other users wait meanwhile. */
+#define NARROWING_MS 10000
 
 /* One that kept its old table could do what its parent no longer may. */
 static void narrow_descendants(struct sandbox *top)
 {
+	const int64_t deadline = deadline_in(NARROWING_MS);
 	struct error error;
 
 	FOR_EACH_SANDBOX(sandbox, top->daemon) {
-		if (sandbox == top || !sandbox_holds(top, sandbox) ||
-		    tables_refresh(sandbox, &error) == 0)
+		if (sandbox == top || !sandbox_holds(top, sandbox))
+			continue;
+		if (deadline_left(deadline) == 0)
+			error_set(&error, "the nested policies take too long to compile");
+		else if (tables_refresh(sandbox, &error) == 0)
 			continue;
 		publish_health(top->daemon, sandbox, false,
 			       "Sandbox %s is ended, as it cannot follow its parent's rules: %s.",
