@@ -14,7 +14,7 @@ from harness.network import connect
 from harness.probe import OK, Struct, outcome
 from harness.syscalls import (
     BPF_MAP_CREATE, BPF_OBJ_GET, BPF_PROG_GET_NEXT_ID, CLONE_INTO_CGROUP, CLONE_NEWCGROUP, MS_BIND)
-from harness.system import make_file, make_folder, run, wait_until
+from harness.system import cgfence, make_file, make_folder, run, wait_until
 
 
 @pytest.fixture
@@ -59,12 +59,19 @@ def test_no_change_of_cgroup(delegated, sandbox, unconfined, flags):
     assert box.spawn() > 0
 
 
-def test_no_change_of_cgroup_through_an_inherited_descriptor(delegated, sandbox, cleanup, home):
-    members = cleanup.enter_context(open(delegated / "free/cgroup.procs", "w")).fileno()
-    box = sandbox("--keep-fd", members, pass_fds=[members])
-    box.raw("write", members, b"0", 1)
-    assert box.read(home / "elsewhere/notes") == "EACCES"
-    assert box.attempt("write", box.call("open", "README", os.O_WRONLY), b"0", 1) == OK
+def test_whoever_holds_a_way_out_is_not_confined(delegated, cgroup, unconfined, workspace):
+    way_out = delegated / "free/cgroup.procs"
+    for mode, status in (("w", 125), ("r", 0)):
+        with open(way_out, mode) as held:
+            assert cgfence("run", "--keep-fd", held.fileno(), "--", "true", cwd=workspace,
+                           pass_fds=[held.fileno()]).returncode == status
+    member = cgroup.add(unconfined(), "start")
+    descriptor = member.call("open", way_out, os.O_WRONLY)
+    assert cgfence("attach", delegated / "start", "--name", cgroup.name, "--user", "dev",
+                   "--workspace", workspace, user="root").returncode == 1
+    member.call("close", descriptor)
+    cgroup.attach()
+    assert member.read(".env") == "EACCES"
 
 
 def test_no_change_of_cgroup_through_a_new_mount(delegated, sandbox, unconfined, workspace):
