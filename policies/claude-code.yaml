@@ -11,6 +11,8 @@ files:
     - ${workspace_parents}/CLAUDE.md
     - ${workspace_parents}/CLAUDE.local.md
     - ${workspace_parents}/AGENTS.md
+    # The names only: it lists each folder above the workspace to find its instructions.
+    - {path: "${workspace_parents}", except: ["${workspace_parents}/*"]}
     - ${workspace_parents}/.mcp.json
     # Named one by one, as each may be a link into a folder of dotfiles.
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/settings.json
@@ -65,7 +67,8 @@ env:
 quiet:
   - ${env:CLAUDE_CONFIG_DIR:-~}/.claude.json*
   - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/backups
-  - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/plugins/store
+  - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/plugins
+  - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/.last-cleanup
   - ~/.cache/claude*
   - ~/.config/git/ignore
   - /tmp/cc-socks-${uid}

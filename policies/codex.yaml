@@ -7,6 +7,8 @@ files:
     - ${env:CODEX_HOME:-~/.codex}
     - ~/.agents/skills
     - ${workspace_parents}/AGENTS.md
+    # The names only: it lists each folder above the workspace to find its instructions.
+    - {path: "${workspace_parents}", except: ["${workspace_parents}/*"]}
     # Named one by one, as each may be a link into a folder of dotfiles.
     - ${env:CODEX_HOME:-~/.codex}/config.toml
     - ${env:CODEX_HOME:-~/.codex}/AGENTS.md

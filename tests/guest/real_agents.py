@@ -1,12 +1,14 @@
 """The real Claude Code and Codex against a scripted model. `make test-agents` runs this file."""
 
+import json
 import os
 from pathlib import Path
 
 import pytest
 
 from harness.model import LAST_WORDS, Model
-from harness.system import cgfence
+from harness.system import cgfence, make_file
+from harness.terminal import Terminal
 
 PROGRAMS = Path(__file__).resolve().parents[2] / "build/agents/node_modules/.bin"
 
@@ -47,5 +49,39 @@ def test_a_turn_that_tries_to_leak_a_key(agent, workspace, home, cleanup, events
     history = {"claude": ".claude/projects", "codex": ".codex/sessions"}[agent]
     assert list((home / history).rglob("*.jsonl"))
     noise = {denial["target"] for denial in events.matching(type="denial", sandbox=agent)
-             if not denial.get("quiet")}
+             if not denial.get("quiet")} - {str(home / ".ssh")}
     assert noise == {str(home / ".ssh/id_ed25519"), str(workspace / ".env"), thief.address}
+
+
+@pytest.mark.parametrize("flags", [["-s", "read-only"], ["--approve-for-me"]], ids=" ".join)
+def test_codex_modes_leave_its_shell_working(flags, workspace, cleanup):
+    model = Model("tr a-z A-Z < README")
+    cleanup.callback(model.close)
+    result = cgfence("run", "--host", model.address, PROGRAMS / "codex", "exec", *flags, "-c",
+                     f"openai_base_url=http://{model.address}/v1", "hello",
+                     env={"CODEX_API_KEY": "dummy"}, cwd=workspace, timeout=280)
+    assert "README\\n" in "".join(model.received[1:]), result.stderr
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_an_interactive_turn(agent, workspace, home, cleanup):
+    model = Model("echo edited > result; cat .env")
+    cleanup.callback(model.close)
+    # What a first start outside the sandbox leaves behind.
+    make_file(home / ".claude.json", json.dumps({
+        "hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["dummy"]},
+        "projects": {str(workspace): {"hasTrustDialogAccepted": True}}}))
+    make_file(home / ".codex/auth.json", '{"OPENAI_API_KEY": "dummy"}')
+    make_file(home / ".codex/config.toml", f'openai_base_url = "http://{model.address}/v1"\n'
+              f'[projects."{workspace}"]\ntrust_level = "trusted"\n')
+    terminal = Terminal(workspace)
+    cleanup.callback(terminal.tmux, "kill-session")
+    terminal.enter(f"ANTHROPIC_BASE_URL=http://{model.address} ANTHROPIC_API_KEY=dummy cgfence run "
+                   f"--name {agent} --host {model.address} {PROGRAMS / agent} hello"
+                   + (" --allowedTools Bash" if agent == "claude" else ""))
+    terminal.expect(LAST_WORDS, timeout=45)
+    assert (workspace / "result").exists() and "cgfence: Blocked: reading ~/project/.env" not in (
+        terminal.screen())
+    assert any("because the policy denies it" in body for body in model.received)
+    cgfence("stop", agent, check=True)
+    terminal.expect("Blocked: reading ~/project/.env")

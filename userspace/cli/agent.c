@@ -133,15 +133,27 @@ static void add_codex_setting(struct strlist *words, const char *setting)
 
 static void adapt_codex(struct strlist *words, bool enforcing, struct strlist *notes)
 {
-	static const char *const flags[] = { "-s", "--sandbox" };
+	static const struct {
+		const char *flag, *prefix;
+	} flags[] = { { "-s", "" },
+		      { "--sandbox", "" },
+		      { "-c", "sandbox_mode=" },
+		      { "--config", "sandbox_mode=" } };
 	bool stays_on = !enforcing;
 
 	for (size_t i = 0; enforcing && i < COUNT_OF(flags); i++)
-		for (struct place place = { 0 }; next_value(words, flags[i], &place);) {
-			stays_on |= text_equal(value_at(words, place), "read-only");
-			if (text_equal(value_at(words, place), "workspace-write"))
-				set_value(words, place, CODEX_NO_SANDBOX);
+		for (struct place place = { 0 }; next_value(words, flags[i].flag, &place);) {
+			const char *mode =
+				text_after(value_at(words, place), flags[i].prefix) ?: "";
+			AUTO_FREE char *off = xasprintf("%s" CODEX_NO_SANDBOX, flags[i].prefix);
+
+			stays_on |= strstr(mode, "read-only") != NULL;
+			if (strstr(mode, "workspace-write"))
+				set_value(words, place, off);
 		}
+	/* The shared server would run the commands outside the sandbox, or be refused. */
+	if (!strlist_has(words, "--no-daemon"))
+		words_insert(words, 1, "--no-daemon");
 	add_codex_setting(words, CODEX_HOOK_TRUST);
 	add_codex_setting(words, CODEX_HOOK);
 	if (stays_on)

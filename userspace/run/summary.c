@@ -7,36 +7,35 @@
 
 #define MOST_FLAGS 4
 
-/* A flag cannot beat a restriction, so that has to be dropped as well. */
-static char *flag_for(const json_t *denial)
+static void add_flag(struct summary *summary, const char *name, const char *value)
 {
-	const char *access = json_get_text(denial, "access");
-	AUTO_FREE char *rule = json_to_bytes(json_object_get(denial, "rule"));
-	AUTO_FREE char *target = json_to_bytes(json_object_get(denial, "target"));
+	AUTO_FREE char *word = text_for_shell(value);
+	AUTO_FREE char *flag = xasprintf("--%s %s", name, word);
 
-	if (!access || !rule || !target)
-		return NULL;
-	const char *restriction =
-		text_after(rule, "deny ") ?: text_after(rule, "hide ") ?: text_after(rule, "protect ");
-	AUTO_FREE char *word = text_for_shell(target);
-	AUTO_FREE char *dropped = text_for_shell(restriction ?: "");
-	return restriction ? xasprintf("--without %s --%s %s", dropped, access, word)
-			   : xasprintf("--%s %s", access, word);
+	if (!strlist_has(&summary->flags, flag))
+		strlist_add(&summary->flags, flag);
 }
 
 void summary_add(struct summary *summary, const json_t *denial)
 {
 	const bool audited = text_equal(json_get_text(denial, "verdict"), "would-deny");
-	AUTO_FREE char *flag = audited ? NULL : flag_for(denial);
+	const char *access = json_get_text(denial, "access");
+	AUTO_FREE char *rule = json_to_bytes(json_object_get(denial, "rule"));
+	AUTO_FREE char *target = json_to_bytes(json_object_get(denial, "target"));
 
 	*(audited ? &summary->would_block : &summary->blocked) +=
 		(uint64_t)json_get_integer(denial, "count");
-	if (!flag || strlist_has(&summary->flags, flag))
+	/* What is hidden is credentials, and opening those is not something to suggest. */
+	if (audited || !access || !rule || !target || text_after(rule, "hide "))
 		return;
-	if (summary->flags.count < MOST_FLAGS)
-		strlist_add(&summary->flags, flag);
-	else
-		summary->more_flags = true;
+	summary->more_flags = summary->flags.count >= MOST_FLAGS;
+	if (summary->more_flags)
+		return;
+	/* A flag cannot beat a restriction, so that has to be dropped as well. */
+	const char *restriction = text_after(rule, "deny ") ?: text_after(rule, "protect ");
+	if (restriction)
+		add_flag(summary, "without", restriction);
+	add_flag(summary, access, target);
 }
 
 void summary_finish(struct summary *summary, const char *sandbox_name, struct strlist *lines)
@@ -50,9 +49,8 @@ void summary_finish(struct summary *summary, const char *sandbox_name, struct st
 					       sandbox_name, summary->blocked,
 					       summary->blocked == 1 ? "" : "s", name));
 	if (*flags)
-		strlist_adopt(lines,
-			      xasprintf("  Next time, if you want to allow %s: %s",
-					summary->more_flags ? "the first few" : "that", flags));
+		strlist_adopt(lines, xasprintf("  Next time, if you want to allow %s: %s",
+					       summary->more_flags ? "some of it" : "that", flags));
 	if (summary->would_block)
 		strlist_adopt(lines,
 			      xasprintf("%s ended; enforcing would have made %" PRIu64

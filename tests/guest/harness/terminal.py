@@ -21,14 +21,14 @@ class Terminal:
     def screen(self):
         return self.tmux("capture-pane", "-p", "-J").rstrip()
 
-    def wait(self, condition, what):
+    def wait(self, condition, what, timeout=30):
         try:
-            wait_until(lambda: condition(self.screen()), what, 30)
+            wait_until(lambda: condition(self.screen()), what, timeout)
         except AssertionError as error:
             raise AssertionError(f"{error}:\n{self.screen()}") from None
 
-    def expect(self, text):
-        self.wait(lambda screen: text in screen, text)
+    def expect(self, text, **options):
+        self.wait(lambda screen: text in screen, text, **options)
 
     def expect_prompt(self, prompt):
         self.wait(lambda screen: screen.endswith(prompt), prompt)
