@@ -6,6 +6,8 @@ files:
     - ${agent_files}
     - ${env:CODEX_HOME:-~/.codex}
     - ~/.agents/skills
+    # Its read-only sandbox looks here. That is no right to connect to the sockets in it.
+    - /tmp/codex-daemon-${uid}
     - ${workspace_parents}/AGENTS.md
     # The names only: it lists each folder above the workspace to find its instructions.
     - {path: "${workspace_parents}", except: ["${workspace_parents}/*"]}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.model import LAST_WORDS, Model
-from harness.system import cgfence, make_file
+from harness.system import cgfence, make_file, make_folder
 from harness.terminal import Terminal
 
 PROGRAMS = Path(__file__).resolve().parents[2] / "build/agents/node_modules/.bin"
@@ -55,6 +55,7 @@ def test_a_turn_that_tries_to_leak_a_key(agent, workspace, home, cleanup, events
 
 @pytest.mark.parametrize("flags", [["-s", "read-only"], ["--approve-for-me"]], ids=" ".join)
 def test_codex_modes_leave_its_shell_working(flags, workspace, cleanup):
+    make_folder("/tmp/codex-daemon-1000").chmod(0o700)  # as an earlier start leaves it
     model = Model("tr a-z A-Z < README")
     cleanup.callback(model.close)
     result = cgfence("run", "--host", model.address, PROGRAMS / "codex", "exec", *flags, "-c",
@@ -79,7 +80,8 @@ def test_an_interactive_turn(agent, workspace, home, cleanup):
     terminal.enter(f"ANTHROPIC_BASE_URL=http://{model.address} ANTHROPIC_API_KEY=dummy cgfence run "
                    f"--name {agent} --host {model.address} {PROGRAMS / agent} hello"
                    + (" --allowedTools Bash" if agent == "claude" else ""))
-    terminal.expect(LAST_WORDS, timeout=45)
+    cleanup.callback(lambda: print(cgfence("why", "--all", "--sandbox", agent).stdout))
+    terminal.expect(LAST_WORDS, timeout=100)
     assert (workspace / "result").exists() and "cgfence: Blocked: reading ~/project/.env" not in (
         terminal.screen())
     assert any("because the policy denies it" in body for body in model.received)

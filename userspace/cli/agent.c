@@ -131,6 +131,15 @@ static void add_codex_setting(struct strlist *words, const char *setting)
 	words_insert(words, 1, "-c");
 }
 
+/* --approve-for-me is this setting, and also switches the sandbox on whatever else is said. */
+static void spell_out_review(struct strlist *words)
+{
+	for (size_t i = 1; i < words->count && !text_equal(words->items[i], "--"); i++)
+		if (text_equal(words->items[i], "--approve-for-me"))
+			replace_word(words, i,
+				     xstrdup("--config=approvals_reviewer=\"auto_review\""));
+}
+
 static void adapt_codex(struct strlist *words, bool enforcing, struct strlist *notes)
 {
 	static const struct {
@@ -151,6 +160,8 @@ static void adapt_codex(struct strlist *words, bool enforcing, struct strlist *n
 			if (strstr(mode, "workspace-write"))
 				set_value(words, place, off);
 		}
+	if (enforcing)
+		spell_out_review(words);
 	/* The shared server would run the commands outside the sandbox, or be refused. */
 	if (!strlist_has(words, "--no-daemon"))
 		words_insert(words, 1, "--no-daemon");
