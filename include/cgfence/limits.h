@@ -48,6 +48,12 @@
 /* Entries at the top of /tmp and /dev/shm, terminals, SysV objects and keys of one sandbox. */
 #define LIMIT_OWNED_OBJECTS 32768
 
+/* Of a copy of a workspace. */
+#define LIMIT_COPY_DEPTH 400
+#define LIMIT_COPY_MOVED_REFS 1000
+#define LIMIT_COPY_LISTED_COMMITS 10000
+#define LIMIT_PATCH_FILE_BYTES (64 << 20)
+
 #define LIMIT_MESSAGE_BYTES (16 << 20)
 #define LIMIT_CONNECTIONS_PER_USER 1280
 #define LIMIT_CONNECTIONS_PER_SANDBOX 80

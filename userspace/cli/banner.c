@@ -1,6 +1,9 @@
 #include "cli/banner.h"
 
+#include <string.h>
+
 #include "policy/cite.h"
+#include "policy/mirror.h"
 #include "policy/pattern.h"
 #include "policy/strmap.h"
 #include "util/buffer.h"
@@ -36,20 +39,31 @@ static char *sample_finish(struct sample *sample, const char *if_empty)
 	return buffer_take(&sample->text);
 }
 
+/* The real folder and its git folder are protected, and the copy's git folder is part of it. */
+static bool is_spared_by_copy(const struct policy *policy, const struct path_rule *rule)
+{
+	const char *rest;
+	AUTO_FREE char *path = policy->original ? pattern_split(rule->pattern, &rest) : NULL;
+
+	return path && (cite_path(policy, RULE_PROTECT, path, true) || strstr(path, COPIES_DIR));
+}
+
 static char *what_it_edits(const struct policy *policy)
 {
 	AUTO_FREE char *workspace = pattern_from_literal(policy->workspace);
-	AUTO_FREE char *short_workspace = path_abbreviate(policy->workspace, policy->home);
-	AUTO_FREE char *live = xasprintf("%s (live)", short_workspace);
+	AUTO_FREE char *short_workspace =
+		path_abbreviate(policy->original ?: policy->workspace, policy->home);
+	AUTO_FREE char *world =
+		xasprintf(policy->original ? "a copy of %s" : "%s (live)", short_workspace);
 	struct sample sample = { 0 };
 
 	if (cite_path(policy, RULE_WRITE, policy->workspace, true) &&
 	    !cite_path(policy, RULE_PROTECT, policy->workspace, true))
-		sample_add(&sample, live);
+		sample_add(&sample, world);
 	FOR_EACH(rule, &policy->paths) {
 		if (rule->kind != RULE_WRITE || text_after(rule->pattern, "/dev/") ||
 		    (policy->tmp && path_beneath(rule->pattern, policy->tmp)) ||
-		    path_beneath(rule->pattern, workspace))
+		    path_beneath(rule->pattern, workspace) || is_spared_by_copy(policy, rule))
 			continue;
 		AUTO_FREE char *name = path_abbreviate(rule->pattern, policy->home);
 		sample_add(&sample, name);

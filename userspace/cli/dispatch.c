@@ -13,13 +13,14 @@
 #include "util/text.h"
 
 static const struct cli_command *const commands[] = {
-	&cli_run,    &cli_ps,     &cli_show,    &cli_stop,   &cli_watch,  &cli_allow,
-	&cli_revoke, &cli_why,    &cli_request, &cli_hook,   &cli_events, &cli_explain,
-	&cli_check,  &cli_init,   &cli_trust,   &cli_learn,  &cli_import, &cli_reload,
-	&cli_status, &cli_doctor, &cli_attach,  &cli_detach, &cli_unload,
+	&cli_run,     &cli_ps,     &cli_show,    &cli_stop,   &cli_diff,   &cli_apply,
+	&cli_discard, &cli_watch,  &cli_allow,   &cli_revoke, &cli_why,    &cli_request,
+	&cli_hook,    &cli_events, &cli_explain, &cli_check,  &cli_init,   &cli_trust,
+	&cli_learn,   &cli_import, &cli_reload,  &cli_status, &cli_doctor, &cli_attach,
+	&cli_detach,  &cli_unload,
 };
 
-static const char *const reserved[] = { "diff", "apply", "discard", "verify-log" };
+static const char *const reserved[] = { "verify-log" };
 
 /* What other tools call the same thing. */
 static const char *const synonyms[][2] = {

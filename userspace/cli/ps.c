@@ -4,6 +4,7 @@
 
 #include "cli/ask.h"
 #include "cli/command.h"
+#include "cli/copies.h"
 #include "cli/describe.h"
 #include "cli/moment.h"
 #include "cli/output.h"
@@ -13,14 +14,23 @@
 #define NARROWEST_COMMAND 20
 #define WIDEST_COMMAND 200
 
-static const char *const headings[] = { "NAME", "ID",    "OWNER",   "POLICY",    "MODE",
+static const char *const headings[] = { "NAME", "ID",    "OWNER",   "POLICY",    "MODE",   "WORLD",
 					"AGE",  "PROCS", "DENIALS", "WORKSPACE", "COMMAND" };
 
 #define COLUMNS COUNT_OF(headings)
 
+static char *describe_world(const json_t *sandbox)
+{
+	AUTO_FREE char *size = size_for_people((uint64_t)json_get_integer(sandbox, "size"));
+
+	return json_object_get(sandbox, "size") ? xasprintf("copy, %s", size)
+						: describe_member(sandbox, "world");
+}
+
 static void add_row(struct strlist *cells, const json_t *sandbox, const char *home)
 {
-	AUTO_FREE char *workspace = member_bytes(sandbox, "workspace");
+	AUTO_FREE char *workspace = member_bytes(
+		sandbox, json_get_text(sandbox, "original") ? "original" : "workspace");
 	AUTO_FREE char *short_workspace = path_abbreviate(workspace, home);
 
 	strlist_adopt(cells, describe_member(sandbox, "name"));
@@ -28,11 +38,22 @@ static void add_row(struct strlist *cells, const json_t *sandbox, const char *ho
 	strlist_adopt(cells, describe_owner(sandbox));
 	strlist_adopt(cells, describe_member(sandbox, "policy"));
 	strlist_adopt(cells, describe_member(sandbox, "mode"));
-	strlist_adopt(cells, moment_age(json_get_text(sandbox, "started") ?: "", time(NULL)));
+	strlist_adopt(cells, describe_world(sandbox));
+	strlist_adopt(cells, moment_age(json_get_text(sandbox, "started") ?: json_get_text(sandbox, "created") ?: "", time(NULL)));
 	strlist_adopt(cells, describe_member(sandbox, "processes"));
 	strlist_adopt(cells, describe_member(sandbox, "denials"));
 	strlist_adopt(cells, text_for_terminal(short_workspace));
-	strlist_adopt(cells, describe_command(sandbox));
+	strlist_adopt(cells, json_object_get(sandbox, "id")
+				     ? describe_command(sandbox)
+				     : xstrdup(json_is_true(json_object_get(sandbox, "running"))
+						       ? "(running)"
+						       : "(stopped)"));
+	for (char **cell = cells->items + cells->count - COLUMNS;
+	     cell < cells->items + cells->count; cell++)
+		if (!**cell) {
+			free(*cell);
+			*cell = xstrdup("-");
+		}
 }
 
 static void print_table(const struct strlist *cells)
@@ -71,11 +92,15 @@ static int ps(const struct arguments *arguments)
 	size_t i;
 	const int result = ask_about("list", NULL, &reply, &error);
 
-	if (result < 0)
+	if (result < 0 && !option_given(arguments, OPTION_ALL))
 		return ask_failed(result, &error);
+	/* Copies outlast the daemon, and are listed without it. */
+	json_auto_t *sandboxes = json_incref(json_object_get(reply, "sandboxes")) ?: json_array();
+	if (option_given(arguments, OPTION_ALL))
+		copies_add_to_list(home, sandboxes);
 	for (i = 0; i < COLUMNS; i++)
 		strlist_add(&cells, headings[i]);
-	json_array_foreach(json_object_get(reply, "sandboxes"), i, sandbox) {
+	json_array_foreach(sandboxes, i, sandbox) {
 		if (option_given(arguments, OPTION_JSON))
 			print_json(sandbox);
 		else
@@ -83,15 +108,16 @@ static int ps(const struct arguments *arguments)
 	}
 	if (!option_given(arguments, OPTION_JSON))
 		print_table(&cells);
-	return EXIT_YES;
+	return result < 0 ? ask_failed(result, &error) : EXIT_YES;
 }
 
 const struct cli_command cli_ps = {
 	.name = "ps",
 	.usage = "",
 	.summary = "list sandboxes",
-	.details = "Lists your sandboxes; for root, everyone's.\n",
+	.details = "Lists your sandboxes; for root, everyone's. With --all, also your copies that\n"
+		   "are waiting to be applied or discarded, and the size of each.\n",
 	.examples = "  cgfence ps\n  cgfence ps --json | jq -r .name\n",
-	.options = TAKES(JSON),
+	.options = TAKES(ALL) | TAKES(JSON),
 	.act = ps,
 };

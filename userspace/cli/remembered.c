@@ -38,8 +38,9 @@ static int load(const char *path, json_t **ret, struct error *error)
 
 static json_t *entry_for(const struct policy *policy, const struct access *access)
 {
-	json_t *entry = json_pack("{s:o,s:o}", "workspace", json_from_bytes(policy->workspace),
-				  "policy", json_from_bytes(policy->name));
+	json_t *entry = json_pack("{s:o,s:o}", "workspace",
+				  json_from_bytes(policy->original ?: policy->workspace), "policy",
+				  json_from_bytes(policy->name));
 
 	access_to_json(access, entry);
 	return entry;

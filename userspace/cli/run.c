@@ -11,6 +11,7 @@
 #include "cli/grant.h"
 #include "cli/output.h"
 #include "cli/request.h"
+#include "cli/world.h"
 #include "policy/agent.h"
 #include "policy/environment.h"
 #include "policy/history.h"
@@ -26,6 +27,7 @@
 
 struct launch {
 	const struct arguments *arguments;
+	struct world world;
 	struct descriptors kept;
 	struct inherited_signals signals;
 	struct policy_request request;
@@ -38,6 +40,7 @@ struct launch {
 
 static void launch_done(struct launch *launch)
 {
+	world_done(&launch->world);
 	free(launch->kept.items);
 	policy_request_done(&launch->request);
 	policy_done(&launch->policy);
@@ -77,8 +80,9 @@ static int make_scratch(struct launch *launch, struct error *error)
 static int resolve(struct launch *launch, struct error *error)
 {
 	launch->request.command = program_on_path(launch->arguments->words[0], getenv("PATH"));
-	const int result =
-		request_resolve(&launch->request, &launch->policy, &launch->notes, error);
+	const int result = request_resolve(&launch->request, &launch->policy, &launch->notes, error)
+				   ?: world_enter(&launch->world, &launch->request, &launch->policy,
+						  &launch->notes, error);
 
 	return result < 0 || launch->nested ? result : history_record(&launch->policy, error);
 }
@@ -93,6 +97,7 @@ static void compose_command(struct launch *launch)
 	for (size_t i = 0; !plain && i < policy->args.count; i++)
 		words_insert(&launch->words, i + 1, policy->args.items[i]);
 	policy_environment(policy, environ, &launch->environment);
+	world_mark(policy, &launch->environment);
 	if (!plain && agent_adapt(&launch->words, !policy->audit, &launch->notes)) {
 		AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
 
@@ -159,6 +164,7 @@ static int confine_and_supervise(struct launch *launch, struct child *child, str
 	close_fd(&client.fd);
 	AUTO_FREE char *id = member_bytes(json_object_get(reply, "sandbox"), "id");
 	AUTO_FREE char *name = member_bytes(json_object_get(reply, "sandbox"), "name");
+	AUTO_FREE char *farewell = world_farewell(&launch->world, launch->policy.home);
 	const struct supervision supervision = {
 		.child = child,
 		.socket_path = launch->nested ? INSIDE_SOCKET : CONTROL_SOCKET,
@@ -168,6 +174,7 @@ static int confine_and_supervise(struct launch *launch, struct child *child, str
 		.kill_fd = client.received_fd,
 		.scratch = launch->request.tmp,
 		.expiry = launch->ttl ? deadline_in(0) + launch->ttl * 1000 : DEADLINE_NEVER,
+		.farewell = farewell,
 		.quiet = option_given(launch->arguments, OPTION_QUIET),
 	};
 	open_up(launch, id, name);
@@ -192,10 +199,13 @@ static int launch_command(struct launch *launch, struct error *error)
 static int run(const struct arguments *arguments)
 {
 	AUTO(launch_done)
-	struct launch launch = { .arguments = arguments, .nested = self_is_confined() };
+	struct launch launch = { .world = WORLD_INIT, .nested = self_is_confined() };
 	AUTO_FREE char *home = own_home();
 	struct error error;
 
+	if (world_choose(arguments, home, launch.nested, &launch.world, &error) < 0)
+		return complain(EXIT_CANNOT_CONFINE, "%s", error.text);
+	launch.arguments = arguments = &launch.world.arguments;
 	if (collect_kept(&launch, &error) < 0 ||
 	    option_duration(arguments, OPTION_TTL, &launch.ttl, &error) < 0 ||
 	    request_from_arguments(arguments, getuid(), home, &launch.request, &error) < 0 ||
@@ -207,6 +217,7 @@ static int run(const struct arguments *arguments)
 	if (status >= 0)
 		return status;
 	rmdir(launch.request.tmp);
+	world_abandon(&launch.world);
 	return complain(EXIT_CANNOT_CONFINE, "%s", error.text);
 }
 
@@ -223,6 +234,7 @@ const struct cli_command cli_run = {
 		"Exits with COMMAND's status: 128+N for signal N, 126 if it cannot be executed,\n"
 		"127 if it is not found, and 125 if cgfence itself failed.\n",
 	.examples = "  cgfence run -- bash\n"
+		    "  cgfence run --copy --name fix-42 -- claude\n"
 		    "  cgfence run --host 192.0.2.4:2222 --read ~/reference -- make test\n"
 		    "  cgfence run -p node --name fix-42 -- ./agent\n",
 	.options = TAKES_POLICY_OPTIONS | TAKES(NAME) | TAKES(KEEP_FD) | TAKES(PURPOSE) |

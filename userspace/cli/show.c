@@ -74,6 +74,14 @@ static void print_lineage(const json_t *sandbox)
 	}
 }
 
+static void print_world(const json_t *sandbox)
+{
+	AUTO_FREE char *original = describe_member(sandbox, "original");
+	AUTO_FREE char *copy = xasprintf("copy: the real folder %s cannot be changed", original);
+
+	print_field("World", *original ? copy : "live: changes reach the real folder at once");
+}
+
 static void print_heading(const json_t *sandbox, const struct policy *policy)
 {
 	AUTO_FREE char *name = describe_member(sandbox, "name");
@@ -96,6 +104,7 @@ static void print_heading(const json_t *sandbox, const struct policy *policy)
 	print_field("Purpose", purpose);
 	print_field("Policy", policy_name);
 	print_field("Workspace", workspace);
+	print_world(sandbox);
 	print_lineage(sandbox);
 	print_limits(policy);
 	if (policy->audit) {

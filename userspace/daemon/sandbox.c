@@ -194,7 +194,7 @@ json_t *sandbox_describe(struct sandbox *sandbox)
 	AUTO_WORDS struct words processes = { 0 };
 
 	cgroup_processes(sandbox->cgroup, &processes);
-	return json_pack(
+	json_t *facts = json_pack(
 		"{s:o,s:s,s:I,s:s,s:o,s:s,s:o,s:o,s:s,s:i,s:o,s:o,s:s?,s:o,s:s,s:I,s:I}", "name",
 		json_from_bytes(sandbox->name), "id", sandbox->id, "owner",
 		(json_int_t)sandbox->owner, "kind", sandbox->attached ? "attach" : "run", "policy",
@@ -207,6 +207,10 @@ json_t *sandbox_describe(struct sandbox *sandbox)
 		deadline_to_json(sandbox->expires), "digest", digest_of(sandbox), "processes",
 		(json_int_t)processes.count, "denials",
 		(json_int_t)kernel_tally(&sandbox->daemon->kernel, sandbox->handle)->refused);
+	const char *original = sandbox_top(sandbox)->policy.original;
+	json_object_set_new(facts, "world", json_string(original ? "copy" : "live"));
+	json_object_set_new(facts, "original", json_from_bytes(original));
+	return facts;
 }
 
 json_t *sandbox_event(const struct sandbox *sandbox, const char *type, const struct timespec *when)

@@ -68,6 +68,7 @@ void policy_copy(const struct policy *from, struct policy *ret)
 		.name = xstrdup(from->name),
 		.audit = from->audit,
 		.workspace = xstrdup(from->workspace),
+		.original = from->original ? xstrdup(from->original) : NULL,
 		.home = xstrdup(from->home),
 		.tmp = from->tmp ? xstrdup(from->tmp) : NULL,
 		.exec_listed = from->exec_listed,
@@ -89,6 +90,7 @@ void policy_done(struct policy *policy)
 {
 	free(policy->name);
 	free(policy->workspace);
+	free(policy->original);
 	free(policy->home);
 	free(policy->tmp);
 	FOR_EACH(rule, &policy->paths)

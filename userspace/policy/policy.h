@@ -86,6 +86,7 @@ struct policy {
 	char *name; /* of the policies that were asked for: "base", "node+extra" */
 	bool audit;
 	char *workspace;
+	char *original; /* the real folder, if the workspace is a copy of it; else NULL */
 	char *home;
 	char *tmp; /* NULL under `attach` */
 	ARRAY(struct path_rule) paths;

@@ -42,9 +42,8 @@ int resolver_count(struct resolver *resolver, const struct path_rule *rule, size
 		rule->source.origin, LIMIT_RESOLVED_PATH_RULES);
 }
 
-/* Rewrites the excepts for `from` being at `to`. Returns false if one of them covers all of it. */
-static bool carry_excepts(const struct strlist *excepts, const char *from, const char *to,
-			  struct strlist *ret)
+bool relink_excepts(const struct strlist *excepts, const char *from, const char *to,
+		    struct strlist *ret)
 {
 	FOR_EACH(except, excepts) {
 		AUTO_STRLIST struct strlist tails = { 0 };
@@ -94,7 +93,7 @@ bool relink_grant(struct resolver *resolver, struct draft *draft)
 			      rule->source.origin, rule_kind_name(rule->kind), rule->source.text);
 		return false;
 	}
-	if (!carry_excepts(&rule->except, path, draft->route.target, &excepts))
+	if (!relink_excepts(&rule->except, path, draft->route.target, &excepts))
 		return false;
 	add_except_targets(resolver, rule, &excepts);
 	strlist_done(&rule->except);
@@ -126,7 +125,7 @@ static int restrict_at(struct resolver *resolver, const struct path_rule *rule, 
 	AUTO(path_rule_done)
 	struct path_rule moved = { .kind = rule->kind, .files_only = rule->files_only };
 
-	if (!carry_excepts(&rule->except, from, to, &moved.except))
+	if (!relink_excepts(&rule->except, from, to, &moved.except))
 		return 0;
 	add_except_targets(resolver, rule, &moved.except);
 	moved.pattern = pattern_join(to, rest);

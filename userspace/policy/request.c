@@ -13,5 +13,8 @@ void policy_request_done(struct policy_request *request)
 	free(request->home);
 	free(request->tmp);
 	free(request->command);
+	free(request->mirror.from);
+	free(request->mirror.to);
+	strlist_done(&request->mirror.git_dirs);
 	*request = (struct policy_request){ 0 };
 }

@@ -166,7 +166,7 @@ int policy_resolve(struct policy_request *request, struct policy *ret, struct st
 		   struct error *error)
 {
 	static int (*const steps[])(struct resolver *) = {
-		find_places,   load_files,       resolve_paths,  note_overruled,
+		find_places,   load_files,       resolve_paths,  resolve_mirror, note_overruled,
 		resolve_lists, resolve_settings, resolve_limits, resolve_args,
 	};
 	AUTO(resolver_done)

@@ -6,6 +6,13 @@
 #include "policy/policy.h"
 #include "util/error.h"
 
+/* Under --copy, the rules for `from` and `git_dirs` also hold in `to` and its .git. */
+struct mirror {
+	char *from; /* the workspace, or the top of its checkout; NULL without --copy */
+	char *to;
+	struct strlist git_dirs;
+};
+
 /* Enough to resolve the same policy again for `reload`. */
 struct policy_request {
 	struct strlist policies;    /* names or absolute files; empty means the defaults */
@@ -17,6 +24,7 @@ struct policy_request {
 	char *tmp;     /* NULL leaves out the rules that name ${tmp} */
 	char *command; /* the program to run as PATH leads to it, or NULL */
 	uid_t uid;
+	struct mirror mirror;
 	/* NAME=VALUE for ${env:NAME}. Resolving prunes it to the variables that were used. */
 	struct strlist environment;
 };

@@ -58,6 +58,8 @@ int resolve_quiet(struct resolver *resolver, const struct entry *entry);
 int resolve_allow(struct resolver *resolver, const struct entry *entry);
 int resolve_deny(struct resolver *resolver, const struct entry *entry);
 int resolve_secret(struct resolver *resolver, const struct entry *entry);
+/* mirror.c: moves the workspace to its copy, if there is one, and shuts all other copies off. */
+int resolve_mirror(struct resolver *resolver);
 
 /* grants.c: allowing rules are collected first, since each can make another's links suspect. */
 /* `found_through` is a path whose symlinks led to this rule's path, or NULL. */
@@ -73,6 +75,9 @@ void grants_done(struct resolver *resolver);
 int relink_restriction(struct resolver *resolver, const struct path_rule *rule);
 /* Moves a grant to the target of its route. Returns false if its excepts leave nothing of it. */
 bool relink_grant(struct resolver *resolver, struct draft *draft);
+/* Rewrites the excepts for `from` being at `to`. Returns false if one of them covers all of it. */
+bool relink_excepts(const struct strlist *excepts, const char *from, const char *to,
+		    struct strlist *ret);
 /* Takes the rule over and adds it to the policy, within the limits. */
 int resolver_emit(struct resolver *resolver, struct path_rule *rule);
 /* Refuses early what is bound to be too much. `rules` includes this one. */

@@ -151,6 +151,7 @@ int policy_validate(const struct policy *policy, struct error *error)
 	if (!text_fits(policy->name, LIMIT_POLICY_NAME_BYTES))
 		return fail(error, -EINVAL, "the policy's name is empty or too long");
 	if (!path_is_normal(policy->workspace) || !path_is_normal(policy->home) ||
+	    (policy->original && !path_is_normal(policy->original)) ||
 	    (policy->tmp && !path_is_normal(policy->tmp)))
 		return fail(error, -EINVAL,
 			    "the policy's workspace, home and tmp must be plain absolute paths");

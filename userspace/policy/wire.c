@@ -96,6 +96,7 @@ json_t *policy_to_json(const struct policy *policy)
 	add_names(json, policy);
 	json_object_set_new(json, "name", json_from_bytes(policy->name));
 	json_object_set_new(json, "workspace", json_from_bytes(policy->workspace));
+	json_object_set_new(json, "original", json_from_bytes(policy->original));
 	json_object_set_new(json, "home", json_from_bytes(policy->home));
 	json_object_set_new(json, "tmp", json_from_bytes(policy->tmp));
 	json_object_set_new(json, "env_keep", json_from_strlist(&policy->env_keep));
@@ -123,6 +124,9 @@ json_t *policy_request_to_json(const struct policy_request *request)
 	json_object_set_new(json, "hosts", json_from_strlist(&request->hosts));
 	json_object_set_new(json, "without", json_from_strlist(&request->without));
 	json_object_set_new(json, "workspace", json_from_bytes(request->workspace));
+	json_object_set_new(json, "mirror_from", json_from_bytes(request->mirror.from));
+	json_object_set_new(json, "mirror_to", json_from_bytes(request->mirror.to));
+	json_object_set_new(json, "mirror_git_dirs", json_from_strlist(&request->mirror.git_dirs));
 	json_object_set_new(json, "home", json_from_bytes(request->home));
 	json_object_set_new(json, "tmp", json_from_bytes(request->tmp));
 	json_object_set_new(json, "command", json_from_bytes(request->command));
@@ -317,6 +321,7 @@ int policy_from_json(const json_t *json, struct policy *ret, struct error *error
 	policy.name = take_text(&reader, "name");
 	policy.audit = take_flag(&reader, "audit");
 	policy.workspace = take_text(&reader, "workspace");
+	policy.original = take_text(&reader, "original");
 	policy.home = take_text(&reader, "home");
 	policy.tmp = take_text(&reader, "tmp");
 	take_rules(&reader, &policy);
@@ -357,6 +362,9 @@ int policy_request_from_json(const json_t *json, struct policy_request *ret, str
 	take_list(&reader, "environment", &request.environment);
 	request.audit = take_flag(&reader, "audit");
 	request.workspace = take_text(&reader, "workspace");
+	request.mirror.from = take_text(&reader, "mirror_from");
+	request.mirror.to = take_text(&reader, "mirror_to");
+	take_list(&reader, "mirror_git_dirs", &request.mirror.git_dirs);
 	request.home = take_text(&reader, "home");
 	request.tmp = take_text(&reader, "tmp");
 	request.command = take_text(&reader, "command");

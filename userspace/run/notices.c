@@ -142,6 +142,8 @@ void notices_finish(struct notices *notices, const char *sandbox_name)
 		notices_add_line(notices, "cgfence: Denials not shown here: %" PRIu64 ".",
 				 notices->left_out);
 	summary_finish(&notices->summary, sandbox_name, &closing);
+	if (notices->farewell)
+		strlist_add(&closing, notices->farewell);
 	FOR_EACH(line, &closing)
 		notices_add_line(notices, "cgfence: %s", *line);
 	if (notices->held.count)

@@ -17,6 +17,7 @@ struct notices {
 	int64_t refilled;
 	uint64_t left_out;
 	struct summary summary;
+	const char *farewell; /* the very last line, or NULL */
 };
 
 void notices_init(struct notices *notices, int fd);

@@ -106,6 +106,7 @@ int supervise(const struct supervision *supervision, struct error *error)
 			     .client = CLIENT_INIT };
 
 	notices_init(&notices, STDERR_FILENO);
+	notices.farewell = supervision->farewell;
 	let_go_of_streams();
 	child_release(supervision->child);
 	/* It may have died or stopped while SIGCHLD was still thrown away. */

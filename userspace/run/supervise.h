@@ -12,7 +12,8 @@ struct supervision {
 	json_int_t seq; /* the last before the sandbox's own events */
 	int kill_fd;    /* its cgroup.kill */
 	const char *scratch;
-	int64_t expiry; /* the deadline of --ttl */
+	int64_t expiry;       /* the deadline of --ttl */
+	const char *farewell; /* the last line, or NULL */
 	bool quiet;
 };
 

@@ -102,7 +102,7 @@ static void test_wrong_arguments(void **state)
 	expect("why", 2, "this is not a sandbox");
 	expect("watch", 2, "needs a terminal");
 	expect("--completion fish", 2, "`bash` or `zsh`");
-	expect("run --copy true", 125, "--copy is not in this version");
+	expect("apply", 2, "it needs NAME");
 	expect("run --keep-fd -1 true", 125, "not `-1`");
 	expect("run --keep-fd 987 true", 125, "not open");
 	expect("ps extra", 2, "`extra` is one argument too many");
