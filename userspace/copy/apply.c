@@ -9,11 +9,15 @@
 #include "copy/copier.h"
 #include "run/scratch.h"
 
+/* Up to this many files are synced one by one, which is quicker than a busy filesystem. */
+#define FEW_FILES 100
+
 struct job {
 	struct review *review;
 	char *staging_name;
 	int staging;
 	struct transfer transfer;
+	bool syncs_each;
 };
 
 static void job_done(struct job *job)
@@ -46,7 +50,23 @@ static int write_node(struct job *job, int root, const char *path, const struct 
 	AUTO_CLOSE int fd = result ?: content_copy_to(&job->transfer, &content, dir, name);
 	if (fd < 0)
 		return fd;
-	return fchmod(fd, node->mode & ACCESSPERMS) < 0 ? -errno : 0;
+	const bool syncs = job->syncs_each || dir != job->staging;
+	return fchmod(fd, node->mode & ACCESSPERMS) < 0 || (syncs && fsync(fd) < 0) ? -errno : 0;
+}
+
+static int sync_all(const struct job *job)
+{
+	return job->syncs_each || syncfs(job->review->real) == 0
+		       ? 0
+		       : review_fail(job->review, -errno, "write to", job->review->copy->original);
+}
+
+/* Some filesystems cannot sync a folder. */
+static int sync_folder(int parent)
+{
+	AUTO_CLOSE int fd = tree_open(parent, "", O_RDONLY | O_DIRECTORY);
+
+	return fd >= 0 && fsync(fd) < 0 && errno != EINVAL ? -errno : 0;
 }
 
 static int stage(struct job *job)
@@ -79,9 +99,7 @@ static int stage(struct job *job)
 		if (result < 0)
 			return result;
 	}
-	return syncfs(review->real) < 0
-		       ? review_fail(review, -errno, "write to", review->copy->original)
-		       : 0;
+	return sync_all(job);
 }
 
 /* Not every filesystem can refuse to replace. The name has just been seen to be free. */
@@ -103,14 +121,11 @@ static int place_file(struct job *job, const struct change *change, int parent, 
 	if (result != -EXDEV)
 		return result;
 	unlinkat(parent, job->staging_name, 0);
-	result = write_node(job, job->staging, staged, &change->after, parent, job->staging_name);
-	AUTO_CLOSE int folder = tree_open(parent, "", O_RDONLY | O_DIRECTORY);
-	if (result == 0 && syncfs(folder) < 0)
-		result = -errno;
-	result = result ?: move_in(parent, job->staging_name, parent, name, change->real.mode);
+	result = write_node(job, job->staging, staged, &change->after, parent, job->staging_name)
+			 ?: move_in(parent, job->staging_name, parent, name, change->real.mode);
 	if (result < 0)
 		unlinkat(parent, job->staging_name, 0);
-	return result ?: syncfs(folder) < 0 ? -errno : 0;
+	return result ?: sync_folder(parent);
 }
 
 static int set_folder_mode(int parent, const char *name, mode_t mode)
@@ -234,7 +249,9 @@ static int run_pass(struct job *job, const struct pass *pass)
 		if (!change_is_pending(change) || !pass->concerns(change))
 			continue;
 		AUTO_CLOSE int parent = tree_open_parent(review->real, change->path, &name);
-		const int result = parent < 0 ? parent : pass->act(job, change, parent, name);
+		int result = parent < 0 ? parent : pass->act(job, change, parent, name);
+		if (result == 0 && job->syncs_each)
+			result = sync_folder(parent);
 		if (result == -ESTALE)
 			return fail(review->error, result, "%s has just changed in the real folder",
 				    change->path);
@@ -299,7 +316,8 @@ int apply_review(struct review *review, struct copy *copy, struct outcome *ret)
 	AUTO(job_done)
 	struct job job = { .review = review,
 			   .staging_name = xasprintf(STAGING_PREFIX "%s", copy->name),
-			   .staging = -1 };
+			   .staging = -1,
+			   .syncs_each = review->changes.count <= FEW_FILES };
 
 	apply_clear_staging(copy);
 	int result = stage(&job);
@@ -309,8 +327,7 @@ int apply_review(struct review *review, struct copy *copy, struct outcome *ret)
 	apply_clear_staging(copy);
 	FOR_EACH(harvest, &review->harvests)
 		result = result ?: land_refs(review, harvest);
-	if (result == 0 && syncfs(review->real) < 0)
-		result = review_fail(review, -errno, "write to", copy->original);
+	result = result ?: sync_all(&job);
 	if (result < 0 || holds_more(review))
 		return result ?: rebase(&job);
 	ret->copy_kept = false;

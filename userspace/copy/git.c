@@ -59,6 +59,8 @@ static void make_environment(const struct git *git, struct strlist *ret)
 	for (const char *const *variable = git->variables; variable && *variable; variable++)
 		strlist_add(ret, *variable);
 	strlist_adopt(ret, xasprintf("GIT_DIR=%s", git->git_dir));
+	if (git->outlives_with > 0)
+		strlist_add(ret, "GIT_CONFIG_PARAMETERS='core.fsync=all'");
 	if (git->common_dir)
 		strlist_adopt(ret, xasprintf("GIT_COMMON_DIR=%s", git->common_dir));
 	if (git->work_tree)

@@ -17,7 +17,10 @@ struct git {
 	const char *common_dir;
 	const char *work_tree;
 	const char *const *variables; /* NAME=VALUE, or NULL */
-	/* If above 0, git outlives a killed cgfence, to leave no lock file, and holds this open. */
+	/*
+	 * Above 0 for a change to the real repository. Git then syncs it, outlives a killed cgfence
+	 * so as to leave no lock file, and holds this descriptor open.
+	 */
 	int outlives_with;
 };
 

@@ -12,7 +12,7 @@
 
 int guard_add(struct guard *guard, const struct policy *policy, struct error *error)
 {
-	AUTO_WORDS struct words table = { 0 };
+	struct words table = { 0 };
 	int result = guard->mounts.count
 			     ? 0
 			     : mounts_read(&guard->mounts, AT_FDCWD, "/proc/self/mountinfo");
@@ -22,7 +22,9 @@ int guard_add(struct guard *guard, const struct policy *policy, struct error *er
 			    strerror(-result));
 	result = table_compile(policy, &guard->mounts, &table, error);
 	if (result == 0)
-		SWAP(*ARRAY_ADD(&guard->tables), table);
+		ARRAY_PUSH(&guard->tables, table);
+	else
+		words_done(&table);
 	return result;
 }
 

@@ -204,15 +204,19 @@ static int gather(const struct review *review, struct harvest *harvest, struct e
 		       ?: plan_moves(review, harvest, error);
 }
 
+void move_done(struct move *move)
+{
+	free(move->name);
+	free(move->target);
+	free(move->from);
+	free(move->to);
+	free(move->reason);
+}
+
 static void forget_moves(struct harvest *harvest)
 {
-	FOR_EACH(move, &harvest->moves) {
-		free(move->name);
-		free(move->target);
-		free(move->from);
-		free(move->to);
-		free(move->reason);
-	}
+	FOR_EACH(move, &harvest->moves)
+		move_done(move);
 	harvest->moves.count = 0;
 	harvest->switch_to = NULL;
 }

@@ -223,6 +223,10 @@ static int plan_move(const struct planner *planner, const char *name, const char
 	result = choose(planner, move);
 	if (result == 0 && move->reason)
 		set_aside(planner, move);
+	if (result == 0 && text_equal(move->from, move->to)) {
+		move_done(move);
+		harvest->moves.count--;
+	}
 	return result;
 }
 

@@ -100,6 +100,7 @@ void vet_changes(struct review *review);
 int find_conflicts(struct review *review);
 void harvest_commits(struct review *review);
 void harvest_done(struct harvest *harvest);
+void move_done(struct move *move);
 int plan_moves(const struct review *review, struct harvest *harvest, struct error *error);
 /* Whether a ref of the copy holds something that the real repository has yet to get. */
 bool harvest_wants(const struct harvest *harvest, const char *name);
