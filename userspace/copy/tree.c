@@ -148,14 +148,14 @@ struct dirent *tree_next(DIR *folder)
 	}
 }
 
-void tree_unlock(int dir, const char *name)
+bool tree_unlock(int dir, const char *name)
 {
 	struct stat status;
 
-	if (fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-	    (rights_to_read(status.st_mode) & ~status.st_mode))
-		fchmodat(dir, name, (status.st_mode & ALLPERMS) | rights_to_read(status.st_mode),
-			 AT_SYMLINK_NOFOLLOW);
+	return fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       (rights_to_read(status.st_mode) & ~status.st_mode) &&
+	       fchmodat(dir, name, (status.st_mode & ALLPERMS) | rights_to_read(status.st_mode),
+			AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 static uint64_t size_beneath(int dir, const char *name, int depth)

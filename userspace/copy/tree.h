@@ -48,8 +48,8 @@ int tree_read_file(int root, const char *path, size_t limit, struct buffer *into
 DIR *tree_list(int root, const char *path);
 /* The next entry but . and .., with its d_type filled in. At the end errno is 0. */
 struct dirent *tree_next(DIR *folder);
-/* Gives the owner back the right to read, and to enter a folder. */
-void tree_unlock(int dir, const char *name);
+/* Gives the owner back the right to read, and to enter a folder. Returns whether it did. */
+bool tree_unlock(int dir, const char *name);
 /* The disk space of all beneath a folder, counting blocks that are shared. */
 uint64_t tree_size(int dir, const char *name);
 /* "a/b", or "b" if `folder` is empty. The caller frees it. */
