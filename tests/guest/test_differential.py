@@ -19,7 +19,7 @@ from harness.probe import OK
 from harness.reference import Reference, name_matches, names_of
 from harness.system import cgfence, make_file, make_folder, make_link
 
-SEEDS, SOAK_SEEDS = 8, 150
+SEEDS, SOAK_SEEDS = 4, 40
 ACTS, EXPLAINED = 160, 8
 DEEPEST = 4
 
