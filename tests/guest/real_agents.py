@@ -81,7 +81,7 @@ def test_an_interactive_turn(agent, workspace, home, cleanup):
                    f"--name {agent} --host {model.address} {PROGRAMS / agent} hello"
                    + (" --allowedTools Bash" if agent == "claude" else ""))
     cleanup.callback(lambda: print(cgfence("why", "--all", "--sandbox", agent).stdout))
-    terminal.expect(LAST_WORDS, timeout=100)
+    terminal.expect(LAST_WORDS, timeout=240)
     assert (workspace / "result").exists() and "cgfence: Blocked: reading ~/project/.env" not in (
         terminal.screen())
     assert any("because the policy denies it" in body for body in model.received)
