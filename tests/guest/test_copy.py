@@ -1,4 +1,4 @@
-"""`run --copy` under the kernel's enforcement. tests/unit/copy has the many cases of diff and apply."""
+"""`run --copy` under enforcement. tests/unit/copy has the many cases of diff and apply."""
 
 import os
 from pathlib import Path
@@ -89,6 +89,16 @@ def test_from_a_linked_worktree_to_apply(workspace, home, daemon):
                 cwd=linked, check=True)
     assert state.stdout == "second\n?? nested\ncopy\nTOKEN=secret\n"
     assert not os.listdir(STORE)
+
+
+def test_a_patch_cannot_steer_the_terminal(workspace, cleanup):
+    in_copy(r"printf '\t\033]0;title\007\n' >file", "--name", "fix", cwd=workspace, check=True)
+    ours, theirs = os.openpty()
+    cleanup.callback(os.close, ours)
+    cleanup.callback(os.close, theirs)
+    cgfence("diff", "fix", stdout=theirs, env={"NO_COLOR": "1"}, check=True)
+    assert os.read(ours, 4096).endswith(b"+\t\\x1b]0;title\\x07\r\n")
+    assert cgfence("diff", "fix", check=True).stdout.endswith("+\t\033]0;title\007\n")
 
 
 def test_a_full_disk_loses_nothing(home, mount):

@@ -1,6 +1,6 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -24,28 +24,24 @@ static void print_patch_line(char *line)
 }
 
 /* A file's content must not steer the terminal. Anywhere else the patch is exact. */
-static int print_patch(struct review *review)
+static void print_patch(FILE *patch, bool on_terminal)
 {
-	if (!isatty(STDOUT_FILENO))
-		return patch_write(review, STDOUT_FILENO);
-	AUTO_FREE char *path = path_join(review->work, "shown");
 	AUTO_FREE char *line = NULL;
-	FILE *patch = fopen(path, "w+e");
 	size_t room = 0;
 
-	if (!patch)
-		return fail_errno(review->error, "cannot make %s", path);
-	const int result = patch_write(review, fileno(patch));
 	rewind(patch);
-	for (ssize_t length; result == 0 && (length = getline(&line, &room, patch)) > 0;) {
+	for (ssize_t length; !ferror(stdout) && (length = getline(&line, &room, patch)) > 0;) {
+		if (!on_terminal) {
+			fwrite(line, 1, (size_t)length, stdout);
+			continue;
+		}
 		/* Git looks for a NUL only at a file's start. One further on must hide nothing. */
 		for (char *nul; (nul = memchr(line, '\0', (size_t)length));)
 			*nul = '?';
 		*strchrnul(line, '\n') = '\0';
 		print_patch_line(line);
 	}
-	fclose(patch);
-	return result;
+	fflush(stdout);
 }
 
 static void print_stat_line(const struct review *review, const struct change *change)
@@ -97,37 +93,73 @@ static size_t add_omissions(const struct review *review, struct strlist *lines)
 	return lines->count - before;
 }
 
+static void add_findings(const struct review *review, bool brief, struct strlist *lines)
+{
+	findings_of_commits(review, lines);
+	findings_of_files(review, brief, lines);
+	findings_of_conflicts(review, lines);
+	if (review->running)
+		strlist_add(lines, "the sandbox is still running, so all this may change");
+}
+
+/* The copy is let go of before anything is printed, so that an open pager holds up no `apply`. */
+static void let_go(struct review *review, struct copy *copy)
+{
+	sigset_t none;
+
+	copy_clear_work(copy);
+	free(TAKE(review->work));
+	close_fd(&copy->fd);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static int show_patch(struct review *review, struct copy *copy)
+{
+	AUTO_STRLIST struct strlist lines = { 0 };
+	AUTO_FREE char *path = path_join(review->work, "shown");
+	const bool on_terminal = isatty(STDOUT_FILENO);
+	FILE *patch = fopen(path, "w+e");
+
+	if (!patch)
+		return complain(EXIT_NO_ANSWER, "cannot make %s: %s", path, strerror(errno));
+	if (patch_write(review, fileno(patch)) < 0) {
+		fclose(patch);
+		return complain(EXIT_NO_ANSWER, "%s", review->error->text);
+	}
+	add_findings(review, true, &lines);
+	const size_t omitted = add_omissions(review, &lines);
+	let_go(review, copy);
+	if (!on_terminal)
+		findings_remark(&lines);
+	print_patch(patch, on_terminal);
+	if (on_terminal)
+		findings_remark(&lines);
+	fclose(patch);
+	return omitted ? EXIT_NO : EXIT_YES;
+}
+
 static int diff(const struct arguments *arguments)
 {
 	AUTO_COPY struct copy copy = COPY_INIT;
 	AUTO_REVIEW struct review review = REVIEW_INIT;
 	AUTO_STRLIST struct strlist lines = { 0 };
 	const bool as_json = option_given(arguments, OPTION_JSON);
-	const bool as_patch = !as_json && !option_given(arguments, OPTION_STAT);
 	struct error error;
 	const int status = review_from_arguments(arguments, &copy, &review, &error);
 
 	if (status != EXIT_YES)
 		return status;
-	const int result = as_patch ? print_patch(&review) : patch_measure(&review);
-	if (result < 0)
-		return result == -EPIPE ? EXIT_NO_ANSWER
-					: complain(EXIT_NO_ANSWER, "%s", error.text);
+	if (!as_json && !option_given(arguments, OPTION_STAT))
+		return show_patch(&review, &copy);
+	if (patch_measure(&review) < 0)
+		return complain(EXIT_NO_ANSWER, "%s", error.text);
+	let_go(&review, &copy);
 	if (as_json) {
 		findings_print_json(&review);
 		return EXIT_YES;
 	}
-	findings_of_commits(&review, &lines);
-	findings_of_files(&review, as_patch, &lines);
-	findings_of_conflicts(&review, &lines);
-	if (review.running)
-		strlist_add(&lines, "the sandbox is still running, so all this may change");
-	if (as_patch) {
-		const size_t omitted = add_omissions(&review, &lines);
-
-		findings_remark(&lines);
-		return omitted ? EXIT_NO : EXIT_YES;
-	}
+	add_findings(&review, false, &lines);
 	print_stat(&review);
 	FOR_EACH(line, &lines)
 		print_line("%s", *line);

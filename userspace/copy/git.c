@@ -125,10 +125,7 @@ int git_finish(struct git_process *process, struct error *error)
 	if (pread(errors, said, sizeof(said) - 1, 0) < 0)
 		*said = '\0';
 	*strchrnul(said, '\n') = '\0';
-	return fail(error,
-		    WIFEXITED(status) && WEXITSTATUS(status) == 1        ? -ECANCELED
-		    : WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE ? -EPIPE
-									 : -EIO,
+	return fail(error, WIFEXITED(status) && WEXITSTATUS(status) == 1 ? -ECANCELED : -EIO,
 		    "git %s failed: %s", process->command,
 		    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : said);
 }

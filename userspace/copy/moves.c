@@ -132,6 +132,18 @@ static int merge(const struct planner *planner, struct move *move, const char *b
 				  &move->to, error);
 }
 
+static bool is_mid_operation(const struct harvest *harvest)
+{
+	static const char *const signs[] = { "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD",
+					     "rebase-merge", "rebase-apply" };
+	AUTO_CLOSE int git_dir = tree_open_root(harvest->repository->git_dir);
+
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		if (faccessat(git_dir, signs[i], F_OK, 0) == 0)
+			return true;
+	return false;
+}
+
 static const char *why_it_stays(const struct harvest *harvest, const struct move *move)
 {
 	if (text_equal(move->name, "HEAD") &&
@@ -139,6 +151,8 @@ static const char *why_it_stays(const struct harvest *harvest, const struct move
 		return "it is on no branch";
 	if (text_after(move->name, "refs/tags/") && move->from)
 		return "you have a tag of that name";
+	if (move->from && is_mid_operation(harvest))
+		return "your checkout is in the middle of a merge or rebase";
 	if (!move->from && refs_get(harvest->start, move->name))
 		return "you have deleted it";
 	if (!move->from && name_clashes(harvest->real, move->name))
@@ -239,7 +253,7 @@ static void plan_switch(struct harvest *harvest)
 
 	if (!branch || !wanted || text_equal(branch, here) ||
 	    !text_equal(here, refs_branch(harvest->start)) ||
-	    is_checked_out_elsewhere(harvest, branch))
+	    is_checked_out_elsewhere(harvest, branch) || is_mid_operation(harvest))
 		return;
 	FOR_EACH(move, &harvest->moves)
 		if (text_equal(move->target, branch))

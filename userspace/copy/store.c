@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -19,7 +20,8 @@
 
 #define FORMAT_VERSION 1
 #define FACTS_FILE "copy.json"
-#define IN_USE_FILE "in-use"
+/* Made first, so it also tells a copy from any other folder that is put in the store. */
+#define IN_USE_FILE "cgfence.lock"
 #define WORK_DIR "work"
 /* No copy's name starts with a dot. */
 #define GONE_PREFIX ".gone-"
@@ -79,7 +81,8 @@ static bool is_debris(DIR *folder, const char *name)
 	return fd >= 0 && is_name(text_after(name, GONE_PREFIX) ?: name) &&
 	       flock(fd, LOCK_EX | LOCK_NB) == 0 &&
 	       (text_after(name, GONE_PREFIX) ||
-		(faccessat(fd, FACTS_FILE, F_OK, 0) < 0 && errno == ENOENT));
+		(faccessat(fd, IN_USE_FILE, F_OK, 0) == 0 &&
+		 faccessat(fd, FACTS_FILE, F_OK, 0) < 0 && errno == ENOENT));
 }
 
 bool store_sweep(const char *home, const char *name)
@@ -92,11 +95,14 @@ bool store_sweep(const char *home, const char *name)
 		return false;
 	for (const struct dirent *entry; (entry = tree_next(folder));) {
 		AUTO_FREE char *path = path_join(store, entry->d_name);
+		AUTO_FREE char *gone = xasprintf("%s/" GONE_PREFIX "%s", store, entry->d_name);
 
 		if (!is_debris(folder, entry->d_name))
 			continue;
 		found |= text_equal(text_after(entry->d_name, GONE_PREFIX), name);
-		scratch_remove(path);
+		scratch_remove(text_after(entry->d_name, GONE_PREFIX) || rename(path, gone) < 0
+				       ? path
+				       : gone);
 	}
 	return found;
 }
@@ -136,14 +142,16 @@ int copy_begin(const char *home, const char *name, struct copy *ret, struct erro
 	AUTO_CLOSE int lock = errno ? -1 : open(store, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (lock < 0 || flock(lock, LOCK_EX) < 0)
 		return fail_errno(error, "cannot make %s, where copies are kept", store);
+	unlinkat(lock, name, AT_REMOVEDIR);
 	if (mkdirat(lock, name, 0700) < 0)
-		return errno == EEXIST
-			       ? fail(error, -EEXIST,
-				      "a copy named \"%s\" is being made. Choose another name",
-				      name)
-			       : fail_errno(error, "cannot make %s", ret->folder);
+		return errno == EEXIST ? fail(error, -EEXIST,
+					      "%s is in the way; perhaps that copy is being made. "
+					      "Choose another name",
+					      ret->folder)
+				       : fail_errno(error, "cannot make %s", ret->folder);
 	ret->fd = openat(lock, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (ret->fd < 0 || flock(ret->fd, LOCK_EX) < 0)
+	if (ret->fd < 0 || flock(ret->fd, LOCK_EX) < 0 ||
+	    mknodat(ret->fd, IN_USE_FILE, S_IFREG | 0600, 0) < 0)
 		return fail_errno(error, "cannot lock %s", ret->folder);
 	ret->created = time_now();
 	return 0;

@@ -64,6 +64,10 @@ static const char *warning_for(const struct review *review, const struct change 
 		return "part of a bare git repository, whose settings could run commands";
 	if (S_ISLNK(change->after.mode))
 		return link_warning(review, change);
+	/* A patch does not show this. */
+	if (change->after.mode & ~change_before(review, change)->mode & S_IWOTH)
+		return is_executable(&change->after) ? "an executable that everyone may write"
+						     : "everyone may write it";
 	if (!is_executable(&change->after))
 		return NULL;
 	return is_executable(change_before(review, change)) ? "a changed executable"

@@ -189,6 +189,19 @@ TEST(test_a_protected_or_busy_repository_is_left_alone)
 	in_real("[ -e a ]\n" TIP_IS("", "first"));
 }
 
+TEST(test_an_unfinished_merge_stays_the_user_s)
+{
+	make_repository();
+	in_real("git switch -qc side; echo side >README; commit side; git switch -q main; echo "
+		"main >README; commit main\n"
+		"git merge side >/dev/null || true");
+	make_copy();
+	in_copy("echo both >README; commit merged");
+	expect("apply box", 0);
+	assert_contains(copying.out, "in the middle of a merge");
+	in_real(TIP_IS("", "main") TIP_IS("cgfence-box/main", "merged") "same $(cat README) both");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -203,6 +216,7 @@ int main(void)
 		COPY_TEST(test_nothing_from_the_copy_is_run),
 		COPY_TEST(test_hostile_repositories_bring_nothing),
 		COPY_TEST(test_a_protected_or_busy_repository_is_left_alone),
+		COPY_TEST(test_an_unfinished_merge_stays_the_user_s),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

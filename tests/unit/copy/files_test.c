@@ -172,7 +172,9 @@ TEST(test_awkward_files)
 		"shut/x >setuid; chmod 4755 setuid\n"
 		"chmod 0 shut/x shut; echo end >>large; touch touched; mkdir -p $(printf 'd/%.0s' "
 		"$(seq 450))");
+	in_copy("mkdir -m 777 open");
 	expect("diff box", 1);
+	assert_contains(copying.err, "open: everyone may write it");
 	assert_contains(copying.err, "NOT in this patch: huge");
 	assert_contains(copying.err, "was-file: a socket or FIFO");
 	assert_contains(copying.err, "too deep");
@@ -211,7 +213,7 @@ TEST(test_a_running_copy_is_kept)
 {
 	make_copy();
 	AUTO_CLOSE int lock =
-		open(scene_path("." COPIES_DIR "/box/in-use"), O_CREAT | O_RDWR, 0600);
+		open(scene_path("." COPIES_DIR "/box/cgfence.lock"), O_CREAT | O_RDWR, 0600);
 	assert_int_equal(flock(lock, LOCK_EX), 0);
 	in_copy("echo one >file");
 	expect("discard box", 1);

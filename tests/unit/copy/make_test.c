@@ -213,6 +213,8 @@ TEST(test_the_store)
 	assert_contains(copying.err, "Add --copy to resume");
 	scene_shell("cd ." COPIES_DIR "; sed -i 's/\"v\":1/\"v\":2/' one/copy.json; truncate -s -1 "
 		    "two/baseline; mkdir -p half/tree");
+	scene_file(STORE "/half/cgfence.lock", "");
+	scene_file(STORE "/not-a-copy/file", "");
 	expect("diff one", 2);
 	assert_contains(copying.err, "newer cgfence");
 	expect("apply two", 2);
@@ -221,6 +223,8 @@ TEST(test_the_store)
 	expect("discard one two", 0);
 	expect("discard one", 1);
 	expect("discard ..", 2);
+	expect("discard not-a-copy", 1);
+	scene_shell("rm -r " STORE "/not-a-copy");
 	scene_shell("rmdir ." COPIES_DIR);
 }
 
