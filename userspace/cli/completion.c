@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/manual.h"
+#include "policy/mirror.h"
 #include "util/text.h"
 
 /* What the scripts can complete a value to. */
@@ -22,6 +23,8 @@ static const char *kind_of_words(const struct cli_command *command)
 {
 	const char *usage = command->usage + (*command->usage == '[');
 
+	if (command == &cli_diff || command == &cli_apply || command == &cli_discard)
+		return "copy";
 	return command->wraps_command        ? "command"
 	       : text_after(usage, "NAME")   ? "sandbox"
 	       : text_after(usage, "POLICY") ? "policy"
@@ -38,6 +41,7 @@ static void put_helpers(void)
 {
 	puts("_cgfence_sandboxes() {\n"
 	     "\tcgfence ps 2>/dev/null | awk 'NR > 1 { print $1 }'\n}\n"
+	     "_cgfence_copies() {\n\tcommand ls ~" COPIES_DIR " 2>/dev/null\n}\n"
 	     "_cgfence_policies() {\n"
 	     "\tlocal program\n\tprogram=$(command -v cgfence)\n"
 	     "\tfind ~/.config/cgfence/policies /etc/cgfence/policies \\\n"
@@ -95,6 +99,8 @@ static void put_bash(const struct cli_command *const *commands, size_t count)
 	     "\t\tflag) compgen -W \"$flags\" -- \"$word\" ;;\n"
 	     "\t\tchoice) compgen -W \"$choices\" -- \"$word\" ;;\n"
 	     "\t\tsandbox) _cgfence_sandboxes | grep -- \"^$word\" ;;\n"
+	     "\t\tcopy) _cgfence_copies | grep -- \"^$word\"; ((given == 0)) || compgen -f -- "
+	     "\"$word\" ;;\n"
 	     "\t\tpolicy) _cgfence_policies | grep -- \"^$word\"; compgen -f -- \"$word\" ;;\n"
 	     "\t\tfile) compgen -f -- \"$word\" ;;\n"
 	     "\t\tfolder) compgen -d -- \"$word\" ;;\n"
@@ -153,6 +159,7 @@ static void put_zsh(const struct cli_command *const *commands, size_t count)
 	put_helpers();
 	puts("_cgfence_value() {\n\tcase ${@[-1]} in\n"
 	     "\tsandbox) compadd -- ${(f)\"$(_cgfence_sandboxes)\"} ;;\n"
+	     "\tcopy) compadd -- ${(f)\"$(_cgfence_copies)\"}; ((CURRENT == 2)) || _files ;;\n"
 	     "\tpolicy) compadd -- ${(f)\"$(_cgfence_policies)\"}; _files -g '*.y(a|)ml' ;;\n"
 	     "\tfile) _files ;;\n\tfolder) _files -/ ;;\n\tuser) _users ;;\n\tesac\n}\n"
 	     "if ((CURRENT == 2)); then\n\tlocal -a known=(");

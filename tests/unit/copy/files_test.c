@@ -1,6 +1,10 @@
 /* diff and apply on files, from copies that are odd or hostile. */
 #include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "policy/mirror.h"
@@ -224,6 +228,43 @@ TEST(test_a_running_copy_is_kept)
 	in_real("same $(cat file) two");
 }
 
+static void swap_forever(const char *tree)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (const int dir = open(tree, O_PATH);;) {
+		renameat2(dir, "folder", dir, "folder-link", RENAME_EXCHANGE);
+		renameat2(dir, "file", dir, "file-link", RENAME_EXCHANGE);
+		renameat2(dir, "file", dir, "fifo", RENAME_EXCHANGE);
+		usleep(50);
+	}
+}
+
+TEST(test_a_sandbox_that_swaps_in_links_gets_nothing_read)
+{
+	scene_file("outside/x", "secret\n");
+	make_copy();
+	in_copy("mkdir folder; echo plain | tee file >folder/x; ln -s ~/outside folder-link; ln -s "
+		"~/outside/x file-link; mkfifo fifo");
+	AUTO_CLOSE int lock = open(scene_path("." COPIES_DIR "/box/cgfence.lock"), O_RDONLY);
+	assert_int_equal(flock(lock, LOCK_EX), 0);
+	const pid_t swapper = fork();
+	if (swapper == 0)
+		swap_forever(copying.tree);
+	for (int round = 0; round < 15; round++) {
+		expect("diff box", 0);
+		assert_lacks(copying.out, "secret");
+		cgfence("apply box");
+		in_real("! grep -r secret . || false; same $(ls ~/outside) x; same $(cat "
+			"~/outside/x) secret");
+	}
+	kill(swapper, SIGKILL);
+	waitpid(swapper, NULL, 0);
+	in_copy("find . -type p -delete");
+	AUTO_FREE char *wanted = describe_tree(copying.tree);
+	expect("apply box", 0);
+	assert_real_is(wanted);
+}
+
 TEST(test_a_write_that_fails_changes_nothing)
 {
 	in_real(FILES);
@@ -291,6 +332,7 @@ int main(void)
 		COPY_TEST(test_a_large_file_that_both_changed),
 		COPY_TEST(test_a_copy_that_is_gone_deletes_nothing),
 		COPY_TEST(test_a_running_copy_is_kept),
+		COPY_TEST(test_a_sandbox_that_swaps_in_links_gets_nothing_read),
 		COPY_TEST(test_a_write_that_fails_changes_nothing),
 		COPY_TEST(test_killed_at_every_step_with_files),
 		COPY_TEST(test_killed_at_every_step_with_commits),
