@@ -7,6 +7,7 @@ enum seen {
 	SEEN_EXCEPTED = 1 << 1,
 	SEEN_CERTAIN = 1 << 2,
 	SEEN_RULE = 1 << 3,
+	SEEN_EXCEPTION = 1 << 4,
 };
 
 static uint32_t add_node(struct nfa *nfa, uint32_t group, enum nfa_role role, enum nfa_loop loop)
@@ -165,7 +166,7 @@ static unsigned int survey(struct nfa *nfa, const struct words *set)
 		group->seen |= (*node == group->matched ? SEEN_MATCHED : 0) |
 			       (*node == group->excepted ? SEEN_EXCEPTED : 0) |
 			       (*node == group->certain ? SEEN_CERTAIN : 0) |
-			       (NODE(*node).role == NFA_RULE ? SEEN_RULE : 0);
+			       (NODE(*node).role == NFA_RULE ? SEEN_RULE : SEEN_EXCEPTION);
 		if (*node == group->matched && !group->has_exceptions && !group->files_only)
 			final |= group->right;
 	}
@@ -274,10 +275,40 @@ struct rights nfa_settle(struct nfa *nfa, struct words *set)
 	return rights_add((struct rights){ 0 }, as_folder, as_file);
 }
 
+static uint32_t plain_match(struct nfa *nfa, uint16_t right)
+{
+	FOR_EACH(group, &nfa->groups)
+		if (group->right == right && !group->files_only && !group->has_exceptions)
+			return group->matched;
+	const uint32_t added = nfa_add_group(nfa, right, false, false);
+	return nfa->groups.items[added].matched;
+}
+
+/* A match that no exception can undo any more is like any other, whichever group made it. */
+static void merge_final_matches(struct nfa *nfa, struct words *set)
+{
+	bool merged = false;
+
+	survey(nfa, set);
+	FOR_EACH(node, set) {
+		const struct nfa_group *group = group_of(nfa, *node);
+
+		if (*node != group->matched || !group->has_exceptions || group->files_only ||
+		    (group->seen & SEEN_EXCEPTION))
+			continue;
+		nfa->work += nfa->groups.count;
+		*node = plain_match(nfa, group->right);
+		merged = true;
+	}
+	if (merged)
+		keep_what_matters(nfa, set, survey(nfa, set));
+}
+
 void nfa_forget_idle(struct nfa *nfa, struct words *set)
 {
 	size_t kept = 0;
 
+	merge_final_matches(nfa, set);
 	survey(nfa, set);
 	FOR_EACH(node, set)
 		if (group_of(nfa, *node)->seen & SEEN_RULE)
