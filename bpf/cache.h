@@ -67,9 +67,9 @@ static __always_inline __u64 print_ancestors(struct locating *locating, struct d
 	return locating->print;
 }
 
-static __always_inline __u64 seal_of(__u64 print, const __u64 finding[3])
+static __always_inline __u64 seal_of(__u64 key, const __u64 finding[3])
 {
-	return mix(mix(mix(print, finding[0]), finding[1]), finding[2]);
+	return mix(mix(mix(key, finding[0]), finding[1]), finding[2]);
 }
 
 static __always_inline int find_folder(struct locating *locating, struct dentry *folder,
@@ -77,17 +77,17 @@ static __always_inline int find_folder(struct locating *locating, struct dentry 
 {
 	struct search *search = &locating->search;
 	__u64 *finding = (__u64 *)&search->finding;
-	const __u64 seed =
-		mix(mix(shared->secret + shared->epoch, search->serial), folder->d_sb->s_dev);
+	const __u64 seed = mix(shared->secret + shared->epoch, folder->d_sb->s_dev);
 	const __u64 print = print_ancestors(locating, folder, seed);
-	const __u32 index = print & shared->cache_mask & (CACHE_ENTRIES - 1);
+	const __u64 key = mix(print, search->serial + search->page);
+	const __u32 index = key & shared->cache_mask & (CACHE_ENTRIES - 1);
 	volatile struct cache_entry *entry = bpf_map_lookup_elem(&folders, &index);
 
 	if (!entry || (locating->torn & 1))
 		return -EAGAIN;
 	for (int i = 0; i < 3; i++)
 		finding[i] = entry->finding[i];
-	if (entry->seal == seal_of(print, finding))
+	if (entry->seal == seal_of(key, finding))
 		return 0;
 
 	const __u32 wanted = search->wanted;
@@ -101,24 +101,29 @@ static __always_inline int find_folder(struct locating *locating, struct dentry 
 		return 0;
 	for (int i = 0; i < 3; i++)
 		entry->finding[i] = finding[i];
-	entry->seal = seal_of(print, finding);
+	entry->seal = seal_of(key, finding);
 	return 0;
 }
 
-static __always_inline int try_locating(struct locating *locating)
+static __always_inline int try_locating(struct locating *locating, __u32 sequence)
 {
 	struct search *search = &locating->search;
 	const struct settings *shared = get_settings();
 	struct dentry *leaf = locating->leaf;
-	const __u32 sequence = sequence_of(leaf);
 	struct dentry *folder = leaf->d_parent;
 	struct table table;
 
 	if (!shared || !open_table(search->handle, &table)) {
 		doubt_everything(&search->finding, CAUSE_EXPIRED);
+		search->page = search->annexes.count = 0;
 		return 0;
 	}
+	const __u32 annex = search->annexes.count;
+
 	search->serial = table.header->serial;
+	search->page = annex < table.header->annex_count
+			       ? table.header->annex_pages[annex % TABLE_ANNEXES]
+			       : 0;
 	if (folder == leaf) {
 		locating->walks++;
 		return walk_to(search, address_of(leaf));
@@ -137,7 +142,13 @@ static long attempt_locating(__u32 index, void *context)
 {
 	struct locating *locating = context;
 
-	locating->found = try_locating(locating) == 0;
+	struct search *search = &locating->search;
+	const __u32 sequence = sequence_of(locating->leaf);
+
+	locating->found = try_locating(locating, sequence) == 0;
+	if (locating->found && (search->page | search->annexes.count))
+		locating->found =
+			join_annexes(search, mix(locating->print + sequence, search->serial));
 	return locating->found || locating->walks >= WALK_ATTEMPTS ? 1 : 0;
 }
 
@@ -146,7 +157,7 @@ static __always_inline void locate(struct locating *locating, __u32 handle, stru
 				   __u32 wanted)
 {
 	*locating = (struct locating){
-		.search = { .handle = handle, .wanted = wanted },
+		.search = { .handle = handle, .wanted = wanted, .annexes.count = opaque(0) },
 		.leaf = dentry,
 		.at = dentry,
 		.walks = opaque(0),

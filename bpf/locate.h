@@ -25,13 +25,19 @@ struct search {
 	struct finding finding;
 	__u64 serial; /* of the table, which may be replaced at any moment */
 	__u32 handle;
-	__u32 wanted; /* other rights may be left wrong */
+	__u16 wanted; /* other rights may be left wrong */
+	__u16 page;   /* of the annex being searched, or 0 */
+	struct annex_sum annexes;
+	__u32 moment; /* a fingerprint of the path and the table that the annexes saw */
 };
 
 /* These return 0, or -EAGAIN if a rename or a reload got in the way. */
 int walk_to(struct search *search, address_t dentry);
 int step_to(struct search *search, address_t name, __u32 length, __u32 folder_flags);
 int claim_shared_entry(struct search *search, address_t inode);
+
+/* Takes in the finding of an annex, or completes that of the stage. Returns whether it is whole. */
+int join_annexes(struct search *search, __u32 moment);
 
 static __always_inline __u32 rights_of(const struct finding *finding, bool is_folder)
 {

@@ -15,6 +15,40 @@ static __always_inline void stop_here(struct finding *finding, __u8 cause)
 		finding->cause = cause;
 }
 
+static __always_inline bool reopen_table(const struct search *search, struct table *ret)
+{
+	const __u32 page = search->page;
+
+	if (!open_table(search->handle, ret) || ret->header->serial != search->serial)
+		return false;
+	if (page)
+		ret->header = bpf_map_lookup_elem(ret->pages, &page);
+	return ret->header;
+}
+
+__noinline int join_annexes(struct search *search, __u32 moment)
+{
+	if (!search)
+		return 0;
+	struct finding *finding = &search->finding;
+
+	/* Each part may restrict a different name, so all must have seen the same one. */
+	if (search->annexes.count && search->moment != moment) {
+		search->annexes = (struct annex_sum){ 0 };
+		return 0;
+	}
+	search->moment = moment;
+	if (search->page) {
+		annex_sum_add(&search->annexes, &finding->cursor, finding->doubt);
+		return 0;
+	}
+	annex_sum_apply(&search->annexes, &finding->cursor);
+	finding->doubt |= search->annexes.doubt;
+	if (finding->doubt && !finding->cause)
+		finding->cause = CAUSE_OPAQUE_NAMES;
+	return 1;
+}
+
 __noinline int step_to(struct search *search, address_t name, __u32 length, __u32 folder_flags)
 {
 	struct table table;
@@ -31,7 +65,7 @@ __noinline int step_to(struct search *search, address_t name, __u32 length, __u3
 		stop_here(finding, CAUSE_OPAQUE_NAMES);
 		return 0;
 	}
-	if (!open_table(search->handle, &table) || table.header->serial != search->serial)
+	if (!reopen_table(search, &table))
 		return -EAGAIN;
 	finding->shared = (finding->cursor.as_folder & RIGHT_SHARED) != 0;
 	return match_name(&table, &finding->cursor, (const char *)name, length) ? -EAGAIN : 0;
@@ -87,8 +121,7 @@ __noinline int start_at(struct search *search, address_t filesystem)
 	const __u32 device = BPF_CORE_READ(AS(super_block, filesystem), s_dev);
 	struct table table;
 
-	if (!search || !open_table(search->handle, &table) ||
-	    table.header->serial != search->serial)
+	if (!search || !reopen_table(search, &table))
 		return -EAGAIN;
 	search->finding = (struct finding){ 0 };
 	const bool found = find_root(&table, search, device, magic);

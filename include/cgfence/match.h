@@ -144,8 +144,37 @@ MATCH_INLINE int keeps_rights(const struct cursor *from, const struct cursor *to
 	const __u32 other_rights = type == S_IFSOCK ? RIGHT_SOCKET : RIGHT_EXEC | RIGHT_NO_EXEC;
 
 	if (type == S_IFDIR)
-		return from->state == to->state && from->branch == to->branch;
+		return from->state == to->state && from->branch == to->branch &&
+		       from->annexes == to->annexes;
 	return !((from->as_file ^ to->as_file) & other_rights);
+}
+
+#define ANNEX_RIGHTS (RESTRICTIONS | RIGHT_WAYPOINT)
+
+/* What the annexes have said of a path so far. */
+struct annex_sum {
+	__u16 as_folder, as_file, doubt;
+	__u16 count;
+	__u32 hash;
+};
+
+MATCH_INLINE void annex_sum_add(struct annex_sum *sum, const struct cursor *annex, __u32 doubt)
+{
+	const __u64 where = (__u64)annex->branch << 16 | annex->state;
+
+	sum->as_folder |= annex->as_folder & ANNEX_RIGHTS;
+	sum->as_file |= annex->as_file & ANNEX_RIGHTS;
+	sum->doubt |= doubt & ANNEX_RIGHTS;
+	sum->hash =
+		((where ^ (__u64)sum->hash << 32) + sum->hash + 1) * 0x9e3779b97f4a7c15ULL >> 32;
+	sum->count++;
+}
+
+MATCH_INLINE void annex_sum_apply(const struct annex_sum *sum, struct cursor *cursor)
+{
+	cursor->as_folder |= sum->as_folder;
+	cursor->as_file |= sum->as_file;
+	cursor->annexes = sum->hash;
 }
 
 MATCH_INLINE __u32 filesystem_hash(__u32 device)

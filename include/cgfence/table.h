@@ -27,6 +27,7 @@ enum right {
 	RIGHT_ALL = 0xffff,
 };
 
+#define RESTRICTIONS (RIGHT_PROTECT | RIGHT_DENY | RIGHT_HIDE)
 #define GRANTED_RIGHTS (RIGHT_READ | RIGHT_WRITE | RIGHT_SOCKET | RIGHT_EXEC)
 
 /*
@@ -38,9 +39,9 @@ struct cursor {
 	__u16 state;
 	__u16 as_folder; /* this path's rights */
 	__u16 as_file;
-	__u16 varies; /* the rights that differ from as_folder somewhere beneath */
-	__u32 branch; /* 0 once off the trie */
-	__u32 unused;
+	__u16 varies;  /* the rights that differ from as_folder somewhere beneath */
+	__u32 branch;  /* 0 once off the trie */
+	__u32 annexes; /* 0 in a table; in a result, a hash of the annexes' states and branches */
 };
 _Static_assert(sizeof(struct cursor) == 16, "a record's size is its alignment");
 
@@ -97,6 +98,12 @@ _Static_assert(sizeof(struct table_span) == 32, "a record's size is its alignmen
  */
 #define TABLE_STAGES 4
 
+/*
+ * Restricting patterns that would blow one automaton up are split off into annexes: tables of paths
+ * alone, each with a header of its own, whose restrictions add to those of their stage.
+ */
+#define TABLE_ANNEXES 32
+
 struct table_header {
 	__u64 serial;    /* differs for every stage and upload */
 	__u64 expires;   /* CLOCK_BOOTTIME in nanoseconds, or 0 */
@@ -113,8 +120,10 @@ struct table_header {
 	/* Starting points for what has no mount on the host. */
 	struct cursor proc, sys, mqueue, abstract;
 	__u8 byte_class[256];
+	__u64 annex_count;
+	__u16 annex_pages[TABLE_ANNEXES];
 };
-_Static_assert(sizeof(struct table_header) == 80 + 4 * 16 + 256, "no padding");
+_Static_assert(sizeof(struct table_header) == 88 + 4 * 16 + 256 + 2 * TABLE_ANNEXES, "no padding");
 
 /* IPv4 is held as ::ffff:a.b.c.d. */
 struct endpoint {

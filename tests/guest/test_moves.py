@@ -146,3 +146,17 @@ def test_mv_copies_when_a_move_would_change_rights(shell, workspace):
     shell("mv prepared config", "-p", make_file(workspace.parent / "policy.yaml", policy))
     assert (workspace / "config/notes").read_text() == "kept\n"
     assert not (workspace / "prepared").exists()
+
+
+def test_rules_that_are_split_over_several_automata(sandbox, workspace):
+    rules = [{"path": f"**/*.e{number}x", "except": f"**/t{number}"} for number in range(12)]
+    box = sandbox(policy={"files": {"deny": rules[:6], "hide": rules[6:]}})
+    for name in ("a/f.e0x", "a/f.e11x", "a/f.e12x", "t0/f.e0x", "t0/f.e11x", "t0/.env"):
+        make_file(workspace / name)
+    assert [box.read(f"a/f.e{number}x") for number in (0, 11, 12)] == ["EACCES", "ENOENT", OK]
+    assert [box.read(f"t0/{name}") for name in ("f.e0x", "f.e11x", ".env")] == [
+        OK, "ENOENT", "EACCES"]
+    assert [box.stat("a/f.e11x"), box.write(".git/config")] == ["ENOENT", "EACCES"]
+    assert box.attempt("rename", "a", "t11") == "EXDEV"
+    assert box.attempt("rename", "a", "b") == box.create(f"/tmp/{box.name}") == OK
+    assert box.denial(target=workspace / "a/f.e0x")["rule"] == "deny **/*.e0x"

@@ -4,139 +4,67 @@
 
 #include "cgfence/limits.h"
 #include "table/lookup.h"
-#include "table/rules.h"
+#include "table/paths.h"
 #include "table/spans.h"
-#include "table/trie.h"
+
 #include "util/text.h"
 
-/* Rules name paths as the host shows them; the kernel sees paths inside one filesystem. */
-struct filesystem {
-	const struct mount *first_mount;
-	struct place *root;
-	bool views_differ; /* it is opaque, and its mounts have different rights */
-};
+/* Past this many states, splitting the rules gives a smaller table than going on. */
+#define SPLIT_AT_STATES 8192
 
-struct filesystems {
-	struct filesystem *items;
-	size_t count, capacity;
-};
-
-static bool same_view(const struct place *a, const struct place *b)
+static bool may_go_to_annex(const struct path_rule *rule)
 {
-	return a == b || (!a->children.count && !b->children.count &&
-			  memcmp(&a->at, &b->at, sizeof(a->at)) == 0);
+	return (rule->kind == RULE_PROTECT || rule->kind == RULE_DENY || rule->kind == RULE_HIDE) &&
+	       path_rule_is_pattern(rule);
 }
 
-static void add_mount(struct forest *forest, struct filesystem *filesystem,
-		      const struct mount *mount, struct place *view)
+/* Halves the rules until each part fits. `rules` only borrows them. */
+static int write_annexes(struct path_writer *writer, const struct policy *rules,
+			 struct table_header *stage)
 {
-	if (!mount_is_opaque(mount)) {
-		filesystem->root = place_graft(forest, filesystem->root, mount->root, view);
-		return;
+	const size_t count = rules->paths.count;
+	struct table_header header = { 0 };
+	const uint32_t at = words_append(writer->table, &header, sizeof(header), TABLE_PAGE_WORDS);
+
+	if (stage->annex_count == TABLE_ANNEXES)
+		return -ERANGE;
+	const int result = paths_write(writer, ONE_LAYER(rules),
+				       count > 1 ? SPLIT_AT_STATES : LIMIT_PATTERN_STATES, &header);
+	if (result == 0) {
+		memcpy(writer->table->items + at, &header, sizeof(header));
+		stage->annex_pages[stage->annex_count++] = (uint16_t)(at / TABLE_PAGE_WORDS);
 	}
-	/* NFS gives "/" as the root of every mount, so two of its mounts cannot be told apart. */
-	filesystem->views_differ |=
-		filesystem->first_mount != mount && !same_view(filesystem->root, view);
-	filesystem->root = view;
+	if (result != -ERANGE || count < 2)
+		return result;
+	writer->table->count = at;
+	return write_annexes(writer,
+			     &(struct policy){ .paths = { rules->paths.items, count / 2, 0 } },
+			     stage)
+		       ?: write_annexes(writer,
+					&(struct policy){ .paths = { rules->paths.items + count / 2,
+								     count - count / 2, 0 } },
+					stage);
 }
 
-static void translate(struct rule_tree *tree, const struct mounts *mounts, struct filesystems *ret)
+/* Any layer's restriction holds, so those of all layers can share the annexes. */
+static int write_split(struct path_writer *writer, const struct layers *layers,
+		       struct table_header *header)
 {
-	struct place *blank = place_new(&tree->forest, (struct dfa_state){ DFA_NOTHING, { 0, 0 } });
-	AUTO_INTERNER struct interner devices = { 0 };
+	struct policy kept[LAYERS_MAX] = { 0 }, moved = { 0 };
+	struct layers rest = { .count = layers->count };
 
-	FOR_EACH(mount, mounts) {
-		if (tree->dfa.too_large)
-			break;
-		const uint32_t number = intern(&devices, &mount->device, sizeof(mount->device));
-		if (number == ret->count)
-			ARRAY_PUSH(ret, (struct filesystem){ .first_mount = mount, .root = blank });
-		add_mount(&tree->forest, &ret->items[number], mount,
-			  place_at(&tree->forest, tree->root, mount->point));
+	for (size_t i = 0; i < layers->count; i++) {
+		kept[i].exec_listed = layers->items[i]->exec_listed;
+		rest.items[i] = &kept[i];
+		FOR_EACH(rule, &layers->items[i]->paths)
+			ARRAY_PUSH(may_go_to_annex(rule) ? &moved.paths : &kept[i].paths, *rule);
 	}
-}
-
-static struct table_filesystem entry_of(struct trie *trie, const struct filesystem *filesystem)
-{
-	const struct mount *mount = filesystem->first_mount;
-
-	return (struct table_filesystem){
-		.root = filesystem->views_differ ? (struct cursor){ .varies = RIGHT_ALL }
-						 : trie_add(trie, filesystem->root),
-		.device = mount->device,
-		.flags = mount_is_opaque(mount) ? FILESYSTEM_OPAQUE : 0,
-		.serial = mount->serial,
-	};
-}
-
-static bool fill_slots(struct trie *trie, const struct filesystems *filesystems,
-		       struct table_filesystem *slots, uint32_t mask)
-{
-	FOR_EACH(filesystem, filesystems) {
-		const uint32_t home = filesystem_hash(filesystem->first_mount->device);
-		uint32_t probe = 0;
-
-		while (probe < FILESYSTEM_PROBES && slots[(home + probe) & mask].device)
-			probe++;
-		if (probe == FILESYSTEM_PROBES)
-			return false;
-		slots[(home + probe) & mask] = entry_of(trie, filesystem);
-	}
-	return true;
-}
-
-static bool write_filesystems(struct trie *trie, const struct filesystems *filesystems,
-			      struct words *table, struct table_header *header)
-{
-	for (uint32_t count = 16; count * sizeof(struct table_filesystem) < LIMIT_TABLE_BYTES;
-	     count *= 2) {
-		AUTO_FREE struct table_filesystem *slots = xcalloc(count, sizeof(*slots));
-
-		if (count < filesystems->count || !fill_slots(trie, filesystems, slots, count - 1))
-			continue;
-		header->filesystem_mask = count - 1;
-		header->filesystems_at =
-			words_append(table, slots, count * sizeof(*slots), WORDS_OF(*slots));
-		return true;
-	}
-	return false;
-}
-
-static int write_paths(const struct layers *layers, const struct mounts *mounts,
-		       struct words *table, struct table_header *header, struct error *error)
-{
-	AUTO_RULE_TREE struct rule_tree tree;
-	AUTO_ROWS struct rows rows = { 0 };
-	AUTO_TRIE struct trie trie = { .rows = &rows };
-	struct filesystems filesystems = { 0 };
-
-	rule_tree_build(&tree, layers);
-	header->exec_need = tree.exec_need;
-	translate(&tree, mounts, &filesystems);
-	AUTO_FREE struct filesystem *owned = filesystems.items;
-	struct place *proc = place_at(&tree.forest, tree.root, "/proc");
-	struct place *sys = place_at(&tree.forest, tree.root, "/sys");
-	struct place *mqueue = place_at(&tree.forest, tree.root, "/dev/mqueue");
-	rows_minimise(&rows, &tree.dfa);
-	if (tree.dfa.too_large)
-		return fail(error, -E2BIG,
-			    "the path rules are too complex to compile (the limit is %d states). "
-			    "Use fewer "
-			    "patterns with several wildcards, or give rules the same `except` list",
-			    LIMIT_PATTERN_STATES);
-
-	header->proc = trie_add(&trie, proc);
-	header->sys = trie_add(&trie, sys);
-	header->mqueue = trie_add(&trie, mqueue);
-	header->abstract = trie_add(&trie, tree.abstract);
-	if (!write_filesystems(&trie, &filesystems, table, header) || trie.too_large)
-		return fail(error, -E2BIG,
-			    "the path rules need more than %d MiB. List folders rather than the "
-			    "files in them",
-			    LIMIT_TABLE_BYTES >> 20);
-	rows_write(&rows, table, header);
-	trie_write(&trie, table, header);
-	return 0;
+	const int result = paths_write(writer, &rest, LIMIT_PATTERN_STATES, header)
+				   ?: write_annexes(writer, &moved, header);
+	for (size_t i = 0; i < layers->count; i++)
+		free(kept[i].paths.items);
+	free(moved.paths.items);
+	return result;
 }
 
 int table_add_stage(struct words *table, const struct layers *layers, const struct mounts *mounts,
@@ -146,10 +74,15 @@ int table_add_stage(struct words *table, const struct layers *layers, const stru
 
 	header.audit = layers->items[0]->audit;
 	words_extend(table, at + WORDS_OF(header));
-	const int result = write_paths(layers, mounts, table, &header, error);
-	if (result < 0)
-		return result;
-	if (spans_write(layers, table, &header) < 0)
+	struct path_writer writer = { .table = table, .mounts = mounts };
+	int result = paths_write(&writer, layers, SPLIT_AT_STATES, &header);
+	if (result == -ERANGE)
+		result = write_split(&writer, layers, &header);
+	if (result == -ERANGE)
+		return fail(error, -E2BIG,
+			    "the path rules are too complex to compile. Use fewer patterns with "
+			    "several wildcards, or give rules the same `except` list");
+	if (result < 0 || spans_write(layers, table, &header) < 0)
 		return fail(error, -E2BIG,
 			    "the rules need more than %d MiB. List folders and ranges rather than "
 			    "single files and ports",

@@ -1,10 +1,7 @@
 #include "table/dfa.h"
 
-#include "cgfence/limits.h"
-
 #define BLEND_MARK 0x80000000U
-/* About a second. The daemon compiles what any user sends it. */
-#define WORK_MAX 150000000
+
 #define KEY_BYTES_MAX (32 << 20)
 
 enum {
@@ -22,8 +19,8 @@ bool dfa_spend(struct dfa *dfa, uint64_t work)
 
 static uint32_t state_of_key(struct dfa *dfa, const uint32_t *key, size_t count)
 {
-	dfa->too_large |= dfa->keys.keys.count >= LIMIT_PATTERN_STATES ||
-			  dfa->keys.bytes.length > KEY_BYTES_MAX;
+	dfa->too_large |=
+		dfa->keys.keys.count >= dfa->state_limit || dfa->keys.bytes.length > KEY_BYTES_MAX;
 	return dfa_spend(dfa, count + 1) ? intern(&dfa->keys, key, count * sizeof(*key))
 					 : DFA_NOTHING;
 }
@@ -112,9 +109,11 @@ static uint32_t complete(struct dfa *dfa, uint32_t result)
 }
 
 /* NUL and the slash are never literal, so there are at most 256 classes. */
-void dfa_init(struct dfa *dfa, struct nfa *nfa)
+void dfa_init(struct dfa *dfa, struct nfa *nfa, size_t state_limit)
 {
-	*dfa = (struct dfa){ .nfa = nfa, .class_count = CLASS_FIRST_LITERAL };
+	*dfa = (struct dfa){ .nfa = nfa,
+			     .state_limit = state_limit,
+			     .class_count = CLASS_FIRST_LITERAL };
 	for (unsigned int byte = 0; byte < 256; byte++) {
 		if (nfa->is_literal[byte])
 			dfa->byte_class[byte] = (uint8_t)dfa->class_count++;

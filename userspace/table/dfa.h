@@ -4,6 +4,9 @@
 #include "table/nfa.h"
 #include "util/intern.h"
 
+/* About a second, in nodes visited. The daemon compiles what any user sends it. */
+#define WORK_MAX 150000000
+
 /* The state in which no rule can match any more. */
 #define DFA_NOTHING 0
 
@@ -20,11 +23,12 @@ struct dfa {
 	struct interner keys;
 	ARRAY(struct dfa_state) states; /* those whose transitions are known */
 	struct words next;              /* state * class_count + class */
-	bool too_large;                 /* once set, all answers are DFA_NOTHING */
+	size_t state_limit;
+	bool too_large; /* once set, all answers are DFA_NOTHING */
 };
 
 /* The NFA must be complete. */
-void dfa_init(struct dfa *dfa, struct nfa *nfa);
+void dfa_init(struct dfa *dfa, struct nfa *nfa, size_t state_limit);
 /* Both leave the automaton complete: every state reachable from the result has its transitions. */
 uint32_t dfa_state_of(struct dfa *dfa, const struct words *set);
 uint32_t dfa_blend(struct dfa *dfa, enum blend blend, uint32_t a, uint32_t b);

@@ -12,10 +12,9 @@ static void stop_here(struct lookup *lookup, enum cause cause)
 	lookup->cursor.varies = 0;
 }
 
-struct lookup table_lookup_path(const struct words *words, const struct mounts *mounts,
-				const char *path)
+static struct lookup look_up(const struct table table, const struct mounts *mounts,
+			     const char *path)
 {
-	const struct table table = table_open(words);
 	const struct mount *mount = mounts_find(mounts, path);
 	const struct table_filesystem *filesystem =
 		mount ? find_filesystem(&table, mount->device) : NULL;
@@ -44,6 +43,28 @@ struct lookup table_lookup_path(const struct words *words, const struct mounts *
 			return (struct lookup){ .doubt = RIGHT_ALL, .cause = CAUSE_TOO_DEEP };
 		name += length + (name[length] == '/');
 	}
+	return lookup;
+}
+
+struct lookup table_lookup_path(const struct words *words, const struct mounts *mounts,
+				const char *path)
+{
+	const struct table stage = table_open(words);
+	struct lookup lookup = look_up(stage, mounts, path);
+	struct annex_sum sum = { 0 };
+
+	while (sum.count < stage.header->annex_count) {
+		const uint32_t *page = words->items + (size_t)stage.header->annex_pages[sum.count] *
+							      TABLE_PAGE_WORDS;
+		const struct lookup annex = look_up(
+			(struct table){ words, (const struct table_header *)page }, mounts, path);
+
+		annex_sum_add(&sum, &annex.cursor, annex.doubt);
+		if (!lookup.doubt && sum.doubt)
+			lookup.cause = annex.cause;
+	}
+	annex_sum_apply(&sum, &lookup.cursor);
+	lookup.doubt |= sum.doubt;
 	return lookup;
 }
 

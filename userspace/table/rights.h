@@ -5,8 +5,6 @@
 
 #include "cgfence/table.h"
 
-#define RESTRICTIONS (RIGHT_PROTECT | RIGHT_DENY | RIGHT_HIDE)
-
 struct rights {
 	uint16_t as_folder, as_file;
 };

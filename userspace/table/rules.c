@@ -276,19 +276,22 @@ static uint16_t exec_need_of(const struct policy *policy)
 	return need;
 }
 
-void rule_tree_build(struct rule_tree *tree, const struct layers *layers)
+void rule_tree_build(struct rule_tree *tree, const struct layers *layers, size_t state_limit,
+		     uint64_t work_so_far)
 {
 	AUTO(builder_done) struct builder builder = { .tree = tree };
 	uint32_t roots[LAYERS_MAX];
 
-	*tree = (struct rule_tree){ .dfa.nfa = &tree->nfa, .forest.dfa = &tree->dfa };
+	*tree = (struct rule_tree){ .nfa.work = work_so_far,
+				    .dfa.nfa = &tree->nfa,
+				    .forest.dfa = &tree->dfa };
 	for (size_t i = 0; i < layers->count; i++)
 		tree->exec_need |= exec_need_of(layers->items[i]);
 	for (size_t i = 0; i < layers->count; i++)
 		roots[i] = add_layer(&builder, layers->items[i]);
 	add_starts(&builder);
 
-	dfa_init(&tree->dfa, &tree->nfa);
+	dfa_init(&tree->dfa, &tree->nfa, state_limit);
 	for (size_t i = 0; i < layers->count; i++) {
 		AUTO_WORDS struct words set = { 0 };
 		struct place *root = build_place(&builder, roots[i], &set);

@@ -16,5 +16,6 @@ struct rule_tree {
 #define AUTO_RULE_TREE AUTO(rule_tree_done)
 
 /* The tree must not move afterwards. It is worthless if dfa.too_large is set. */
-void rule_tree_build(struct rule_tree *tree, const struct layers *layers);
+void rule_tree_build(struct rule_tree *tree, const struct layers *layers, size_t state_limit,
+		     uint64_t work_so_far);
 void rule_tree_done(struct rule_tree *tree);

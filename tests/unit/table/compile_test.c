@@ -224,6 +224,29 @@ TEST(the_stated_numbers_of_rules_and_patterns_fit)
 	assert_int_equal(rights("/w/package-5/my-word198-list"), RIGHT_READ);
 }
 
+TEST(restrictions_that_multiply_each_other_are_split_into_annexes)
+{
+	add(RULE_WRITE, "/w");
+	for (int i = 0; i < 60; i++) {
+		AUTO_FREE char *pattern = xasprintf("/w/**/*.e%dx", i);
+
+		strlist_adopt(&add(i % 2 ? RULE_HIDE : RULE_DENY, pattern)->except,
+			      xasprintf("/w/**/t%d", i));
+	}
+	add(RULE_PROTECT, "/w/**/.tool/settings");
+	compile(ROOT, 1);
+	assert_in_range(table_header(&table)->annex_count, 2, TABLE_ANNEXES);
+	assert_int_equal(rights_verdict(rights("/w/a/b.e0x"), RIGHT_READ), -EACCES);
+	assert_int_equal(rights_verdict(rights("/w/t0/b.e59x/c"), RIGHT_READ), -ENOENT);
+	assert_int_equal(rights("/w/a/t59/b.e59x"), WRITABLE);
+	assert_int_equal(rights("/w/a/b.e60x"), WRITABLE);
+	assert_true(look_up("/w/a/.tool").cursor.as_file & RIGHT_WAYPOINT);
+	assert_true(may_move_folder("/w/a", "/w/b/c"));
+	assert_true(may_move_folder("/w/t30/a", "/w/b/t30"));
+	assert_false(may_move_folder("/w/a", "/w/t30"));
+	assert_false(may_move_folder("/w/t0", "/w/t59"));
+}
+
 TEST(patterns_that_blow_up_are_refused)
 {
 	add(RULE_DENY, "/w/*a????????????????????????");
@@ -266,6 +289,7 @@ int main(void)
 		CASE(layers_allow_only_what_all_of_them_do),
 		CASE(addresses_nest_and_ipv6_ranges_leave_ipv4_out),
 		CASE(the_stated_numbers_of_rules_and_patterns_fit),
+		CASE(restrictions_that_multiply_each_other_are_split_into_annexes),
 		CASE(patterns_that_blow_up_are_refused),
 		CASE(a_path_past_the_depth_limit_is_in_doubt),
 		CASE(a_damaged_mountinfo_is_refused),
