@@ -23,8 +23,10 @@ def test_a_workspace_policy_counts_from_trust_until_it_changes(sandbox, workspac
     assert box.read(notes) == OK
 
     make_file(policy, "files: {write: [~/elsewhere]}\n")
-    assert "has changed" in cgfence("reload", box.name, check=True).stderr
-    assert box.write(notes) == box.read(notes) == "EACCES"
+    refused = cgfence("reload", box.name)
+    assert refused.returncode == 1 and "has changed" in refused.stderr
+    assert [box.read(notes), box.write(notes)] == [OK, "EACCES"]
+    assert sandbox().read(notes) == "EACCES"
 
 
 def test_a_learnt_policy_lets_the_job_pass_and_keeps_keys_out(sandbox, home):

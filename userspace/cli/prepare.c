@@ -16,6 +16,7 @@ static int resolve(const void *input, json_t *answer, struct error *error)
 		return result;
 	json_object_set_new(answer, "policy", policy_to_json(&policy));
 	json_object_set_new(answer, "request", policy_request_to_json(&request));
+	json_object_set_new(answer, "trust_lapsed", json_boolean(request.trust_lapsed));
 	json_object_set_new(answer, "notes", json_from_strlist(&notes));
 	return 0;
 }

@@ -6,7 +6,7 @@
 
 /*
  * `request` is the wire form. The policy is read with `author`'s rights, and noted in the owner's
- * history with the owner's. The result has `policy`, `request` and `notes`.
+ * history with the owner's. The result has `policy`, `request`, `notes` and `trust_lapsed`.
  */
 int prepare_policy(const json_t *request, uid_t author, uid_t owner, json_t **ret,
 		   struct error *error);

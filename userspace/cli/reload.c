@@ -36,6 +36,11 @@ static int update(const json_t *shown, struct strlist *notes, struct error *erro
 	if (prepare_policy(json_object_get(shown, "request"), is_attached(sandbox) ? 0 : owner,
 			   owner, &prepared, error) < 0)
 		return -EINVAL;
+	/* Going on without it would lift its restrictions from a running sandbox. */
+	if (json_is_true(json_object_get(prepared, "trust_lapsed")))
+		return fail(error, -EINVAL,
+			    "the workspace's .cgfence.yaml has changed since you trusted it. Read "
+			    "it, then run `cgfence trust` there");
 	json_to_strlist(json_object_get(prepared, "notes"), notes);
 	json_object_set_new(request, "name", json_from_bytes(id));
 	json_object_set(request, "policy", json_object_get(prepared, "policy"));

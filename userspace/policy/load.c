@@ -270,6 +270,7 @@ int policy_set_load(struct policy_set *set, const struct policy_request *request
 		result = load_defaults(&loader, request, &name, notes);
 	for (size_t i = 0; result == 0 && i < request->policies.count; i++)
 		result = load_asked(&loader, request->policies.items[i], &name);
+	set->trust_lapsed = loader.trust.lapsed;
 	set->name = xstrndup(buffer_text(&name), LIMIT_POLICY_NAME_BYTES);
 	strlist_done(&loader.folders);
 	trust_done(&loader.trust);

@@ -137,6 +137,8 @@ static int load_files(struct resolver *resolver)
 {
 	const int result = policy_set_load(&resolver->set, resolver->request, resolver->notes,
 					   resolver->error);
+
+	resolver->request->trust_lapsed = resolver->set.trust_lapsed;
 	const struct agent *agent = agent_of(resolver->request->command);
 
 	resolver->policy.name = TAKE(resolver->set.name);

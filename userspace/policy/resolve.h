@@ -27,6 +27,9 @@ struct policy_request {
 	struct mirror mirror;
 	/* NAME=VALUE for ${env:NAME}. Resolving prunes it to the variables that were used. */
 	struct strlist environment;
+	/* Set by resolving: the workspace's policy was left out, as it has changed since `trust`.
+	 */
+	bool trust_lapsed;
 };
 
 #define AUTO_POLICY_REQUEST AUTO(policy_request_done)

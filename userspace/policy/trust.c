@@ -68,6 +68,7 @@ bool trust_check(struct trust *trust, const char *home, const char *workspace,
 
 	for (size_t i = 0; unchanged && i < json_array_size(files); i++)
 		unchanged = is_unchanged(trust, json_array_get(files, i));
+	trust->lapsed = known && !unchanged;
 	if (!unchanged)
 		strlist_adopt(
 			notes,

@@ -19,6 +19,7 @@ struct trusted_file {
 
 struct trust {
 	char *path;                       /* of the record */
+	bool lapsed;                      /* the policy was trusted, but has changed */
 	ARRAY(struct trusted_file) files; /* those found unchanged */
 };
 
