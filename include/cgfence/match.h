@@ -72,12 +72,12 @@ MATCH_STEP long match_byte(__u32 index, void *context)
 	if (match->branch)
 		match->branch = follow_branch(match, byte);
 	if (!(match->state & STATE_SETTLED)) {
-		const __u32 class = match->table.header->byte_class[byte];
+		const __u32 column = match->table.header->byte_class[byte];
 		const __u32 *pair = table_words(
-			&match->table, row_of(match) + WORDS_OF(struct cursor) + class / 2, 1);
+			&match->table, row_of(match) + WORDS_OF(struct cursor) + column / 2, 1);
 
 		if (pair)
-			match->state = (__u16)(*pair >> (class % 2 * 16));
+			match->state = (__u16)(*pair >> (column % 2 * 16));
 		else
 			match->failed = 1;
 	}

@@ -67,8 +67,7 @@ void budget_choose_parent(struct sandbox *sandbox, char *parent)
 		if (!holds_processes(cgroup))
 			return;
 		/* Leaving a cgroup must not shake off the limits that it had. */
-		FOR_EACH_CONTROLLER(controller)
-		{
+		FOR_EACH_CONTROLLER(controller) {
 			uint64_t *kept = (uint64_t *)((char *)&sandbox->inherited_limits +
 						      controller->offset);
 
@@ -123,8 +122,7 @@ static bool is_kept_by_ancestor(const struct sandbox *sandbox, const struct cont
 
 int budget_apply(struct sandbox *sandbox, struct error *error)
 {
-	FOR_EACH_CONTROLLER(controller)
-	{
+	FOR_EACH_CONTROLLER(controller) {
 		const uint64_t value = tighter(value_in(&sandbox->policy.limits, controller),
 					       value_in(&sandbox->inherited_limits, controller));
 

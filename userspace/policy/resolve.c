@@ -137,8 +137,6 @@ static int load_files(struct resolver *resolver)
 {
 	const int result = policy_set_load(&resolver->set, resolver->request, resolver->notes,
 					   resolver->error);
-
-	resolver->request->trust_lapsed = resolver->set.trust_lapsed;
 	const struct agent *agent = agent_of(resolver->request->command);
 
 	resolver->policy.name = TAKE(resolver->set.name);
@@ -180,6 +178,7 @@ int policy_resolve(struct policy_request *request, struct policy *ret, struct st
 	result = result ?: policy_validate(&resolver.policy, error);
 	if (result < 0)
 		return result;
+	request->trust_lapsed = resolver.set.trust_lapsed;
 	*ret = resolver.policy;
 	resolver.policy = (struct policy){ 0 };
 	strlist_done(&request->environment);

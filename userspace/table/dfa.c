@@ -42,10 +42,11 @@ static struct dfa_state expand_blend(struct dfa *dfa, enum blend blend, uint32_t
 	const uint32_t *left = dfa->next.items + (size_t)a * dfa->class_count;
 	const uint32_t *right = dfa->next.items + (size_t)b * dfa->class_count;
 
-	for (size_t class = 0; class < dfa->class_count; class ++) {
-		const bool as_first = class && left[class] == left[0] && right[class] == right[0];
+	for (size_t column = 0; column < dfa->class_count; column++) {
+		const bool as_first =
+			column && left[column] == left[0] && right[column] == right[0];
 
-		row[class] = as_first ? row[0] : blend_of(dfa, blend, left[class], right[class]);
+		row[column] = as_first ? row[0] : blend_of(dfa, blend, left[column], right[column]);
 	}
 	return (struct dfa_state){ blend_of(dfa, blend, first.after_end, second.after_end),
 				   rights_blend(blend, first.rights, second.rights) };
@@ -66,8 +67,8 @@ static struct dfa_state expand_set(struct dfa *dfa, struct scratch *scratch, uin
 	const uint32_t other = state_after(dfa, scratch, NFA_OTHER_BYTE);
 	bool continuations;
 
-	for (uint32_t class = 0; class < dfa->class_count; class ++)
-		row[class] = other;
+	for (uint32_t column = 0; column < dfa->class_count; column++)
+		row[column] = other;
 	nfa_special_bytes(dfa->nfa, &scratch->set, &scratch->bytes, &continuations);
 	for (unsigned int byte = 0x80; continuations && is_continuation_byte(byte); byte++)
 		if (dfa->nfa->is_literal[byte] || row[CLASS_CONTINUATION] == other)
@@ -85,7 +86,7 @@ static struct dfa_state expand_set(struct dfa *dfa, struct scratch *scratch, uin
 static uint32_t complete(struct dfa *dfa, uint32_t result)
 {
 	struct scratch scratch = { 0 };
-	uint32_t row[256];
+	uint32_t row[256] = { 0 };
 
 	while (dfa->states.count < dfa->keys.keys.count && dfa_spend(dfa, dfa->class_count)) {
 		size_t size;

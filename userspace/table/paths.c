@@ -46,7 +46,7 @@ static void translate(struct rule_tree *tree, const struct mounts *mounts, struc
 		if (tree->dfa.too_large)
 			break;
 		const uint32_t number = intern(&devices, &mount->device, sizeof(mount->device));
-		if (number == ret->count)
+		if (number >= ret->count)
 			ARRAY_PUSH(ret, (struct filesystem){ .first_mount = mount, .root = blank });
 		add_mount(&tree->forest, &ret->items[number], mount,
 			  place_at(&tree->forest, tree->root, mount->point));

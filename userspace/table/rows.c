@@ -9,16 +9,21 @@ static const uint32_t *row_of(const struct dfa *dfa, uint32_t state)
 static void list_exceptions(const struct dfa *dfa, struct words *ret_starts,
 			    struct words *ret_classes)
 {
+	words_extend(ret_starts, dfa->states.count);
+	/* Column 0 is never listed, and ends each row's list. */
 	for (uint32_t state = 0; state < dfa->states.count; state++) {
 		const uint32_t *row = row_of(dfa, state);
 
-		words_push(ret_starts, (uint32_t)ret_classes->count);
-		for (uint32_t class = 1; class < dfa->class_count; class ++)
-			if (row[class] != row[0])
-				words_push(ret_classes, class);
+		ret_starts->items[state] = (uint32_t)ret_classes->count;
+		for (uint32_t column = 1; column < dfa->class_count; column++)
+			if (row[column] != row[0])
+				words_push(ret_classes, column);
+		words_extend(ret_classes, ret_classes->count + 1);
 	}
-	words_push(ret_starts, (uint32_t)ret_classes->count);
 }
+
+#define FOR_EACH_EXCEPTION(column, state)                                                          \
+	for (const uint32_t *column = classes->items + starts->items[state]; *column; column++)
 
 /* One round of Moore's algorithm: states stay together only if all their successors are. */
 static size_t refine(struct rows *rows, const struct words *starts, const struct words *classes)
@@ -39,10 +44,9 @@ static size_t refine(struct rows *rows, const struct words *starts, const struct
 		signature[count++] = (uint32_t)at->rights.as_folder << 16 | at->rights.as_file;
 		signature[count++] = block[state] << 16 | block[at->after_end];
 		signature[count++] = block[row[0]];
-		for (uint32_t i = starts->items[state]; i < starts->items[state + 1]; i++)
-			if (block[row[classes->items[i]]] != block[row[0]])
-				signature[count++] =
-					classes->items[i] << 16 | block[row[classes->items[i]]];
+		FOR_EACH_EXCEPTION(column, state)
+			if (block[row[*column]] != block[row[0]])
+				signature[count++] = *column << 16 | block[row[*column]];
 		words_push(&rows->minimal, intern(&blocks, signature, count * sizeof(*signature)));
 		if (blocks.keys.count > rows->sample.count)
 			words_push(&rows->sample, state);
@@ -73,8 +77,8 @@ static bool spread_outlooks(struct rows *rows, const struct words *starts,
 		changed |= widen(outlook,
 				 rows->outlooks[minimal[rows->dfa->states.items[state].after_end]]);
 		changed |= widen(outlook, rows->outlooks[minimal[row[0]]]);
-		for (uint32_t i = starts->items[state]; i < starts->items[state + 1]; i++)
-			changed |= widen(outlook, rows->outlooks[minimal[row[classes->items[i]]]]);
+		FOR_EACH_EXCEPTION(column, state)
+			changed |= widen(outlook, rows->outlooks[minimal[row[*column]]]);
 	}
 	return changed;
 }
@@ -123,8 +127,8 @@ static bool is_settled(const struct rows *rows, uint32_t number)
 {
 	const uint32_t *row = row_of(rows->dfa, rows->sample.items[number]);
 
-	for (uint32_t class = 0; class < rows->dfa->class_count; class ++)
-		if (rows->minimal.items[row[class]] != number)
+	for (uint32_t column = 0; column < rows->dfa->class_count; column++)
+		if (rows->minimal.items[row[column]] != number)
 			return false;
 	return true;
 }
@@ -147,9 +151,10 @@ void rows_write(const struct rows *rows, struct words *table, struct table_heade
 		const uint32_t *row = row_of(dfa, *state);
 
 		words_extend(table, at + header->row_words);
-		for (uint32_t class = 0; class < dfa->class_count; class ++)
-			table->items[at + alignment + class / 2] |=
-				entries.items[rows->minimal.items[row[class]]] << (class % 2 * 16);
+		for (uint32_t column = 0; column < dfa->class_count; column++)
+			table->items[at + alignment + column / 2] |=
+				entries.items[rows->minimal.items[row[column]]]
+				<< (column % 2 * 16);
 	}
 }
 

@@ -133,7 +133,7 @@ static void add_starts(struct builder *builder)
 		const uint32_t number = intern(&known, key->data, key->length);
 		uint32_t head[2];
 
-		if (number == nodes.count) {
+		if (number >= nodes.count) {
 			memcpy(head, key->data, sizeof(head));
 			words_push(&nodes, nfa_add_start(nfa, head[0], head[1]));
 			if (!dfa_spend(&builder->tree->dfa, 100 * key->length))
