@@ -10,6 +10,7 @@ static void list_exceptions(const struct dfa *dfa, struct words *ret_starts,
 			    struct words *ret_classes)
 {
 	words_extend(ret_starts, dfa->states.count);
+	words_extend(ret_classes, 1);
 	/* Column 0 is never listed, and ends each row's list. */
 	for (uint32_t state = 0; state < dfa->states.count; state++) {
 		const uint32_t *row = row_of(dfa, state);
