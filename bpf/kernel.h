@@ -295,7 +295,21 @@ struct key {
 	int serial;
 };
 
+struct net {
+	__u64 net_cookie;
+};
+
+typedef struct {
+	struct net *net;
+} possible_net_t;
+
+typedef struct {
+	__s64 counter;
+} atomic64_t;
+
 struct sock_common {
+	possible_net_t skc_net;
+	atomic64_t skc_cookie;
 	unsigned short skc_family;
 	unsigned char skc_reuse : 4;
 	unsigned char skc_reuseport : 1;

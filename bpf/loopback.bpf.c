@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
- * A sandbox's own loopback ports. These cgroup programs give the system call its prompt answer;
- * packets.bpf.c checks again as each packet leaves, in case the port has changed hands.
+ * Where a sandbox's own sockets may be aimed. These cgroup programs give the system call its prompt
+ * answer; packets.bpf.c checks loopback again as each packet leaves, in case a port changes hands.
  */
-#include "loopback.h"
+#include "doors.h"
 
 #define PASS 1
 
@@ -15,38 +15,81 @@ static __always_inline int answer(int verdict)
 	return 0;
 }
 
-static __always_inline struct endpoint read_ipv4(const struct bpf_sock_addr *call)
+static __always_inline struct detour *make_detour(struct bpf_sock_addr *call)
 {
-	return ipv4_endpoint(call->user_ip4, call->user_port);
+	return bpf_sk_storage_get(&detours, call->sk, NULL, BPF_SK_STORAGE_GET_F_CREATE);
 }
 
-static __always_inline struct endpoint read_ipv6(const volatile struct bpf_sock_addr *call)
+/* Changes `to`. While the daemon is down there is no door, and the call fails. */
+static __always_inline int lead_to_door(struct bpf_sock_addr *call, __u32 handle, __u32 port,
+					struct endpoint *to)
 {
-	return (struct endpoint){ { call->user_ip6[0], call->user_ip6[1], call->user_ip6[2],
-				    call->user_ip6[3] },
-				  bpf_ntohs(call->user_port) };
+	const struct task_struct *task = AS(task_struct, bpf_get_current_task());
+	const struct endpoint anywhere = { 0 };
+	const struct endpoint door = door_at(to, port);
+
+	if (!is_door(handle, find_receiver(call, call->protocol, &anywhere, &door),
+		     door_for(call->protocol, to)))
+		return -ECONNREFUSED;
+	struct detour *detour = make_detour(call);
+	if (!detour)
+		return -ENOMEM;
+	detour->arrival.aim = *to;
+	detour->arrival.pid = BPF_CORE_READ(task, tgid);
+	bpf_core_read(detour->arrival.comm, sizeof(detour->arrival.comm), &task->comm);
+	detour->door_port = port;
+	*to = door;
+	return 0;
 }
 
-static __always_inline int judge_loopback(struct bpf_sock_addr *call, const struct endpoint *to,
-					  __u32 op)
+/* getaddrinfo() connects to each address to sort them, and sends nothing. */
+static __always_inline int connect_on_trust(struct bpf_sock_addr *call)
+{
+	struct detour *detour = make_detour(call);
+
+	if (!detour)
+		return -ENOMEM;
+	detour->on_trust = 1;
+	return 0;
+}
+
+static __always_inline int judge_aim(struct bpf_sock_addr *call, struct endpoint *to, __u32 op)
 {
 	const struct endpoint anywhere = { 0 };
+	const address_t own = address_of(call->sk);
+	const __u32 handle = sandbox_of_socket(own);
+	const bool is_tcp = call->protocol == IPPROTO_TCP;
+	const bool is_loopback = endpoint_is_loopback(to);
 
-	if (!endpoint_is_loopback(to))
+	if (!handle)
 		return 0;
-	const __u32 handle = sandbox_of_socket(address_of(call->sk));
+	const address_t receiver =
+		is_loopback ? find_receiver(call, call->protocol, &anywhere, to) : 0;
+	if (receiver && !is_outsiders(receiver, handle))
+		return 0;
+	const __u32 door = door_port(handle, own, door_for(call->protocol, to));
+	if (door && to->port == PORT_DNS)
+		return lead_to_door(call, handle, door, to);
 	const int verdict = listed_verdict(handle, to);
-	if (!handle || verdict == PORT_ALLOW)
+	if (verdict == PORT_ALLOW)
 		return 0;
-	const address_t receiver = find_receiver(call, call->protocol, &anywhere, to);
-	/* No SYN may leave: a NAT rule could take it to a container, or a listener appear
-	 * meanwhile. */
-	if (!receiver)
-		return call->protocol == IPPROTO_TCP ? -ECONNREFUSED : 0;
-	if (!is_outsiders(receiver, handle) ||
-	    (!verdict && is_caller(bpf_sk_storage_get(&callers, call->sk, NULL, 0), to)))
+	const int passage = door ? passage_to(handle, to) : -ENOENT;
+	if (!verdict && passage == PASSAGE_DIRECT)
 		return 0;
-	return refuse_endpoint(handle, to, op, verdict ? CAUSE_RULES : CAUSE_OUTSIDERS_SERVICE,
+	if (!verdict && passage == PASSAGE_GATEWAY && is_tcp)
+		return lead_to_door(call, handle, door, to);
+	/* No SYN may leave: NAT could take it to a container, or a listener appear meanwhile. */
+	if (is_loopback && !receiver)
+		return is_tcp ? -ECONNREFUSED : 0;
+	if (!verdict && is_caller(bpf_sk_storage_get(&callers, call->sk, NULL, 0), to))
+		return 0;
+	if (passage >= 0 && !is_tcp && op == OP_CONNECT)
+		return connect_on_trust(call);
+	return refuse_endpoint(handle, to, op,
+			       verdict                      ? CAUSE_RULES
+			       : passage == PASSAGE_GATEWAY ? CAUSE_QUIC
+			       : is_loopback                ? CAUSE_OUTSIDERS_SERVICE
+							    : CAUSE_RULES,
 			       -EACCES);
 }
 
@@ -55,18 +98,20 @@ static __always_inline int guard_ipv4(struct bpf_sock_addr *call, __u32 op)
 {
 	struct endpoint to = read_ipv4(call);
 
-	if (to.port && endpoint_resolve_unspecified(&to))
-		call->user_ip4 = to.address[3];
-	return answer(judge_loopback(call, &to, op));
+	endpoint_resolve_unspecified(&to);
+	const int verdict = judge_aim(call, &to, op);
+	write_ipv4(call, &to);
+	return answer(verdict);
 }
 
 static __always_inline int guard_ipv6(struct bpf_sock_addr *call, __u32 op)
 {
 	struct endpoint to = read_ipv6(call);
 
-	if (to.port && endpoint_resolve_unspecified(&to))
-		call->user_ip6[3] = to.address[3];
-	return answer(judge_loopback(call, &to, op));
+	endpoint_resolve_unspecified(&to);
+	const int verdict = judge_aim(call, &to, op);
+	write_ipv6(call, &to);
+	return answer(verdict);
 }
 
 SEC("cgroup/connect4")

@@ -39,3 +39,32 @@ static __always_inline bool is_outsiders(address_t sock, __u32 handle)
 {
 	return sock && !sandbox_holds(handle, sandbox_of_socket(sock));
 }
+
+static __always_inline struct endpoint read_ipv4(const struct bpf_sock_addr *call)
+{
+	return ipv4_endpoint(call->user_ip4, call->user_port);
+}
+
+static __always_inline struct endpoint read_ipv6(const volatile struct bpf_sock_addr *call)
+{
+	return (struct endpoint){ { call->user_ip6[0], call->user_ip6[1], call->user_ip6[2],
+				    call->user_ip6[3] },
+				  bpf_ntohs(call->user_port) };
+}
+
+static __always_inline void write_ipv4(volatile struct bpf_sock_addr *call,
+				       const struct endpoint *to)
+{
+	call->user_ip4 = to->address[3];
+	call->user_port = bpf_htons(to->port);
+}
+
+static __always_inline void write_ipv6(volatile struct bpf_sock_addr *call,
+				       const struct endpoint *to)
+{
+	call->user_ip6[0] = to->address[0];
+	call->user_ip6[1] = to->address[1];
+	call->user_ip6[2] = to->address[2];
+	call->user_ip6[3] = to->address[3];
+	call->user_port = bpf_htons(to->port);
+}

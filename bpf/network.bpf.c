@@ -119,11 +119,11 @@ static __always_inline int guard_destination(struct sock *sock, __u32 op, const 
 	if (!read_endpoint(&to, family, op, address, size))
 		return 0;
 
-	/* Whose a loopback port is only the cgroup programs can tell, and only for its own sockets.
+	/* The cgroup programs, which can find a port's owner and redirect, judge its own sockets.
 	 */
-	const bool unspecified = endpoint_resolve_unspecified(&to);
-	if (endpoint_is_loopback(&to) && (__u32)sandbox_of_socket(address_of(sock)) == handle)
+	if ((__u32)sandbox_of_socket(address_of(sock)) == handle)
 		return 0;
+	const bool unspecified = endpoint_resolve_unspecified(&to);
 	const int verdict = unspecified ? 0 : listed_verdict(handle, &to);
 	if (verdict == PORT_ALLOW ||
 	    (!verdict && is_caller(bpf_sk_storage_get(&callers, sock, NULL, 0), &to)))

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* The packets of a sandbox's sockets: who may reach its servers, and a last look at what leaves. */
-#include "loopback.h"
+#include "doors.h"
 
 #define PASS 1
 #define DROP 0
@@ -69,6 +69,39 @@ __noinline int refuse_packet(__u32 handle, const struct endpoint *peer, __u32 op
 	return refuse(&report, -EACCES);
 }
 
+static __always_inline bool is_open(__u32 handle, int verdict, const struct endpoint *peer)
+{
+	return verdict == PORT_ALLOW || (!verdict && passage_to(handle, peer) == PASSAGE_DIRECT);
+}
+
+static __always_inline int send_to_door(struct __sk_buff *buffer, struct bpf_sock *sock,
+					const struct detour *detour, const struct endpoint *to,
+					__u32 from_port)
+{
+	const struct endpoint anywhere = { 0 };
+	const __u32 handle = sandbox_of_socket(address_of(sock));
+	const __u32 door = door_for(sock->protocol, to);
+	const struct arrival_key key = { handle, door, arrival_port(door, from_port) };
+	const struct arrival arrival = detour->arrival;
+
+	if (!is_door(handle, find_receiver(buffer, sock->protocol, &anywhere, to), door) ||
+	    bpf_map_update_elem(&arrivals, &key, &arrival, BPF_ANY))
+		return DROP;
+	buffer->priority = DOOR_PRIORITY;
+	return PASS;
+}
+
+/* Refusing the first datagram makes a QUIC client fall back to TCP at once. */
+__noinline int judge_on_trust(__u32 handle, const struct endpoint *to)
+{
+	const int verdict = listed_verdict(handle, to);
+
+	if (!handle || is_open(handle, verdict, to))
+		return 0;
+	const bool is_web = !verdict && passage_to(handle, to) == PASSAGE_GATEWAY;
+	return refuse_endpoint(handle, to, OP_SEND, is_web ? CAUSE_QUIC : CAUSE_RULES, -EACCES);
+}
+
 static __always_inline int judge_leaving(struct __sk_buff *buffer, struct bpf_sock *sock,
 					 struct packet *packet)
 {
@@ -81,7 +114,7 @@ static __always_inline int judge_leaving(struct __sk_buff *buffer, struct bpf_so
 	if (packet->protocol == IPPROTO_ROUTING || buffer->ifindex != LOOPBACK_INTERFACE)
 		return refuse_packet(handle, &packet->to, OP_SEND, CAUSE_ROUTING_HEADER, 0);
 	const int verdict = listed_verdict(handle, &packet->to);
-	if (verdict == PORT_ALLOW)
+	if (is_open(handle, verdict, &packet->to))
 		return 0;
 	if (sock->protocol == IPPROTO_TCP)
 		packet->from.port = 0; /* the listener, not what is left of an earlier connection */
@@ -105,8 +138,15 @@ int cgf_egress(struct __sk_buff *buffer)
 	read_packet(buffer, &packet);
 	if (buffer->ifindex == LOOPBACK_INTERFACE)
 		buffer->priority = OWN_PACKET_PRIORITY;
+	const struct detour *detour = bpf_sk_storage_get(&detours, sock, NULL, 0);
 	if (packet.protocol != IPPROTO_ROUTING && !endpoint_is_loopback(&packet.to))
-		return PASS;
+		return detour && detour->on_trust &&
+				       judge_on_trust(sandbox_of_socket(address_of(sock)),
+						      &packet.to)
+			       ? DROP
+			       : PASS;
+	if (buffer->ifindex == LOOPBACK_INTERFACE && leads_to(detour, &packet.to))
+		return send_to_door(buffer, sock, detour, &packet.to, packet.from.port);
 	return judge_leaving(buffer, sock, &packet) ? DROP : PASS;
 }
 
@@ -151,7 +191,7 @@ int cgf_ingress(struct __sk_buff *buffer)
 			remember_caller(sock, &packet.from);
 		return PASS;
 	}
-	if (is_udp && listed_verdict(handle, &packet.from) == PORT_ALLOW)
+	if (is_udp && is_open(handle, listed_verdict(handle, &packet.from), &packet.from))
 		return PASS;
 	/* The caller's port differs each time, and would keep repeats from being merged. */
 	packet.from.port = 0;

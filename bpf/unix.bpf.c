@@ -27,6 +27,28 @@ __noinline int judge_abstract(__u32 handle, __u32 op, address_t address)
 	return refuse(&report, -EACCES);
 }
 
+static __always_inline bool is_named(const struct dentry *dentry, const char *name, __u32 size)
+{
+	char own[24] = { 0 };
+
+	bpf_probe_read_kernel_str(own, sizeof(own), BPF_CORE_READ(dentry, d_name.name));
+	for (__u32 i = 0; i < size; i++)
+		if (own[i] != name[i])
+			return false;
+	return true;
+}
+
+#define IS_NAMED(dentry, name) is_named(dentry, name, sizeof(name))
+
+/* glibc tries these before DNS, and goes on without a word. They would look up any name. */
+__noinline int is_name_service(address_t address)
+{
+	const struct dentry *dentry = AS(dentry, address);
+
+	return (IS_NAMED(dentry, "io.systemd.Resolve") ||
+		(IS_NAMED(dentry, "socket") && IS_NAMED(BPF_CORE_READ(dentry, d_parent), "nscd")));
+}
+
 static __always_inline int guard_peer(__u32 handle, struct sock *peer, __u32 op)
 {
 	const struct access access = { .need = RIGHT_SOCKET, .op = op };
@@ -39,7 +61,10 @@ static __always_inline int guard_peer(__u32 handle, struct sock *peer, __u32 op)
 		return -EACCES;
 	if (!address_of(bound->path.dentry))
 		return hook_result(judge_abstract(handle, op, address_of(bound->addr)));
-	return decide(&locating, handle, bound->path.dentry, &access);
+	if (!is_name_service(address_of(bound->path.dentry)))
+		return decide(&locating, handle, bound->path.dentry, &access);
+	locate(&locating, handle, bound->path.dentry, rights_wanted(access.need));
+	return finding_verdict(&locating.search.finding, &access) ? -EACCES : 0;
 }
 
 /* The daemon reads the stamp from its end, so it never has to trust a pid. */

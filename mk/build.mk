@@ -1,4 +1,4 @@
-# The two programs. Each flavour of object file has its own folder under $(BUILD).
+# The programs. Each flavour of object file has its own folder under $(BUILD).
 
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
@@ -18,7 +18,7 @@ SOURCES := $(wildcard userspace/*/*.c)
 LIBRARY_SOURCES := $(filter-out %/main.c,$(SOURCES))
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 
-# flavour NAME,COMPILER,FLAGS: objects, one archive and both programs in $(BUILD)/NAME.
+# flavour NAME,COMPILER,FLAGS: objects, one archive and the programs in $(BUILD)/NAME.
 define flavour
 $(BUILD)/$(1)/%.o: %.c
 	$$(call say,CC,$$@)
@@ -32,6 +32,9 @@ $(BUILD)/$(1)/cgfence: $(BUILD)/$(1)/userspace/cli/main.o $(BUILD)/$(1)/libcgfen
 $(BUILD)/$(1)/cgfenced: $(BUILD)/$(1)/userspace/daemon/main.o $(BUILD)/$(1)/libcgfence.a
 	$$(call say,LINK,$$@)
 	$(Q)$(2) $(3) $$(LDFLAGS) $$^ $$(DAEMON_LIBS) -o $$@
+$(BUILD)/$(1)/cgfence-gateway: $(BUILD)/$(1)/userspace/resolver/main.o $(BUILD)/$(1)/libcgfence.a
+	$$(call say,LINK,$$@)
+	$(Q)$(2) $(3) $$(LDFLAGS) $$^ $$(RESOLVER_LIBS) $$(GATEWAY_LIBS) -o $$@
 $(BUILD)/$(1)/userspace/kernel/object.o: $(BUILD)/bpf/cgfence.skel.h
 -include $(wildcard $(BUILD)/$(1)/*/*/*.d)
 endef
@@ -39,14 +42,15 @@ endef
 $(eval $(call flavour,release,$$(CC),$$(CFLAGS)))
 
 .PHONY: all install uninstall
-all: $(BUILD)/release/cgfence $(BUILD)/release/cgfenced
+all: $(BUILD)/release/cgfence $(BUILD)/release/cgfenced $(BUILD)/release/cgfence-gateway
 
 # The policies are found from the program's own place, so PREFIX is not compiled in.
 install: all
 	install -D -m 755 $(BUILD)/release/cgfence $(DESTDIR)$(PREFIX)/bin/cgfence
 	install -D -m 755 $(BUILD)/release/cgfenced $(DESTDIR)$(PREFIX)/bin/cgfenced
+	install -D -m 755 -t $(DESTDIR)$(PREFIX)/libexec/cgfence $(BUILD)/release/cgfence-gateway
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/cgfence/policies policies/*.yaml
 
 uninstall:
 	rm -f $(DESTDIR)$(PREFIX)/bin/cgfence $(DESTDIR)$(PREFIX)/bin/cgfenced
-	rm -rf $(DESTDIR)$(PREFIX)/share/cgfence
+	rm -rf $(DESTDIR)$(PREFIX)/share/cgfence $(DESTDIR)$(PREFIX)/libexec/cgfence

@@ -36,6 +36,7 @@ enum cause {
 	CAUSE_TOO_DEEP,
 	CAUSE_UNSTABLE,
 	CAUSE_EXPIRED,
+	CAUSE_QUIC,
 	/* From here on no policy has a say, and audit mode does not relax them. */
 	CAUSE_FIRST_ABSOLUTE = 32,
 	CAUSE_KERNEL_FILES = CAUSE_FIRST_ABSOLUTE,

@@ -53,6 +53,16 @@
 #define LIMIT_COPY_MOVED_REFS 1000
 #define LIMIT_COPY_LISTED_COMMITS 10000
 #define LIMIT_PATCH_FILE_BYTES (64 << 20)
+/* Pairs of a name and an address that are remembered. Past these the oldest are forgotten. */
+#define LIMIT_ADDRESSES_PER_SANDBOX 4096
+#define LIMIT_ADDRESSES_PER_USER 65536
+#define LIMIT_ADDRESSES (4 * LIMIT_ADDRESSES_PER_USER)
+#define LIMIT_ANSWER_ADDRESSES 512
+/* Separate runs of ports that the names of one address may open. */
+#define LIMIT_PORT_RUNS 16
+/* Of one sandbox, at once. More wait their turn. */
+#define LIMIT_LOOKUPS 64
+#define LIMIT_DNS_CONNECTIONS 32
 
 #define LIMIT_MESSAGE_BYTES (16 << 20)
 #define LIMIT_CONNECTIONS_PER_USER 1280

@@ -10,6 +10,7 @@
 #include "cli/output.h"
 #include "cli/prepare.h"
 #include "cli/request.h"
+#include "policy/hosts.h"
 #include "policy/wire.h"
 
 static int open_cgroup(const char *path, struct error *error)
@@ -55,6 +56,18 @@ static int send_attach(const json_t *prepared, uid_t owner, const char *name, in
 	return ask_with(&client, request, cgroup, ASK_TIMEOUT_MS, ret, error);
 }
 
+static bool limits_requests(const json_t *json)
+{
+	AUTO_POLICY struct policy policy = { 0 };
+	struct error unused;
+
+	policy_from_json(json, &policy, &unused);
+	FOR_EACH(rule, &policy.hosts)
+		if (host_rule_limits_requests(rule))
+			return true;
+	return false;
+}
+
 static void report(const struct arguments *arguments, const json_t *prepared, const json_t *sandbox)
 {
 	AUTO_STRLIST struct strlist notes = { 0 };
@@ -63,6 +76,9 @@ static void report(const struct arguments *arguments, const json_t *prepared, co
 	json_to_strlist(json_object_get(prepared, "notes"), &notes);
 	strlist_add(&notes, "attach cannot apply `env`, `secrets`, `args` or TMPDIR, and what is "
 			    "open already stays open");
+	if (limits_requests(json_object_get(prepared, "policy")))
+		strlist_add(&notes, "nor can it have programs trust the gateway, so HTTPS fails to "
+				    "hosts whose rule has `methods`, `paths` or `push`");
 	remark_notes(&notes);
 	if (option_given(arguments, OPTION_JSON))
 		print_json(sandbox);

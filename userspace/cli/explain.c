@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "cli/remembered.h"
 #include "cli/request.h"
+#include "names/explain.h"
 #include "policy/wire.h"
 #include "run/confinement.h"
 #include "table/judge.h"
@@ -16,6 +17,8 @@ enum target_form {
 	ONE_PATH,
 	TWO_PATHS,
 	DESTINATION,
+	NAME,
+	REQUEST,
 	PORT
 };
 
@@ -26,7 +29,8 @@ static const struct operation {
 	{ "read", ONE_PATH },    { "write", ONE_PATH }, { "create", ONE_PATH },
 	{ "delete", ONE_PATH },  { "attr", ONE_PATH },  { "exec", ONE_PATH },
 	{ "rename", TWO_PATHS }, { "link", TWO_PATHS }, { "connect", DESTINATION },
-	{ "send", DESTINATION }, { "listen", PORT },
+	{ "send", DESTINATION }, { "listen", PORT },    { "resolve", NAME },
+	{ "http", REQUEST },
 };
 
 struct question {
@@ -70,14 +74,15 @@ static int read_question(const struct arguments *arguments, struct question *ret
 
 	if (!operation)
 		return -EINVAL;
-	if (second && operation->form != TWO_PATHS)
+	if (second && operation->form != TWO_PATHS && operation->form != REQUEST)
 		return fail(error, -EINVAL, "`%s` takes one target.", operation->name);
 	if (!*target || (second && !*second))
 		return fail(error, -EINVAL, "the target is empty.");
 	ret->op = operation->name;
-	if (operation->form == PORT ||
+	if (operation->form > DESTINATION ||
 	    (operation->form == DESTINATION && !strchr("/.~", *target))) {
 		ret->target = xstrdup(target);
+		ret->second = second ? xstrdup(second) : NULL;
 		return 0;
 	}
 	const int result = path_from_argument(target, home, &ret->target, error);
@@ -132,9 +137,11 @@ static void print_as_json(const struct question *question, const struct policy *
 		"verdict", verdict, "op", question->op, "target",
 		json_from_bytes(judgement->target ?: question->target), "new_path",
 		json_from_bytes(question->second), "errno",
-		judgement->allowed ? NULL : strerrorname_np(abs(judgement->error)), "rule",
-		json_from_bytes(judgement->rule), "origin", json_from_bytes(judgement->origin),
-		"why", json_from_bytes(judgement->why), "policy", json_from_bytes(policy->name));
+		judgement->allowed ? NULL
+				   : (judgement->answer ?: strerrorname_np(abs(judgement->error))),
+		"rule", json_from_bytes(judgement->rule), "origin",
+		json_from_bytes(judgement->origin), "why", json_from_bytes(judgement->why),
+		"policy", json_from_bytes(policy->name));
 
 	print_json(line);
 }
@@ -154,6 +161,8 @@ static void print_in_words(const struct question *question, const struct policy 
 		print_line("  From:   %s", judgement->origin);
 	if (!judgement->allowed && policy->audit)
 		print_line("  In audit mode it is only reported.");
+	else if (!judgement->allowed && judgement->answer)
+		print_line("  Answer: %s", judgement->answer);
 	else if (!judgement->allowed)
 		print_line("  Error:  %s (%s)", strerrorname_np(abs(judgement->error)) ?: "?",
 			   strerror(abs(judgement->error)));
@@ -168,8 +177,11 @@ static int explain(const struct arguments *arguments)
 
 	if (read_question(arguments, &question, &error) < 0 ||
 	    choose_policy(arguments, &policy, &error) < 0 ||
-	    judge(&policy, question.op, question.target, question.second, &judgement, &error) < 0)
+	    (is_about_a_name(question.op, question.target) ? judge_by_name : judge)(
+		    &policy, question.op, question.target, question.second, &judgement, &error) < 0)
 		return complain(EXIT_NO_ANSWER, "%s", error.text);
+	if (text_equal(question.op, "http"))
+		free(TAKE(question.second));
 	if (option_given(arguments, OPTION_JSON))
 		print_as_json(&question, &policy, &judgement);
 	else
@@ -188,7 +200,9 @@ const struct cli_command cli_explain = {
 		"  OP                                       TARGET\n"
 		"  read, write, create, delete, attr, exec  a path\n"
 		"  rename, link                             a path, and the new path\n"
-		"  connect, send                            ADDRESS:PORT, /a/socket or @name\n"
+		"  connect, send                            HOST:PORT, /a/socket or @name\n"
+		"  resolve                                  a host name\n"
+		"  http                                     a method and a URL\n"
 		"  listen                                   a port\n",
 	.examples = "  cgfence explain read ~/.ssh/id_ed25519\n"
 		    "  cgfence explain -p team.yaml connect 192.0.2.4:22\n"

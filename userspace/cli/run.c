@@ -18,7 +18,9 @@
 #include "policy/wire.h"
 #include "run/confinement.h"
 #include "run/scratch.h"
+#include "run/stand_ins.h"
 #include "run/supervise.h"
+#include "run/trust.h"
 #include "util/deadline.h"
 #include "util/places.h"
 
@@ -36,6 +38,7 @@ struct launch {
 	struct strlist notes;
 	time_t ttl;
 	bool nested;
+	json_t *start; /* the request */
 };
 
 static void launch_done(struct launch *launch)
@@ -47,6 +50,7 @@ static void launch_done(struct launch *launch)
 	strlist_done(&launch->words);
 	strlist_done(&launch->environment);
 	strlist_done(&launch->notes);
+	json_decref(launch->start);
 }
 
 static int collect_kept(struct launch *launch, struct error *error)
@@ -105,7 +109,6 @@ static void compose_command(struct launch *launch)
 			      xasprintf(PROGRAM_VARIABLE "=%s", program ?: "cgfence"));
 	}
 	ARRAY_PUSH(&launch->words, NULL);
-	ARRAY_PUSH(&launch->environment, NULL);
 }
 
 /* No line is worth waiting for a stalled reader. */
@@ -151,14 +154,29 @@ static json_t *start_request(const struct launch *launch)
 	return request;
 }
 
+static int finish_environment(struct launch *launch, struct error *error)
+{
+	const struct concealment concealment = { &launch->policy, launch->start, launch->nested };
+	json_t *secrets = json_object();
+	const int result =
+		stand_ins_make(&concealment, &launch->environment, &launch->notes, secrets, error);
+
+	json_object_set_new(launch->start, "secrets", secrets);
+	if (trust_is_needed(&launch->policy, launch->nested))
+		trust_point(launch->policy.tmp, &launch->environment);
+	ARRAY_PUSH(&launch->environment, NULL);
+	return result;
+}
+
 static int confine_and_supervise(struct launch *launch, struct child *child, struct error *error)
 {
 	AUTO_CLIENT struct client client = CLIENT_INIT;
-	json_auto_t *request = start_request(launch);
 	json_auto_t *reply = NULL;
-	const int result =
-		ask_with(&client, request, child->pidfd, START_TIMEOUT_MS, &reply, error);
+	int result =
+		ask_with(&client, launch->start, child->pidfd, START_TIMEOUT_MS, &reply, error);
 
+	if (result == 0 && trust_is_needed(&launch->policy, launch->nested))
+		result = trust_write(launch->policy.tmp, json_get_text(reply, "authority"), error);
 	if (result < 0)
 		return result;
 	close_fd(&client.fd);
@@ -190,6 +208,10 @@ static int launch_command(struct launch *launch, struct error *error)
 	if (result < 0)
 		return result;
 	compose_command(launch);
+	launch->start = start_request(launch);
+	result = finish_environment(launch, error);
+	if (result < 0)
+		return result;
 	const struct child_plan plan = { launch->words.items, launch->environment.items,
 					 &launch->kept, &launch->signals };
 	result = child_prepare(&plan, &child, error);

@@ -114,6 +114,27 @@ static int read_decision(const json_t *json, unsigned int needs, struct control_
 	return 0;
 }
 
+static int read_secrets(const json_t *json, json_t **ret, struct error *error)
+{
+	json_t *secrets = json_object_get(json, "secrets"), *secret;
+	bool valid = !secrets ||
+		     (json_is_object(secrets) && json_object_size(secrets) <= LIMIT_SECRET_HOSTS);
+	const char *name;
+
+	json_object_foreach(secrets, name, secret) {
+		AUTO_FREE char *value = json_to_bytes(json_object_get(secret, "value"));
+		AUTO_FREE char *stand_in = json_to_bytes(json_object_get(secret, "stand_in"));
+
+		valid &= value && stand_in && json_object_size(secret) == 2 &&
+			 strlen(name) < LIMIT_PATH_BYTES && strlen(value) <= LIMIT_SECRET_BYTES &&
+			 strlen(stand_in) <= LIMIT_SECRET_BYTES;
+	}
+	if (!valid)
+		return fail(error, -EINVAL, "the secrets are malformed or past a limit");
+	*ret = json_incref(secrets);
+	return 0;
+}
+
 static int read_members(const json_t *json, unsigned int needs, struct control_request *request,
 			struct error *error)
 {
@@ -124,6 +145,7 @@ static int read_members(const json_t *json, unsigned int needs, struct control_r
 	result =
 		result ?: read_text(json, "purpose", LIMIT_PURPOSE_BYTES, &request->purpose, error);
 	result = result ?: read_text(json, "since", 64, &request->since, error);
+	result = result ?: read_secrets(json, &request->secrets, error);
 	result = result ?: read_command(json, &request->command, error);
 	result = result ?: read_decision(json, needs, request, error);
 	if (result == 0 && (needs & NEEDS_POLICY))
@@ -174,6 +196,7 @@ void control_request_done(struct control_request *request)
 	free(request->name);
 	free(request->purpose);
 	free(request->since);
+	json_decref(request->secrets);
 	free(request->access);
 	free(request->target);
 	free(request->reason);

@@ -31,6 +31,7 @@ struct control_request {
 	struct strlist command;
 	struct policy policy;
 	struct policy_request source;
+	json_t *secrets; /* each variable's `stand_in` and `value` */
 	uid_t owner;
 	json_int_t seconds; /* `ttl` or `for` */
 	char *access, *target, *reason;

@@ -18,6 +18,7 @@
 #include "kernel/cgroup.h"
 #include "util/places.h"
 #include "util/random.h"
+#include "daemon/names.h"
 #include "util/text.h"
 
 #define DEFAULT_NAME_BYTES 24
@@ -94,9 +95,7 @@ static int take_slot(struct sandbox *sandbox, struct error *error)
 
 static int check_unsupported_settings(struct error *error)
 {
-	const char *file = access(CEILING_FILE, F_OK) == 0    ? CEILING_FILE
-			   : access(SETTINGS_FILE, F_OK) == 0 ? SETTINGS_FILE
-							      : NULL;
+	const char *file = access(CEILING_FILE, F_OK) == 0 ? CEILING_FILE : NULL;
 
 	return file ? fail(error, -EOPNOTSUPP,
 			   "this version cannot apply %s, and will not ignore it. Remove it, or "
@@ -278,6 +277,7 @@ int admit_child(struct daemon *daemon, struct control_request *request, struct c
 	const struct words processes = { &(uint32_t){ (uint32_t)sandbox->leader }, 1, 1 };
 	const int result = check_child(process, caller, error) ?: nest(sandbox, caller.inside, error) ?: prepare(sandbox, request, caller.inside ? caller.inside->owner : caller.uid, error) ?:
 			   choose_cgroup(sandbox, process, &parent, error) ?: load_policy(sandbox, &processes, error) ?:
+ names_admit(sandbox, request->secrets, error) ?:
 			   move_child(sandbox, parent, pidfd, error) ?: sandbox_confine(sandbox, error) ?:
 			   sandbox_watch(sandbox, pidfd, error);
 	return conclude(&sandbox, result, ret);
@@ -319,7 +319,7 @@ int admit_cgroup(struct daemon *daemon, struct control_request *request, int cgr
 			     ?: prepare(sandbox, request, request->owner, error);
 	if (result == 0) {
 		cgroup_processes(sandbox->cgroup, &processes);
-		result = budget_apply(sandbox, error) ?: load_policy(sandbox, &processes, error) ?: sandbox_confine(sandbox, error) ?: sandbox_watch(sandbox, -1, error);
+		result = budget_apply(sandbox, error) ?: load_policy(sandbox, &processes, error) ?: names_admit(sandbox, NULL, error) ?: sandbox_confine(sandbox, error) ?: sandbox_watch(sandbox, -1, error);
 	}
 	return conclude(&sandbox, result, ret);
 }

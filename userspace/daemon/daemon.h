@@ -5,12 +5,14 @@
 #include <sys/queue.h>
 #include <systemd/sd-event.h>
 
+#include "daemon/settings.h"
 #include "events/event.h"
 #include "events/log.h"
 #include "kernel/kernel.h"
 
 struct account;
 struct connection;
+struct names;
 struct ring_buffer;
 struct sandbox;
 
@@ -20,6 +22,8 @@ struct daemon {
 	sd_event *loop;
 	struct kernel kernel;
 	struct event_log log;
+	struct daemon_settings settings;
+	struct names *names;
 	struct mounts host;
 	struct sandbox *sandboxes[LIMIT_SANDBOXES]; /* by slot */
 

@@ -8,6 +8,7 @@
 #include <errno.h>
 
 #include "daemon/lifecycle.h"
+#include "daemon/names.h"
 #include "daemon/records.h"
 #include "events/denial.h"
 
@@ -37,6 +38,7 @@ static void publish_denial(struct sandbox *sandbox, const struct denial *denial,
 		setting.names[setting.layers.count] = layer->name;
 		setting.layers.items[setting.layers.count++] = &layer->effective;
 	}
+	setting.host_name = names_host_of(sandbox, &denial->refusal);
 	denial_describe(event, denial, count, &setting);
 	publish(daemon, event);
 }
@@ -87,6 +89,7 @@ void denials_settle(struct sandbox *sandbox, bool final)
 	struct daemon *daemon = sandbox->daemon;
 	struct tally *tally = tally_of(sandbox);
 
+	names_settle(sandbox);
 	for (uint32_t index = 0; index < REPEAT_SLOTS; index++)
 		publish_repeats(sandbox, index, final);
 	const uint64_t lost = __atomic_load_n(&tally->lost, __ATOMIC_SEQ_CST);
@@ -142,6 +145,7 @@ static void read_ring(struct daemon *daemon, size_t most)
 void denials_drain(struct daemon *daemon)
 {
 	read_ring(daemon, RECORDS_PER_DRAIN);
+	names_drain(daemon);
 }
 
 static int on_ring(sd_event_source *source, int fd, uint32_t events, void *daemon)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "daemon/denials.h"
+#include "daemon/names.h"
 #include "daemon/process.h"
 #include "daemon/records.h"
 #include "daemon/rights.h"
@@ -54,6 +55,7 @@ void sandbox_dismantle(struct sandbox *sandbox)
 			cgroup_remove(parent, strrchr(sandbox->cgroup_path, '/') + 1);
 		}
 	}
+	names_end(sandbox);
 	kernel_release(kernel, sandbox->handle);
 	record_remove(sandbox);
 }
@@ -217,6 +219,7 @@ void sandboxes_adopt(struct daemon *daemon)
 		kernel_tally(&daemon->kernel, sandbox->handle)->handle = sandbox->handle;
 		kernel_tally(&daemon->kernel, sandbox->handle)->parent = sandbox->parent_handle;
 		tables_note_effective(sandbox);
+		names_recall(sandbox);
 		struct sandbox **slot = &daemon->sandboxes[SLOT_OF(sandbox->handle)];
 		SWAP(*slot, sandbox);
 	}

@@ -17,6 +17,7 @@
 #include "kernel/probe.h"
 #include "util/file.h"
 #include "util/places.h"
+#include "daemon/names.h"
 #include "util/text.h"
 
 #define LOCK_FILE RUN_DIR "/lock"
@@ -94,15 +95,16 @@ static int open_loop(struct daemon *daemon, struct error *error)
 static int start(struct daemon *daemon, struct error *error)
 {
 	TAILQ_INIT(&daemon->connections);
-	int result = host_check(error) ?: open_loop(daemon, error) ?: kernel_open(&daemon->kernel, error) ?:
+	int result = host_check(error) ?: settings_read(SETTINGS_FILE, &daemon->settings, error) ?: open_loop(daemon, error) ?: kernel_open(&daemon->kernel, error) ?:
 		     event_log_open(&daemon->log, LOG_DIR, LIMIT_LOG_FILE_BYTES, error) ?: tables_start(daemon, error) ?:
-		     probe_prepare(&daemon->kernel, error) ?: prove_enforcement(daemon, error) ?: denials_start(daemon, error);
+		     probe_prepare(&daemon->kernel, error) ?: prove_enforcement(daemon, error) ?: denials_start(daemon, error) ?:
+		     names_prepare(daemon, error);
 
 	if (result < 0)
 		return result;
 	sandboxes_adopt(daemon);
 	kernel_retire_others(&daemon->kernel);
-	result = server_start(daemon, error);
+	result = names_start(daemon, error) ?: server_start(daemon, error);
 	if (result == 0)
 		publish_health(daemon, NULL, true,
 			       "cgfenced " CGFENCE_VERSION
@@ -125,6 +127,7 @@ static int serve(void)
 		return complain(&error);
 	}
 	const int result = sd_event_loop(daemon.loop);
+	names_stop(&daemon);
 	denials_stop(&daemon);
 	event_log_close(&daemon.log);
 	kernel_close(&daemon.kernel);

@@ -8,6 +8,7 @@
 #include "daemon/exchange.h"
 #include "daemon/lifecycle.h"
 
+#include "daemon/names.h"
 #include "util/text.h"
 
 enum role {
@@ -91,6 +92,9 @@ static int handle_start(struct exchange *exchange)
 
 	if (result < 0)
 		return result;
+	AUTO_FREE char *authority = names_authority(sandbox);
+	if (authority)
+		json_object_set_new(exchange->reply, "authority", json_string(authority));
 	exchange->reply_fd = openat(sandbox->cgroup, "cgroup.kill", O_WRONLY | O_CLOEXEC);
 	json_object_set_new(exchange->reply, "seq", json_integer(seq));
 	return json_object_set_new(exchange->reply, "sandbox", sandbox_describe(sandbox));

@@ -39,6 +39,8 @@ struct sandbox {
 	size_t table_bytes, record_bytes;
 	bool stale; /* its table predates a change of the host's mounts */
 
+	struct sandbox_names *names;
+
 	char *cgroup_path;
 	uint64_t cgroup_id;
 	int cgroup;

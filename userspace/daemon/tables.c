@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "daemon/names.h"
 #include "daemon/process.h"
 #include "table/compile.h"
 #include "util/file.h"
@@ -107,6 +108,7 @@ void tables_note_effective(struct sandbox *sandbox)
 	policy_with_grants(&sandbox->policy, &sandbox->grants, boot_time_now(),
 			   &sandbox->effective);
 	sandbox->digest[0] = '\0';
+	names_refresh(sandbox);
 }
 
 int tables_refresh(struct sandbox *sandbox, struct error *error)

@@ -145,6 +145,12 @@ struct act act_describe(const struct denial *denial, const char *path, const cha
 	return act_on_number(&denial->refusal);
 }
 
+void act_name_host(struct act *act, const struct refusal *refusal, const char *name)
+{
+	act_done(act);
+	*act = act_on(ops[refusal->op].doing, xasprintf("%s:%u", name, refusal->endpoint.port));
+}
+
 void act_done(struct act *act)
 {
 	free(act->target);

@@ -81,6 +81,8 @@ static const char *other_advice(const struct refusal *refusal)
 		return "Copy it instead, as mv does, so that each file is judged.";
 	case CAUSE_NOT_LISTENING:
 		return "To allow it, list the port under network.listen in the policy.";
+	case CAUSE_QUIC:
+		return "Most clients fall back to TCP. If this one does not, turn HTTP/3 off.";
 	case CAUSE_UNSTABLE:
 		return "Try again.";
 	case CAUSE_EXPIRED:
@@ -160,6 +162,10 @@ void denial_describe(json_t *event, const struct denial *denial, json_int_t coun
 		record_names(denial, part, views, COUNT_OF(views), &names[part]);
 	AUTO_ACT struct act act = act_describe(denial, first_of(&names[PART_TARGET]),
 					       first_of(&names[PART_OTHER]), policy->home);
+	if (setting->host_name) {
+		json_object_set_new(event, "address", json_from_bytes(act.target));
+		act_name_host(&act, refusal, setting->host_name);
+	}
 	const struct blame blame = find_blame(refusal, setting, &names[PART_TARGET]);
 	const char *access = access_of(refusal, &blame.grounds);
 

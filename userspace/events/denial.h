@@ -8,6 +8,7 @@
 struct denial_setting {
 	struct layers layers;
 	const char *names[LAYERS_MAX]; /* of the sandbox that each layer is from */
+	const char *host_name;         /* by which it knows the destination, or NULL */
 	const struct mounts *host;
 	const struct mounts *own_view; /* of a sandbox in another mount namespace */
 };

@@ -36,7 +36,7 @@ static struct standing standing_in(const struct gateway_layer *layer, const stru
 	const struct address_rule *address =
 		inquiry->address ? cite_address(layer->policy, inquiry->address, inquiry->port)
 				 : NULL;
-	const uint64_t now = boot_time();
+	const uint64_t now = boot_time_now();
 	struct standing standing = {
 		.layer = layer,
 		.opening = address && !address->deny ? &address->source : NULL,

@@ -31,10 +31,18 @@ static const struct {
 	const char *name;
 	enum bpf_attach_type type;
 } cgroup_hooks[] = {
-	{ "cgf_connect4", BPF_CGROUP_INET4_CONNECT }, { "cgf_connect6", BPF_CGROUP_INET6_CONNECT },
-	{ "cgf_sendmsg4", BPF_CGROUP_UDP4_SENDMSG },  { "cgf_sendmsg6", BPF_CGROUP_UDP6_SENDMSG },
-	{ "cgf_bind4", BPF_CGROUP_INET4_BIND },       { "cgf_bind6", BPF_CGROUP_INET6_BIND },
-	{ "cgf_egress", BPF_CGROUP_INET_EGRESS },     { "cgf_ingress", BPF_CGROUP_INET_INGRESS },
+	{ "cgf_connect4", BPF_CGROUP_INET4_CONNECT },
+	{ "cgf_connect6", BPF_CGROUP_INET6_CONNECT },
+	{ "cgf_sendmsg4", BPF_CGROUP_UDP4_SENDMSG },
+	{ "cgf_sendmsg6", BPF_CGROUP_UDP6_SENDMSG },
+	{ "cgf_bind4", BPF_CGROUP_INET4_BIND },
+	{ "cgf_bind6", BPF_CGROUP_INET6_BIND },
+	{ "cgf_recvmsg4", BPF_CGROUP_UDP4_RECVMSG },
+	{ "cgf_recvmsg6", BPF_CGROUP_UDP6_RECVMSG },
+	{ "cgf_peer4", BPF_CGROUP_INET4_GETPEERNAME },
+	{ "cgf_peer6", BPF_CGROUP_INET6_GETPEERNAME },
+	{ "cgf_egress", BPF_CGROUP_INET_EGRESS },
+	{ "cgf_ingress", BPF_CGROUP_INET_INGRESS },
 };
 
 /* FNV-1a: it only has to tell one build from another. */

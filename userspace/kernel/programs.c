@@ -129,7 +129,8 @@ int programs_load(const char *map_folder, struct bpf_object **ret, struct error 
 
 static int attach_and_pin(struct bpf_program *program, const char *path)
 {
-	if (text_after(bpf_program__section_name(program), "cgroup"))
+	if (text_after(bpf_program__section_name(program), "cgroup") ||
+	    bpf_program__type(program) == BPF_PROG_TYPE_SOCKET_FILTER)
 		return bpf_obj_pin(bpf_program__fd(program), path);
 	struct bpf_link *link = bpf_program__attach(program);
 	if (!link)

@@ -1,22 +1,12 @@
 /* What a policy says of a host name. */
 #pragma once
 
-#include <time.h>
-
 #include "policy/policy.h"
+#include "util/boot_time.h"
 
 #define HOST_NAME_BYTES 253
 #define PORT_HTTP 80
 #define PORT_HTTPS 443
-
-/* Nanoseconds on the clock of `expires`. */
-static inline uint64_t boot_time(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 /* Lower-case ASCII labels with no final dot, the last of them not a number. */
 bool host_name_is_valid(const char *name);

@@ -13,6 +13,7 @@ static const char *const cause_clauses[] = {
 	[CAUSE_TOO_DEEP] = "it lies too deep to be judged",
 	[CAUSE_UNSTABLE] = "it kept moving while it was being judged",
 	[CAUSE_EXPIRED] = "the sandbox's time is up",
+	[CAUSE_QUIC] = "a site allowed by name is reached over TCP only, not QUIC",
 	[CAUSE_KERNEL_FILES] = "cgroups and BPF objects keep the sandbox whole",
 	[CAUSE_CONTROL_SOCKET] = "nothing inside a sandbox may control it",
 	[CAUSE_OUTSIDERS_PROCESS] = "that process is outside the sandbox",

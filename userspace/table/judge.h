@@ -7,12 +7,13 @@
 #include "util/error.h"
 
 struct judgement {
-	bool allowed; /* by the rules, whatever the policy's mode */
-	int error;    /* the errno of a refusal */
-	char *target; /* with symlinks followed as the operation would */
-	char *rule;   /* "hide ~/.ssh", "write ${workspace}"; NULL if no rule applies */
-	char *origin; /* where that rule is written, or NULL */
-	char *why;    /* a clause: "the policy hides it" */
+	bool allowed;       /* by the rules, whatever the policy's mode */
+	int error;          /* the errno of a refusal */
+	const char *answer; /* "NXDOMAIN" or "403" in place of that, or NULL */
+	char *target;       /* with symlinks followed as the operation would */
+	char *rule;         /* "hide ~/.ssh", "write ${workspace}"; NULL if no rule applies */
+	char *origin;       /* where that rule is written, or NULL */
+	char *why;          /* a clause: "the policy hides it" */
 };
 
 #define AUTO_JUDGEMENT AUTO(judgement_done)

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* Who gets through a door, and hiding the detour from the client. */
+#include "doors.h"
+
+#define PASS 1
+#define ETH_P_IP 0x0800
+#define TCP_FLAGS_AT 13
+#define TCP_SYN 0x02
+#define WHOLE_PACKET (-1)
+
+__noinline int passage_to(__u32 handle, const struct endpoint *to)
+{
+	struct resolved_key key = { .handle = handle };
+	__u32 passage = PASSAGE_NONE;
+
+	if (!to)
+		return -ENOENT;
+	__builtin_memcpy(key.address, to->address, sizeof(key.address));
+	const struct resolved *known = bpf_map_lookup_elem(&resolved, &key);
+	if (!known)
+		return -ENOENT;
+	const __u64 now = bpf_ktime_get_boot_ns();
+	for (int i = 0; i < LIMIT_PORT_RUNS; i++) {
+		const struct resolved_ports *run = &known->runs[i];
+
+		if (now < run->deadline && to->port >= run->first && to->port <= run->last &&
+		    run->passage > passage)
+			passage = run->passage;
+	}
+	return (int)passage;
+}
+
+static __always_inline const struct doors *get_doors(__u32 handle)
+{
+	const __u32 slot = SLOT_OF(handle);
+	const struct doors *own = bpf_map_lookup_elem(&doors, &slot);
+
+	return own && own->handle == handle ? own : NULL;
+}
+
+__noinline int door_port(__u32 handle, address_t sock, __u32 door)
+{
+	const struct doors *own = get_doors(handle);
+	const __u64 network = BPF_CORE_READ(AS(sock_common, sock), skc_net.net, net_cookie);
+
+	return own && own->network == network ? own->ports[door & (DOOR_COUNT - 1)] : 0;
+}
+
+__noinline int is_door(__u32 handle, address_t receiver, __u32 door)
+{
+	const struct doors *own = get_doors(handle);
+	const __u64 cookie = BPF_CORE_READ(AS(sock_common, receiver), skc_cookie.counter);
+
+	return own && cookie && own->cookies[door & (DOOR_COUNT - 1)] == cookie;
+}
+
+/* The filter of every door. A connection inherits it, and is judged by its first packet. */
+SEC("socket")
+int door_filter(struct __sk_buff *buffer)
+{
+	const __u32 protocol_at = buffer->protocol == bpf_htons(ETH_P_IP) ? 9 : 6;
+	__u8 protocol = 0, flags = TCP_SYN;
+
+	if (buffer->priority == DOOR_PRIORITY)
+		return WHOLE_PACKET;
+	bpf_skb_load_bytes_relative(buffer, protocol_at, &protocol, 1, BPF_HDR_START_NET);
+	if (protocol != IPPROTO_TCP || bpf_skb_load_bytes(buffer, TCP_FLAGS_AT, &flags, 1))
+		return 0;
+	return flags & TCP_SYN ? 0 : WHOLE_PACKET;
+}
+
+/* Resolvers take an answer only from the server that they asked. */
+static __always_inline int disguise_ipv4(struct bpf_sock_addr *call)
+{
+	const struct detour *detour = bpf_sk_storage_get(&detours, call->sk, NULL, 0);
+	const struct endpoint peer = read_ipv4(call);
+
+	if (leads_to(detour, &peer))
+		write_ipv4(call, &detour->arrival.aim);
+	return PASS;
+}
+
+static __always_inline int disguise_ipv6(struct bpf_sock_addr *call)
+{
+	const struct detour *detour = bpf_sk_storage_get(&detours, call->sk, NULL, 0);
+	const struct endpoint peer = read_ipv6(call);
+
+	if (leads_to(detour, &peer))
+		write_ipv6(call, &detour->arrival.aim);
+	return PASS;
+}
+
+SEC("cgroup/recvmsg4")
+int cgf_recvmsg4(struct bpf_sock_addr *call)
+{
+	return disguise_ipv4(call);
+}
+
+SEC("cgroup/recvmsg6")
+int cgf_recvmsg6(struct bpf_sock_addr *call)
+{
+	return disguise_ipv6(call);
+}
+
+SEC("cgroup/getpeername4")
+int cgf_peer4(struct bpf_sock_addr *call)
+{
+	return disguise_ipv4(call);
+}
+
+SEC("cgroup/getpeername6")
+int cgf_peer6(struct bpf_sock_addr *call)
+{
+	return disguise_ipv6(call);
+}

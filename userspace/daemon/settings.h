@@ -1,0 +1,20 @@
+/* /etc/cgfence/cgfenced.yaml, which need not exist. */
+#pragma once
+
+#include <stdint.h>
+
+#include "util/error.h"
+#include "util/strlist.h"
+
+struct daemon_settings {
+	char *proxy; /* a name or an address, or NULL */
+	uint16_t proxy_port;
+	char *proxy_login; /* "USER:PASSWORD", or NULL */
+	struct strlist no_proxy;
+	char *ca_file;
+	uint32_t address_grace; /* seconds */
+};
+
+/* `ret` needs settings_done() after a failure too. */
+int settings_read(const char *path, struct daemon_settings *ret, struct error *error);
+void settings_done(struct daemon_settings *settings);
