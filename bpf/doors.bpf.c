@@ -8,10 +8,18 @@
 #define TCP_SYN 0x02
 #define WHOLE_PACKET (-1)
 
+/* A function of its own, so that the verifier follows its branches once and not for every run. */
+__noinline int run_passage(const struct resolved_ports *run, __u32 port, __u64 now)
+{
+	return run && now < run->deadline && port >= run->first && port <= run->last
+		       ? (int)run->passage
+		       : PASSAGE_NONE;
+}
+
 __noinline int passage_to(__u32 handle, const struct endpoint *to)
 {
 	struct resolved_key key = { .handle = handle };
-	__u32 passage = PASSAGE_NONE;
+	int passages = PASSAGE_NONE;
 
 	if (!to)
 		return -ENOENT;
@@ -20,14 +28,9 @@ __noinline int passage_to(__u32 handle, const struct endpoint *to)
 	if (!known)
 		return -ENOENT;
 	const __u64 now = bpf_ktime_get_boot_ns();
-	for (int i = 0; i < LIMIT_PORT_RUNS; i++) {
-		const struct resolved_ports *run = &known->runs[i];
-
-		if (now < run->deadline && to->port >= run->first && to->port <= run->last &&
-		    run->passage > passage)
-			passage = run->passage;
-	}
-	return (int)passage;
+	for (int i = 0; i < LIMIT_PORT_RUNS; i++)
+		passages |= run_passage(&known->runs[i], to->port, now);
+	return passages & PASSAGE_GATEWAY ? PASSAGE_GATEWAY : passages & PASSAGE_DIRECT;
 }
 
 static __always_inline const struct doors *get_doors(__u32 handle)

@@ -38,8 +38,8 @@ struct resolved_key {
 
 enum passage {
 	PASSAGE_NONE,
-	PASSAGE_DIRECT,
-	PASSAGE_GATEWAY,
+	PASSAGE_DIRECT = 1 << 0,
+	PASSAGE_GATEWAY = 1 << 1,
 };
 
 struct resolved_ports {

@@ -87,13 +87,11 @@ static enum gateway_route route(void *context, const char *name, const uint8_t a
 	const struct customer *customer = context;
 	const struct lease *lease = lease_at(customer, address, name);
 
+	(void)port;
 	if (!lease)
 		return GATEWAY_UNRESOLVED;
-	if (lease->flags & LEASE_PRIVATE) {
-		AUTO_NAME_RULES struct name_rules rules = name_rules_find(&customer->layers, name);
-
-		return name_judge(&rules, port, true).allowed ? GATEWAY_DIRECT : GATEWAY_UNRESOLVED;
-	}
+	if (lease->flags & LEASE_PRIVATE)
+		return GATEWAY_PRIVATE;
 	if (web_is_proxied(customer->service, name))
 		return customer->service->proxy_is_known ? GATEWAY_PROXY : GATEWAY_UNRESOLVED;
 	return lease->flags & LEASE_PLACEHOLDER ? GATEWAY_UNRESOLVED : GATEWAY_DIRECT;
