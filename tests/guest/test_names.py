@@ -148,9 +148,10 @@ def test_private_addresses_need_saying(sandbox, servers):
     place = servers.local(("127.0.0.1", 5432)).getsockname()
     servers.local(("127.0.0.1", 5433))
     box = sandbox(policy=allowing("*.test:5433", {"host": "loop.test:5432", "private": True}))
-    for name, kind in (("lan.test", 1), ("self.test", 1), ("ula.test", AAAA), ("mapped.test", AAAA)):
-        assert ask(box, name, kind).code == NXDOMAIN or kind == AAAA, name
-        assert ask(box, name, kind).records == [], name
+    for name in ("lan.test", "self.test"):
+        assert ask(box, name).code == NXDOMAIN, name
+    for name in ("ula.test", "mapped.test"):
+        assert ask(box, name, AAAA).records == [], name
     assert "private: true" in box.denial(op="resolve", target="self.test")["hint"]
     assert ask(box, "mixed.test").records == [LISTED]
     assert connect(box, place) == "EACCES"

@@ -95,7 +95,7 @@ static int open_loop(struct daemon *daemon, struct error *error)
 static int start(struct daemon *daemon, struct error *error)
 {
 	TAILQ_INIT(&daemon->connections);
-	int result = host_check(error) ?: settings_read(SETTINGS_FILE, &daemon->settings, error) ?: open_loop(daemon, error) ?: kernel_open(&daemon->kernel, error) ?:
+	int result = host_check(error) ?: daemon_settings_read(SETTINGS_FILE, &daemon->settings, error) ?: open_loop(daemon, error) ?: kernel_open(&daemon->kernel, error) ?:
 		     event_log_open(&daemon->log, LOG_DIR, LIMIT_LOG_FILE_BYTES, error) ?: tables_start(daemon, error) ?:
 		     probe_prepare(&daemon->kernel, error) ?: prove_enforcement(daemon, error) ?: denials_start(daemon, error) ?:
 		     names_prepare(daemon, error);

@@ -132,7 +132,7 @@ static const struct key keys[] = {
 	{ 0 },
 };
 
-int settings_read(const char *path, struct daemon_settings *ret, struct error *error)
+int daemon_settings_read(const char *path, struct daemon_settings *ret, struct error *error)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	AUTO_DOCUMENT struct document document = { 0 };
@@ -155,7 +155,7 @@ int settings_read(const char *path, struct daemon_settings *ret, struct error *e
 					document.root);
 }
 
-void settings_done(struct daemon_settings *settings)
+void daemon_settings_done(struct daemon_settings *settings)
 {
 	free(settings->proxy);
 	free(settings->proxy_login);

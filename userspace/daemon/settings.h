@@ -15,6 +15,6 @@ struct daemon_settings {
 	uint32_t address_grace; /* seconds */
 };
 
-/* `ret` needs settings_done() after a failure too. */
-int settings_read(const char *path, struct daemon_settings *ret, struct error *error);
-void settings_done(struct daemon_settings *settings);
+/* `ret` needs daemon_settings_done() after a failure too. */
+int daemon_settings_read(const char *path, struct daemon_settings *ret, struct error *error);
+void daemon_settings_done(struct daemon_settings *settings);

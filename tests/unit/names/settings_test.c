@@ -4,19 +4,19 @@
 
 #include "support/testing.h"
 
-#define AUTO_SETTINGS AUTO(settings_done)
+#define AUTO_SETTINGS AUTO(daemon_settings_done)
 
 static int read_text(const char *text, struct daemon_settings *ret)
 {
 	scene_file("cgfenced.yaml", text);
-	return settings_read(scene_path("cgfenced.yaml"), ret, &scene.error);
+	return daemon_settings_read(scene_path("cgfenced.yaml"), ret, &scene.error);
 }
 
 TEST(the_file_may_be_missing_or_empty)
 {
 	AUTO_SETTINGS struct daemon_settings settings = { 0 };
 
-	assert_int_equal(settings_read(scene_path("none"), &settings, &scene.error), 0);
+	assert_int_equal(daemon_settings_read(scene_path("none"), &settings, &scene.error), 0);
 	assert_int_equal(read_text("# nothing\n", &settings), 0);
 	assert_int_equal(settings.address_grace, 600);
 	assert_null(settings.proxy);
@@ -27,10 +27,11 @@ TEST(a_proxy_is_a_url)
 	AUTO_SETTINGS struct daemon_settings named = { 0 };
 	AUTO_SETTINGS struct daemon_settings plain = { 0 };
 
-	assert_int_equal(read_text("version: 1\nupstream_proxy: http://me:a%40b%21@Proxy.example:81/\n"
-				   "no_proxy: '*.Corp.example'\n",
-				   &named),
-			 0);
+	assert_int_equal(
+		read_text("version: 1\nupstream_proxy: http://me:a%40b%21@Proxy.example:81/\n"
+			  "no_proxy: '*.Corp.example'\n",
+			  &named),
+		0);
 	assert_string_equal(named.proxy, "proxy.example");
 	assert_int_equal(named.proxy_port, 81);
 	assert_string_equal(named.proxy_login, "me:a@b!");

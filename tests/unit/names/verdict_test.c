@@ -56,7 +56,8 @@ TEST(every_layer_has_to_agree_and_the_first_deadline_holds)
 	parent.hosts.items[0].expires = LATER;
 	scene_load("network: {allow: [a.example:25-40, {host: 'a.example:22', private: true}]}");
 	assert_text(runs_of(&parent, "a.example", plain), "22-22t 25-30t ");
-	assert_text(runs_of(&parent, "a.example", (struct opening){ .is_private = true }), "22-22t ");
+	assert_text(runs_of(&parent, "a.example", (struct opening){ .is_private = true }),
+		    "22-22t ");
 	parent.hosts.items[0].expires = 1;
 	assert_text(runs_of(&parent, "a.example", plain), "");
 }
@@ -90,7 +91,7 @@ TEST(private_ranges_have_exact_edges)
 		"169.254.0.1", "172.31.0.1",     "192.168.0.1",     "255.255.255.255", "::",
 		"::1",         "fdff::1",        "::ffff:10.0.0.1", "64:ff9b::a00:1",  "fe80::1",
 	};
-	static const char *const outside[] = { "11.0.0.0",    "100.128.0.0",      "172.32.0.0",
+	static const char *const outside[] = { "11.0.0.0",    "100.128.0.0",    "172.32.0.0",
 					       "203.0.113.9", "64:ff9b::b00:1", "2001:db8:7::9" };
 
 	for (size_t i = 0; i < COUNT_OF(inside); i++)
