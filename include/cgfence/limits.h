@@ -53,6 +53,7 @@
 #define LIMIT_COPY_MOVED_REFS 1000
 #define LIMIT_COPY_LISTED_COMMITS 10000
 #define LIMIT_PATCH_FILE_BYTES (64 << 20)
+
 /* Pairs of a name and an address that are remembered. Past these the oldest are forgotten. */
 #define LIMIT_ADDRESSES_PER_SANDBOX 4096
 #define LIMIT_ADDRESSES_PER_USER 65536
