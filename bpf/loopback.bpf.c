@@ -63,6 +63,9 @@ static __always_inline int judge_aim(struct bpf_sock_addr *call, struct endpoint
 
 	if (!handle)
 		return 0;
+	/* An IPv6 socket connected to an IPv4 door names it again with each datagram. */
+	if (op == OP_SEND && leads_to(bpf_sk_storage_get(&detours, call->sk, NULL, 0), to))
+		return 0;
 	const address_t receiver =
 		is_loopback ? find_receiver(call, call->protocol, &anywhere, to) : 0;
 	if (receiver && !is_outsiders(receiver, handle))

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Which sockets a sandbox may make, and where it may aim them. */
-#include "network.h"
+#include "doors.h"
 
 #define NETLINK_ROUTE 0
 #define NETLINK_SOCK_DIAG 4
@@ -98,6 +98,16 @@ static __always_inline bool read_endpoint(struct endpoint *ret, __u32 socket_fam
 	return size >= 8;
 }
 
+/*
+ * Only the cgroup programs can find a port's owner, or redirect, and only for a sandbox's own
+ * sockets. They judge again whatever passes here, and would report an audited act a second time.
+ */
+static __always_inline bool is_for_cgroup(__u32 handle, const struct endpoint *to)
+{
+	return endpoint_is_loopback(to) || to->port == PORT_DNS || passage_to(handle, to) >= 0 ||
+	       is_audited(handle, CAUSE_RULES);
+}
+
 static __always_inline int guard_destination(struct sock *sock, __u32 op, const void *address,
 					     int size)
 {
@@ -119,11 +129,9 @@ static __always_inline int guard_destination(struct sock *sock, __u32 op, const 
 	if (!read_endpoint(&to, family, op, address, size))
 		return 0;
 
-	/* The cgroup programs, which can find a port's owner and redirect, judge its own sockets.
-	 */
-	if ((__u32)sandbox_of_socket(address_of(sock)) == handle)
-		return 0;
 	const bool unspecified = endpoint_resolve_unspecified(&to);
+	if ((__u32)sandbox_of_socket(address_of(sock)) == handle && is_for_cgroup(handle, &to))
+		return 0;
 	const int verdict = unspecified ? 0 : listed_verdict(handle, &to);
 	if (verdict == PORT_ALLOW ||
 	    (!verdict && is_caller(bpf_sk_storage_get(&callers, sock, NULL, 0), &to)))

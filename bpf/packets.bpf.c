@@ -127,8 +127,7 @@ static __always_inline int judge_leaving(struct __sk_buff *buffer, struct bpf_so
 	return refuse_packet(handle, &packet->to, OP_SEND, CAUSE_OUTSIDERS_SERVICE, 0);
 }
 
-SEC("cgroup_skb/egress")
-int cgf_egress(struct __sk_buff *buffer)
+static __always_inline int egress(struct __sk_buff *buffer)
 {
 	struct bpf_sock *sock = full_socket(buffer);
 	struct packet packet;
@@ -169,8 +168,7 @@ static __always_inline void remember_caller(struct bpf_sock *sock, const struct 
 }
 
 /* A socket with a peer was judged when it got that peer; only servers are left. */
-SEC("cgroup_skb/ingress")
-int cgf_ingress(struct __sk_buff *buffer)
+static __always_inline int ingress(struct __sk_buff *buffer)
 {
 	struct bpf_sock *sock = full_socket(buffer);
 	struct packet packet;
@@ -198,4 +196,23 @@ int cgf_ingress(struct __sk_buff *buffer)
 	return refuse_packet(handle, &packet.from, OP_LISTEN, CAUSE_NOT_LISTENING, sock->src_port)
 		       ? DROP
 		       : PASS;
+}
+
+/* The compiler may return a call's result where it knows that to be 1, which 6.1 cannot follow. */
+static __always_inline int pass_or_drop(__u64 verdict)
+{
+	barrier_var(verdict);
+	return verdict & PASS;
+}
+
+SEC("cgroup_skb/egress")
+int cgf_egress(struct __sk_buff *buffer)
+{
+	return pass_or_drop(egress(buffer));
+}
+
+SEC("cgroup_skb/ingress")
+int cgf_ingress(struct __sk_buff *buffer)
+{
+	return pass_or_drop(ingress(buffer));
 }

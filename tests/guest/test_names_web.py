@@ -76,7 +76,7 @@ def test_another_site_on_the_same_address(sandbox, site, trusting, workspace):
     assert connect(box, (LISTED, 80)) == "EACCES"
     ask(box, "site.test")
     assert fetch(box, (LISTED, 80), "site.test", "site.test", "rival.test") == [200, 200, 403]
-    assert box.denial(pid=box.pid, comm="probe")["message"].count("rival.test")
+    assert "rival.test" in box.denial(op="http", pid=box.pid, comm="probe")["message"]
     result = cgfence("run", "--host", "site.test", "--", "sh", "-c",
                      "curl -fsS https://site.test/own; "
                      "curl -fsS --connect-to ::site.test https://rival.test/other",
