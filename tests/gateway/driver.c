@@ -56,6 +56,16 @@ static const char *name_at(void *box, const uint8_t address[16], uint16_t port)
 	return "code.example";
 }
 
+/* Every name has 127.0.0.1, and some have 127.0.0.9 too. */
+static size_t addresses_of(void *box, const char *name, uint8_t (*ret)[16], size_t most)
+{
+	(void)box, (void)most;
+	memcpy(ret[0], loopback, sizeof(loopback));
+	memcpy(ret[1], loopback, sizeof(loopback));
+	ret[1][15] = 9;
+	return text_after(name, "twice.") ? 2 : 1;
+}
+
 static void denied(void *box, uint64_t peer, const struct gateway_denial *denial)
 {
 	(void)box, (void)peer;
@@ -153,7 +163,7 @@ static void box_done(struct box *box)
 
 static void box_open(struct box *box, uint16_t port)
 {
-	static const struct tenant_hooks hooks = { route, name_at, denied };
+	static const struct tenant_hooks hooks = { route, name_at, denied, addresses_of };
 	const uint8_t number = (uint8_t)(box - boxes), seed[AUTHORITY_SEED_BYTES] = { number };
 	const struct sockaddr_in place = {
 		AF_INET, htons(port), { htonl(0x7f000002 + number) }, { 0 }

@@ -1,5 +1,6 @@
 """A slow or greedy peer is cut off, and costs other sandboxes nothing."""
 
+import socket
 import time
 
 import pytest
@@ -90,3 +91,23 @@ def test_a_sandbox_s_end_closes_its_connections(gateway, origin):
     server.head()
     gateway.box(origin.port)
     assert client.rest() == server.rest() == b""
+
+
+@pytest.mark.parametrize("fault", ["refuses", "is silent"])
+def test_another_address_of_the_name_is_tried(gateway, origin, cleanup, fault):
+    spare = cleanup.enter_context(socket.create_server(("127.0.0.9", origin.port)))
+    if fault == "refuses":
+        origin.socket.close()
+    else:
+        origin.socket.listen(0)
+        cleanup.enter_context(socket.create_connection(("127.0.0.1", origin.port)))
+    origin.socket = spare
+    box = gateway.box(origin.port, "*.example")
+    client = box.connect().send(request(host="twice.example"))
+    origin.accept().send(OK)
+    assert client.read(len(OK)) == OK
+
+    gateway.configure(greeting_ms=2000)
+    box.allow("*.example", {"address": True})
+    clients = [box.connect().send(request(host=host)) for host in (HOST, "twice.example")]
+    assert [client.refusal()[0] for client in clients] == [502, 502]

@@ -8,7 +8,14 @@
 #include <sys/socket.h>
 
 #include "gateway/contexts.h"
+#include "policy/cite.h"
 #include "policy/destination.h"
+#include "util/deadline.h"
+
+/* Time for one lost packet to be sent again. */
+#define ATTEMPT_MS 1500
+#define KNOWN_ADDRESSES 32
+#define SPARE_ADDRESSES 3
 
 enum stage {
 	STAGE_CONNECTING,
@@ -21,15 +28,28 @@ struct dial {
 	struct visit_task task;
 	enum stage stage;
 	struct message reply;
+	uint8_t spares[SPARE_ADDRESSES + 1][16];
+	size_t spare_count, spares_tried;
+	bool has_spares;
 };
 
 static void dial_free(struct visit *visit, struct visit_task *task)
 {
 	struct dial *dial = (struct dial *)task;
 
-	(void)visit;
+	visit->alarm = DEADLINE_NEVER;
 	message_done(&dial->reply);
 	free(dial);
+}
+
+static struct visit_task *dial_new(void)
+{
+	struct dial *dial = xcalloc(1, sizeof(*dial));
+
+	dial->task.free = dial_free;
+	message_init(&dial->reply, HTTP_RESPONSE);
+	dial->reply.bodiless = true;
+	return &dial->task;
 }
 
 bool dial_uses_proxy(const struct visit *visit)
@@ -62,29 +82,15 @@ static int unreachable(const struct visit *visit, int code, struct error *error)
 		    dial_uses_proxy(visit) ? "upstream proxy" : "server", strerror(-code));
 }
 
-static int begin(struct visit *visit, struct error *error)
+static int try_address(struct visit *visit, const uint8_t address[16], uint16_t port)
 {
-	const struct gateway_settings *settings = &visit->tenant->gateway->settings;
+	channel_close(&visit->server);
+	const int fd = start_connecting(address, port);
 
-	if (dial_uses_proxy(visit) && !settings->proxy_port)
-		return unreachable(visit, -EDESTADDRREQ, error);
-	const int fd = dial_uses_proxy(visit)
-			       ? start_connecting(settings->proxy_address, settings->proxy_port)
-			       : start_connecting(visit->address, visit->port);
-	const int result = fd < 0 ? fd : visit_open_server(visit, fd);
-
-	if (result < 0)
-		return unreachable(visit, result, error);
-	struct dial *dial = xcalloc(1, sizeof(*dial));
-
-	dial->task.free = dial_free;
-	message_init(&dial->reply, HTTP_RESPONSE);
-	dial->reply.bodiless = true;
-	visit->dial = &dial->task;
-	return 0;
+	return fd < 0 ? fd : visit_open_server(visit, fd) ?: -EAGAIN;
 }
 
-static int await_connection(struct visit *visit, struct error *error)
+static int connection_state(const struct visit *visit)
 {
 	struct pollfd watched = { .fd = visit->server.fd, .events = POLLOUT };
 	socklen_t size = sizeof(int);
@@ -92,9 +98,77 @@ static int await_connection(struct visit *visit, struct error *error)
 
 	if (poll(&watched, 1, 0) <= 0)
 		return -EAGAIN;
-	if (getsockopt(watched.fd, SOL_SOCKET, SO_ERROR, &code, &size) < 0)
-		code = errno;
-	return code ? unreachable(visit, -code, error) : 0;
+	return getsockopt(watched.fd, SOL_SOCKET, SO_ERROR, &code, &size) < 0 ? -errno : -code;
+}
+
+/* With no address rule on either, the layers say of both what they say of the name. */
+static bool can_stand_in(const struct visit *visit, const uint8_t address[16])
+{
+	const struct tenant *tenant = visit->tenant;
+
+	FOR_EACH(layer, &tenant->layers)
+		if (cite_address(layer->policy, address, visit->port) ||
+		    cite_address(layer->policy, visit->address, visit->port))
+			return false;
+	return memcmp(address, visit->address, sizeof(visit->address)) != 0 &&
+	       tenant->hooks.route(tenant->context, visit->name, address, visit->port) ==
+		       visit->route;
+}
+
+/* The other family comes first, since a whole family is what most often fails. */
+static void find_spares(const struct visit *visit, struct dial *dial)
+{
+	const struct tenant *tenant = visit->tenant;
+	uint8_t known[KNOWN_ADDRESSES][16];
+
+	dial->has_spares = true;
+	if (visit->route == GATEWAY_UNRESOLVED || !tenant->hooks.addresses_of)
+		return;
+	const size_t count =
+		tenant->hooks.addresses_of(tenant->context, visit->name, known, KNOWN_ADDRESSES);
+
+	for (int same = 0; same < 2; same++)
+		for (size_t i = 0; i < count && dial->spare_count < SPARE_ADDRESSES; i++)
+			if ((address_is_ipv4(known[i]) == address_is_ipv4(visit->address)) ==
+				    same &&
+			    can_stand_in(visit, known[i]))
+				memcpy(dial->spares[dial->spare_count++], known[i],
+				       sizeof(known[i]));
+	/* It may only have been slow, so it gets the time that is left. */
+	if (dial->spare_count)
+		memcpy(dial->spares[dial->spare_count++], visit->address, sizeof(visit->address));
+}
+
+/* The client's connect() has succeeded already, so it will not try the name's other addresses. */
+static int connect_directly(struct visit *visit, struct dial *dial)
+{
+	const bool is_new = !channel_is_open(&visit->server);
+	int result =
+		is_new ? try_address(visit, visit->address, visit->port) : connection_state(visit);
+
+	if (is_new)
+		visit->alarm = deadline_in(ATTEMPT_MS);
+	while (result < 0 && (result != -EAGAIN || !deadline_left(visit->alarm))) {
+		if (!dial->has_spares)
+			find_spares(visit, dial);
+		visit->alarm = DEADLINE_NEVER;
+		if (dial->spares_tried == dial->spare_count)
+			break;
+		result = try_address(visit, dial->spares[dial->spares_tried++], visit->port);
+		visit->alarm = deadline_in(ATTEMPT_MS);
+	}
+	return result;
+}
+
+static int connect_to_proxy(struct visit *visit)
+{
+	const struct gateway_settings *settings = &visit->tenant->gateway->settings;
+
+	if (channel_is_open(&visit->server))
+		return connection_state(visit);
+	return settings->proxy_port
+		       ? try_address(visit, settings->proxy_address, settings->proxy_port)
+		       : -EDESTADDRREQ;
 }
 
 /* The proxy is given the name that was judged, so it reaches no other. */
@@ -157,9 +231,11 @@ static int advance(struct visit *visit, enum dial_kind kind, struct error *error
 	int result = 0;
 
 	if (dial->stage == STAGE_CONNECTING) {
-		result = await_connection(visit, error);
+		result = dial_uses_proxy(visit) ? connect_to_proxy(visit)
+						: connect_directly(visit, dial);
 		if (result < 0)
-			return result;
+			return result == -EAGAIN ? result : unreachable(visit, result, error);
+		visit->alarm = DEADLINE_NEVER;
 		dial->stage = STAGE_REACHED;
 		if (dial_uses_proxy(visit) && kind != DIAL_HTTP) {
 			ask_proxy(visit);
@@ -180,9 +256,9 @@ int dial_server(struct visit *visit, enum dial_kind kind, struct error *error)
 {
 	if (!visit->dial && channel_is_open(&visit->server))
 		return 0;
-	int result = visit->dial ? 0 : begin(visit, error);
+	visit->dial = visit->dial ?: dial_new();
+	int result = advance(visit, kind, error);
 
-	result = result ?: advance(visit, kind, error);
 	if (result == -EAGAIN && visit_is_late(visit))
 		result = unreachable(visit, -ETIMEDOUT, error);
 	if (result == 0)

@@ -73,6 +73,8 @@ struct tenant_hooks {
 	const char *(*name_at)(void *context, const uint8_t address[16], uint16_t port);
 	/* `peer` is what tenant_serve() was given. */
 	void (*denied)(void *context, uint64_t peer, const struct gateway_denial *denial);
+	/* Optional: fills in addresses given out for the name, and returns how many. */
+	size_t (*addresses_of)(void *context, const char *name, uint8_t (*ret)[16], size_t most);
 };
 
 /*

@@ -32,6 +32,7 @@ struct visit *visit_new(struct tenant *tenant, int fd, const uint8_t address[16]
 		.peer = peer,
 		.timer = evtimer_new(base, wake, visit),
 		.last_progress = deadline_in(0),
+		.alarm = DEADLINE_NEVER,
 	};
 	memcpy(visit->address, address, sizeof(visit->address));
 	LIST_INSERT_HEAD(&tenant->visits, visit, siblings);
@@ -81,9 +82,9 @@ void visit_run(struct visit *visit)
 		visit_free(visit);
 		return;
 	}
-	const int wait = rounds == ROUNDS_PER_TURN
-				 ? 0
-				 : deadline_left(deadline_earlier(silent, visit->deadline));
+	const int64_t next =
+		deadline_earlier(silent, deadline_earlier(visit->deadline, visit->alarm));
+	const int wait = rounds == ROUNDS_PER_TURN ? 0 : deadline_left(next);
 
 	evtimer_add(visit->timer, (&(struct timeval){ wait / 1000, wait % 1000 * 1000 }));
 }

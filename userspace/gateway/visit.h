@@ -33,6 +33,7 @@ struct visit {
 	struct visit_task *task, *dial;
 	struct event *timer;
 	int64_t deadline, last_progress;
+	int64_t alarm; /* the phase also runs then */
 };
 
 /* Takes over `fd`. NULL if it cannot be watched. */
