@@ -13,9 +13,9 @@ static void reveal(const uint8_t *data, size_t size, struct mask *mask)
 	AUTO(message_done) struct message request = { 0 };
 	AUTO_FREE char *login = xstrndup((const char *)data, size);
 
-	require(vault_fill(&vault, &(struct gateway_secret){ "dummy", REAL, &rule }, 1) == 0);
+	require(vault_fill(&vault, &(struct gateway_secret){ "dummy", REAL, &rule, 0 }, 1) == 0);
 	message_set(&request, "Authorization", login);
-	require(!vault_reveal(&vault, "b.example", 443, &request, mask) && !mask->longest);
+	require(!vault_reveal(&vault, "b.example", 443, &request, mask) && !mask->reach);
 	vault_reveal(&vault, "a.example", 443, &request, mask);
 }
 

@@ -146,7 +146,8 @@ static int set_secrets(struct box *box, const json_t *list)
 						 { 1, UINT16_MAX },
 						 { "", "", NULL } };
 		secrets[i] = (struct gateway_secret){ json_get_text(secret, "stand_in"),
-						      json_get_text(secret, "value"), &rules[i] };
+						      json_get_text(secret, "value"), &rules[i],
+						      json_get_integer(secret, "distance") };
 	}
 	return tenant_set_secrets(box->tenant, secrets, json_array_size(list));
 }

@@ -84,6 +84,21 @@ def test_an_echo_in_pieces_and_in_other_forms(gateway, origin):
     assert client.chunks().decode().split() == [STAND_IN, *("*" * len(form) for form in forms)]
 
 
+@pytest.mark.parametrize("value, distance", [("Real", 1), ("Bearer, then: Real/val", 0), ("al", 0)],
+                         ids=["a shorter one", "a child's longer one", "a child's guess"])
+def test_one_secret_does_not_uncover_another(gateway, origin, value, distance):
+    box = gateway.box(origin.port, HOST)
+    box.tell(secrets=[{"host": HOST, "stand_in": "value", "value": value, "distance": distance},
+                      {"host": HOST, "stand_in": STAND_IN, "value": VALUE, "distance": 1}])
+    client = box.connect_tls().send(request("/", BEARER))
+    server = origin.accept_tls()
+    assert VALUE in server.head()
+    echo = f"Bearer, then: {VALUE}".encode()
+    server.send(STREAM).trickle(b"".join(chunk(bytes([byte])) for byte in echo) + chunk(b""))
+    client.head()
+    assert client.chunks().decode() == f"Bearer, then: {STAND_IN}"
+
+
 def test_events_are_not_delayed(gateway, origin):
     client, server, _ = exchange(gateway, origin)
     server.send(STREAM + chunk(b"data: Real\n\n"))

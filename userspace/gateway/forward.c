@@ -41,7 +41,7 @@ static void add_credentials(struct visit *visit, struct exchange *exchange)
 		message_set(request, "Proxy-Authorization", value);
 		mask_add(&exchange->mask, credential, "");
 	}
-	if (!exchange->mask.longest)
+	if (!exchange->mask.reach)
 		return;
 	/* Compression would carry an echo past the mask. */
 	message_set(request, "Accept-Encoding", "identity");

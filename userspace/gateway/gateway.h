@@ -44,6 +44,7 @@ struct gateway_layer {
 struct gateway_secret {
 	const char *stand_in, *value;
 	const struct secret_rule *rule;
+	unsigned distance; /* 0 for the sandbox's own, 1 for its parent's and so on */
 };
 
 struct gateway_denial {

@@ -27,11 +27,20 @@ char *base64_encode(const void *bytes, size_t length)
 	return text;
 }
 
+void mask_begin_stage(struct mask *mask)
+{
+	ARRAY_ADD(&mask->stages);
+}
+
 void mask_add(struct mask *mask, const char *real, const char *stand_in)
 {
 	const size_t length = strlen(real);
 
-	FOR_EACH(known, &mask->disguises)
+	if (!mask->stages.count)
+		mask_begin_stage(mask);
+	struct mask_stage *stage = &mask->stages.items[mask->stages.count - 1];
+
+	FOR_EACH(known, &stage->disguises)
 		if (text_equal(known->real, real))
 			return;
 	if (!length)
@@ -39,9 +48,11 @@ void mask_add(struct mask *mask, const char *real, const char *stand_in)
 	char *shown = strlen(stand_in) == length ? xstrdup(stand_in)
 						 : memset(xcalloc(length + 1, 1), '*', length);
 
-	ARRAY_PUSH(&mask->disguises, (struct disguise){ xstrdup(real), shown, length });
-	if (length > mask->longest)
-		mask->longest = length;
+	ARRAY_PUSH(&stage->disguises, (struct disguise){ xstrdup(real), shown, length });
+	if (length > stage->longest) {
+		mask->reach += length - stage->longest;
+		stage->longest = length;
+	}
 }
 
 /* Takes over `form`. */
@@ -107,15 +118,11 @@ void mask_add_secret(struct mask *mask, const char *real, const char *stand_in)
 	add_form(mask, in_json(real, "\"\\/"));
 }
 
-void mask_apply(const struct mask *mask, struct buffer *text)
+static void apply_stage(const struct mask_stage *stage, char *text, size_t length)
 {
-	if (!text->length)
-		return;
-	const char *end = text->data + text->length;
-
-	FOR_EACH(disguise, &mask->disguises)
-		for (char *at = text->data;
-		     (at = memmem(at, (size_t)(end - at), disguise->real, disguise->length));
+	FOR_EACH(disguise, &stage->disguises)
+		for (char *at = text; (at = memmem(at, length - (size_t)(at - text), disguise->real,
+						   disguise->length));
 		     at += disguise->length)
 			memcpy(at, disguise->shown, disguise->length);
 }
@@ -128,21 +135,33 @@ size_t mask_stream(const struct mask *mask, struct buffer *text, bool is_whole)
 {
 	size_t settled = text->length;
 
-	mask_apply(mask, text);
-	while (!is_whole && settled && text->length - settled + 1 < mask->longest &&
-	       !iscntrl((unsigned char)text->data[settled - 1]))
-		settled--;
+	FOR_EACH(stage, &mask->stages) {
+		if (settled)
+			apply_stage(stage, text->data, settled);
+		for (size_t held = 1; !is_whole && held < stage->longest && settled &&
+				      !iscntrl((unsigned char)text->data[settled - 1]);
+		     held++)
+			settled--;
+	}
 	return settled;
+}
+
+void mask_apply(const struct mask *mask, struct buffer *text)
+{
+	mask_stream(mask, text, true);
 }
 
 void mask_done(struct mask *mask)
 {
-	FOR_EACH(disguise, &mask->disguises) {
-		explicit_bzero(disguise->real, disguise->length);
-		free(disguise->real);
-		free(disguise->shown);
+	FOR_EACH(stage, &mask->stages) {
+		FOR_EACH(disguise, &stage->disguises) {
+			explicit_bzero(disguise->real, disguise->length);
+			free(disguise->real);
+			free(disguise->shown);
+		}
+		free(stage->disguises.items);
 	}
-	free(mask->disguises.items);
+	free(mask->stages.items);
 	*mask = (struct mask){ 0 };
 }
 
@@ -207,7 +226,7 @@ static size_t take_payload(const struct mask *mask, struct frames *frames, const
 	frames->in_frame = frames->left > 0;
 
 	const bool is_whole = frames->is_last && !frames->in_frame;
-	if (is_whole || frames->message.length >= FRAGMENT_BYTES + mask->longest) {
+	if (is_whole || frames->message.length >= FRAGMENT_BYTES + mask->reach) {
 		write_frame(out, frames->opcode | (is_whole ? FRAME_FINAL : 0), &frames->message,
 			    mask_stream(mask, &frames->message, is_whole));
 		frames->opcode = 0;

@@ -11,13 +11,23 @@ struct disguise {
 	size_t length;
 };
 
-/* All zeroes hides nothing. */
-struct mask {
+/* The forms of one secret. */
+struct mask_stage {
 	ARRAY(struct disguise) disguises;
 	size_t longest;
 };
 
-/* Shows `stand_in` for `real` if it is as long, and otherwise asterisks. */
+/*
+ * All zeroes hides nothing. A stage sees only text that the earlier ones are done with. Otherwise
+ * a later secret that is part of an earlier one would spoil the match, and let the rest through.
+ */
+struct mask {
+	ARRAY(struct mask_stage) stages;
+	size_t reach; /* the most that is held back; 0 if nothing is hidden */
+};
+
+void mask_begin_stage(struct mask *mask);
+/* To the last stage. Shows `stand_in` for `real` if it is as long, and otherwise asterisks. */
 void mask_add(struct mask *mask, const char *real, const char *stand_in);
 /* The same, and hides the forms in which servers commonly quote a value. */
 void mask_add_secret(struct mask *mask, const char *real, const char *stand_in);

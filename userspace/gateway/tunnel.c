@@ -152,7 +152,7 @@ static bool relay(struct visit *visit)
 		return visit_enter(visit, NULL);
 	const bool moved = carry(gateway, &tunnel->up, &visit->client, &visit->server);
 
-	if (tunnel->mask.longest)
+	if (tunnel->mask.reach)
 		return carry_frames(tunnel, &visit->server, &visit->client) || moved;
 	return carry(gateway, &tunnel->down, &visit->server, &visit->client) || moved;
 }

@@ -8,8 +8,10 @@
 struct kept_secret {
 	char *stand_in, *value;
 	struct secret_rule rule;
+	unsigned distance;
 };
 
+/* In the order of masking: a nested sandbox chooses its own values, so they come last. */
 struct vault {
 	ARRAY(struct kept_secret) secrets;
 };
