@@ -48,17 +48,18 @@ static json_t *describe_secrets(const struct sandbox *sandbox)
 {
 	json_t *list = json_array();
 
-	for (; sandbox && sandbox->names; sandbox = sandbox->parent) {
+	for (int distance = 0; sandbox && sandbox->names; sandbox = sandbox->parent, distance++) {
 		const json_t *held = json_object_get(sandbox->names->safe, "secrets");
 
 		FOR_EACH(rule, &sandbox->effective.secrets) {
 			json_t *secret = json_object_get(held, rule->env);
 
 			if (secret)
-				json_array_append_new(list, json_pack("{sO ss si si}", "secret",
+				json_array_append_new(list, json_pack("{sO ss si si si}", "secret",
 								      secret, "name", rule->name,
 								      "first", rule->ports.first,
-								      "last", rule->ports.last));
+								      "last", rule->ports.last,
+								      "distance", distance));
 		}
 	}
 	return list;

@@ -106,6 +106,19 @@ static const char *name_at(void *context, const uint8_t address[16], uint16_t po
 	return lease ? memcpy(name, lease->name, HOST_NAME_BYTES) : NULL;
 }
 
+static size_t addresses_of(void *context, const char *name, uint8_t (*ret)[16], size_t most)
+{
+	const struct leases *leases = ((const struct customer *)context)->leases;
+	const uint32_t held = leases ? __atomic_load_n(&leases->count, __ATOMIC_ACQUIRE) : 0;
+	const uint64_t now = boot_time_now();
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < held && count < most; i++)
+		if (leases->items[i].deadline > now && text_equal(leases->items[i].name, name))
+			memcpy(ret[count++], leases->items[i].address.bytes, sizeof(*ret));
+	return count;
+}
+
 static json_t *cut_text(const char *bytes)
 {
 	AUTO_FREE char *start = bytes ? xstrndup(bytes, TEXT_BYTES) : NULL;
@@ -164,7 +177,9 @@ static void set_secrets(struct customer *customer)
 						 { (uint16_t)json_get_integer(entry, "first"),
 						   (uint16_t)json_get_integer(entry, "last") },
 						 { "", "", NULL } };
-		secrets[i] = (struct gateway_secret){ own[0], own[1], &rules[i] };
+		secrets[i] =
+			(struct gateway_secret){ own[0], own[1], &rules[i],
+						 (unsigned)json_get_integer(entry, "distance") };
 	}
 	if (tenant_set_secrets(customer->tenant, secrets, count) < 0)
 		tenant_set_secrets(customer->tenant, secrets, 0);
@@ -181,7 +196,7 @@ void web_update(struct customer *customer)
 void web_serve(struct customer *customer, int fd, const struct arrival *arrival,
 	       const struct arrival_key *key)
 {
-	static const struct tenant_hooks hooks = { route, name_at, denied };
+	static const struct tenant_hooks hooks = { route, name_at, denied, addresses_of };
 	const char *hex = json_get_text(customer->description, "seed");
 	uint8_t seed[AUTHORITY_SEED_BYTES];
 	uint64_t peer;
