@@ -4,16 +4,20 @@ COVERAGE_FLOOR := 90
 # As built-ins, the exec functions would write counts from inside a sandbox, and be denied.
 COVERAGE_FLAGS := -O0 -g --coverage -fprofile-abs-path \
 	$(addprefix -fno-builtin-,execl execle execlp execv execve execvp)
-COVERAGE_PROGRAMS := $(BUILD)/coverage/cgfence $(BUILD)/coverage/cgfenced
+COVERAGE_SERVICES := $(BUILD)/coverage/cgfenced $(BUILD)/coverage/cgfence-gateway
+COVERAGE_PROGRAMS := $(BUILD)/coverage/cgfence $(COVERAGE_SERVICES)
 COVERAGE_UNIT_TESTS := $(UNIT_TESTS:%=$(BUILD)/coverage/%)
 
 $(eval $(call flavour,coverage,$$(CC),$$(COVERAGE_FLAGS)))
 $(eval $(call unit_flavour,coverage,$$(CC),$$(COVERAGE_FLAGS)))
 $(COVERAGE_PROGRAMS): $(BUILD)/coverage/tests/coverage/place.o
+$(COVERAGE_SERVICES): $(BUILD)/coverage/tests/coverage/gentle.o
+$(COVERAGE_SERVICES): LDFLAGS += -Wl,--wrap=kill,--wrap=prctl
 
 .PHONY: coverage install-coverage
 install-coverage: install-tests $(COVERAGE_PROGRAMS)
-	install -m 755 -t $(DESTDIR)$(PREFIX)/bin $(COVERAGE_PROGRAMS)
+	install -m 755 -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/coverage/cgfence $(BUILD)/coverage/cgfenced
+	install -m 755 -t $(DESTDIR)$(PREFIX)/libexec/cgfence $(BUILD)/coverage/cgfence-gateway
 	touch $(DESTDIR)$(PREFIX)/share/cgfence/coverage
 
 coverage:

@@ -34,7 +34,7 @@ static const char *kind_of_words(const struct cli_command *command)
 
 static bool offers(const struct cli_command *command, int id)
 {
-	return ((command->options | TAKES(HELP)) >> id & 1) && option_specs[id].help;
+	return (command->options | TAKES(HELP)) >> id & 1;
 }
 
 static void put_helpers(void)

@@ -32,7 +32,7 @@ void help_print_command(const struct cli_command *command)
 	       command->options ? " [OPTION]..." : "", *command->usage ? " " : "", command->usage,
 	       command->details);
 	for (int id = 0; id < OPTION_COUNT; id++)
-		if (((command->options | TAKES(HELP)) >> id & 1) && option_specs[id].help)
+		if ((command->options | TAKES(HELP)) >> id & 1)
 			print_option(&option_specs[id]);
 	printf("\nExamples:\n%s", command->examples);
 }

@@ -58,7 +58,7 @@ static void put_command(const struct cli_command *command)
 	for (int id = 0; id < OPTION_COUNT; id++) {
 		const struct option_spec *spec = &option_specs[id];
 
-		if (!(command->options >> id & 1) || !spec->help)
+		if (!(command->options >> id & 1))
 			continue;
 		AUTO_FREE char *form = xasprintf("--%s %s", spec->name, spec->value ?: "");
 		fputs(".TP\n\\fB", stdout);

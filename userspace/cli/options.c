@@ -84,7 +84,7 @@ static int refuse_unknown(const char *word, uint64_t accepted, struct error *err
 	AUTO_FREE char *name = xstrndup(word + 2, strcspn(word + 2, "="));
 	struct spelling spelling = { .word = name };
 	for (int id = 0; id < OPTION_COUNT; id++)
-		if ((accepted >> id & 1) && option_specs[id].help)
+		if (accepted >> id & 1)
 			spelling_offer(&spelling, option_specs[id].name);
 	if (spelling.best)
 		return fail(error, -EINVAL, "there is no option --%s. Did you mean --%s?", name,
@@ -96,8 +96,6 @@ static int accept_option(struct arguments *arguments, int id, struct error *erro
 {
 	const struct option_spec *spec = &option_specs[id];
 
-	if (!spec->help)
-		return fail(error, -EINVAL, "--%s is not in this version.", spec->name);
 	/* An empty value is most often an unset shell variable, and would mean "this folder". */
 	if (spec->value && !*optarg)
 		return fail(error, -EINVAL, "the %s after --%s is empty.", spec->value, spec->name);

@@ -49,7 +49,7 @@ enum option_id {
 struct option_spec {
 	const char *name;
 	const char *value; /* what the help calls its value; NULL for a switch */
-	const char *help;  /* NULL while it is only reserved */
+	const char *help;
 	char letter;
 	bool repeats;
 };

@@ -43,8 +43,7 @@ static char *key_names(const struct key *keys)
 	AUTO_STRLIST struct strlist names = { 0 };
 
 	for (; keys->name; keys++)
-		if (keys->parse)
-			strlist_add(&names, keys->name);
+		strlist_add(&names, keys->name);
 	return strlist_join(&names, ", ");
 }
 
@@ -90,10 +89,7 @@ int parse_mapping(struct parser *parser, const struct key *key, const struct nod
 
 		if (!member)
 			return refuse_key(parser, key->keys, name);
-		if (!member->parse)
-			return refuse(parser, name,
-				      "`%s` is not supported in this version; remove it",
-				      name->text);
+
 		const int result = member->parse(parser, member, value->children.items[i + 1]);
 		if (result < 0)
 			return result;

@@ -19,7 +19,7 @@ typedef int value_parser(struct parser *parser, const struct key *key, const str
 /* A table of these ends with an empty one. */
 struct key {
 	const char *name;
-	value_parser *parse;    /* NULL for a key of the format that this version lacks */
+	value_parser *parse;
 	const struct key *keys; /* for parse_mapping() */
 	value_parser *item;     /* for parse_list() */
 	enum list list;
