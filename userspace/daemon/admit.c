@@ -11,6 +11,7 @@
 #include "daemon/accounts.h"
 #include "daemon/budget.h"
 #include "daemon/lifecycle.h"
+#include "daemon/names.h"
 #include "daemon/process.h"
 #include "daemon/records.h"
 #include "daemon/rights.h"
@@ -18,7 +19,6 @@
 #include "kernel/cgroup.h"
 #include "util/places.h"
 #include "util/random.h"
-#include "daemon/names.h"
 #include "util/text.h"
 
 #define DEFAULT_NAME_BYTES 24

@@ -11,13 +11,13 @@
 
 #include "daemon/denials.h"
 #include "daemon/lifecycle.h"
+#include "daemon/names.h"
 #include "daemon/server.h"
 #include "daemon/tables.h"
 #include "host/diagnose.h"
 #include "kernel/probe.h"
 #include "util/file.h"
 #include "util/places.h"
-#include "daemon/names.h"
 #include "util/text.h"
 
 #define LOCK_FILE RUN_DIR "/lock"

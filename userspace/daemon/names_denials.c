@@ -148,7 +148,7 @@ static json_t *facts_of(const struct sandbox *sandbox, struct wording wording)
 
 static const char *name_of_layer(const struct sandbox *sandbox, const struct gateway_layer *layer)
 {
-	for (const struct sandbox *above = sandbox; layer && above; above = above->parent)
+	for (const struct sandbox *above = sandbox->parent; layer && above; above = above->parent)
 		if (layer->policy == &above->effective)
 			return above->name;
 	return sandbox->name;
@@ -166,9 +166,9 @@ static char *name_hint(const struct sandbox *sandbox, const char *name,
 {
 	if (!host_name_is_valid(name))
 		return xstrdup("No rule can allow this, since it is not a host name.");
-	switch (verdict->fault) {
-	case NAME_DENIED:
+	if (verdict->rule && verdict->rule->deny)
 		return without_hint(verdict->rule->source.text);
+	switch (verdict->fault) {
 	case NAME_PRIVATE:
 		return xasprintf("To allow it, write the rule as {host: %s, private: true}", name);
 	case NAME_TOO_INTRICATE:

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "cgfence/limits.h"
 #include "policy/destination.h"
@@ -99,10 +99,11 @@ static int parse_exemption(struct parser *parser, const struct key *key, const s
 static int parse_ca_file(struct parser *parser, const struct key *key, const struct node *value)
 {
 	const int result = expect_word(parser, key, value);
+	struct stat status;
 
 	if (result < 0)
 		return result;
-	if (value->text[0] != '/' || access(value->text, R_OK) < 0)
+	if (value->text[0] != '/' || stat(value->text, &status) < 0 || !(status.st_mode & S_IROTH))
 		return refuse(parser, value,
 			      "cannot read %.200s; write the absolute path of a PEM file that "
 			      "everyone may read",
