@@ -1,11 +1,13 @@
 /* What goes into a copy, and the rules that hold there. */
 #include <unistd.h>
 
+#include "cgfence/limits.h"
 #include "copy/make.h"
 #include "policy/mirror.h"
 #include "policy/wire.h"
 #include "support/copying.h"
 #include "table/judge.h"
+#include "util/buffer.h"
 
 #include "support/testing.h"
 
@@ -111,6 +113,36 @@ TEST(test_a_live_sandbox_is_shut_out_of_copies)
 	make_copy();
 	assert_string_equal(right_in_copy("README"), "deny");
 	assert_right("work/README", "write");
+}
+
+TEST(test_the_store_may_be_a_link)
+{
+	scene_shell("mkdir disk");
+	scene_link(STORE, scene_path("disk"));
+	strlist_add(&scene.request.write, scene.home);
+	make_copy();
+	assert_string_equal(copying.tree, scene_path("disk/box/tree/work"));
+	assert_string_equal(right_in_copy("file"), "deny");
+	assert_int_equal(resolve_for_copy(), 0);
+	assert_string_equal(right_in_copy("file"), "write");
+	assert_right("disk/box/copy.json", "deny");
+	in_copy("touch file");
+	expect("apply box", 0);
+	in_real("[ -e file ]");
+}
+
+/* Base's patterns are there twice, and so are the policy's own. */
+TEST(test_a_policy_of_many_patterns_still_compiles)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	buffer_add_text(&text, "files:\n  deny:\n");
+	for (int i = 0; i < LIMIT_PATTERN_RULES; i++)
+		buffer_printf(&text, "    - \"**/*.e%dx\"\n", i);
+	scene_load(text.data);
+	make_copy();
+	assert_int_equal(resolve_for_copy(), 0);
+	assert_string_equal(right_in_copy("a/b.e199x"), "deny");
 }
 
 TEST(test_a_linked_worktree)
@@ -235,6 +267,8 @@ int main(void)
 		COPY_TEST(test_denied_files_are_left_out_and_never_deleted),
 		COPY_TEST(test_the_same_rules_hold_and_the_real_folder_is_shut),
 		COPY_TEST(test_a_live_sandbox_is_shut_out_of_copies),
+		COPY_TEST(test_the_store_may_be_a_link),
+		COPY_TEST(test_a_policy_of_many_patterns_still_compiles),
 		COPY_TEST(test_a_linked_worktree),
 		COPY_TEST(test_a_folder_of_a_larger_checkout),
 		COPY_TEST(test_a_submodule_of_a_linked_worktree),
