@@ -37,7 +37,7 @@ def site():
 
 @pytest.fixture
 def inside(shell, site):
-    """The machine's whole bundle would take each client seconds to load under emulation."""
+    """The machine's authorities would take each client seconds to load under emulation."""
     def start(policy, script, *flags):
         env = {"SSL_CERT_FILE": site.trusted, "CURL_CA_BUNDLE": site.trusted, "CODE_TOKEN": SECRET}
         return shell(script, "-p", make_policy(policy), *flags, env=env).splitlines()
@@ -67,6 +67,7 @@ def test_git_pushes_only_the_listed_refs_with_a_secret_it_never_sees(inside, sit
     site.make_repository("acme/app.git")
     rule = {"host": CODE, "paths": ["/acme/app.git/**"], "push": ["refs/heads/agent/*"]}
     output = inside(KEEPER | {"network": {"allow": [rule]}}, f"""
+        export GIT_SSL_CAPATH=$(mktemp -d)
         git -c user.name=Dev -c user.email=dev@example.org commit -q --allow-empty -m First
         push() {{ git -c http.extraHeader="Authorization: Bearer $CODE_TOKEN" push -q \\
             https://{CODE}/acme/app.git "$1" 2>&1; }}
