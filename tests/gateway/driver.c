@@ -105,7 +105,7 @@ static void add_rule(struct policy *policy, const json_t *json)
 		.ports = ports,
 		.may_be_private = json_is_true(json_object_get(json, "private")),
 		.limits_push = json_object_get(json, "push"),
-		.expires = lifetime_ms ? boot_time() + (uint64_t)lifetime_ms * 1000000 : 0,
+		.expires = lifetime_ms ? boot_time_now() + (uint64_t)lifetime_ms * 1000000 : 0,
 		.source = { xstrdup(name), NULL, json_to_bytes(json_object_get(json, "reason")) },
 	};
 	json_to_strlist(json_object_get(json, "methods"), &rule->methods);
