@@ -123,7 +123,8 @@ def processor_arguments(options: Options) -> list[str]:
 def boot_line(options: Options) -> str:
     words = ["console=ttyS0", "loglevel=5", "panic=-1", "no_timer_check", "cryptomgr.notests"]
     if not options.icount:  # instruction counts are taken with Debian's defaults
-        words += ["mitigations=off", "tsc=reliable"]
+        # At the same addresses, a program's translated code serves its next run too.
+        words += ["mitigations=off", "tsc=reliable", "norandmaps"]
     if options.no_bpf_lsm:
         words.append(f"lsm={LSMS_WITHOUT_BPF}")
     return " ".join([*words, options.append])

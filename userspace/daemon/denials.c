@@ -171,7 +171,7 @@ static void settle_log(struct daemon *daemon)
 	if (failure)
 		denials_settle_soon(daemon);
 	else if (daemon->orphan_losses &&
-		 publish_lost(daemon, event_new("lost", NULL, NULL), daemon->orphan_losses))
+		 publish_lost(daemon, event_create("lost", NULL, NULL), daemon->orphan_losses))
 		daemon->orphan_losses = 0;
 }
 

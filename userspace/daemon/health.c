@@ -12,8 +12,8 @@
 void publish_health(struct daemon *daemon, const struct sandbox *sandbox, bool healthy,
 		    const char *format, ...)
 {
-	json_t *event =
-		sandbox ? sandbox_event(sandbox, "health", NULL) : event_new("health", NULL, NULL);
+	json_t *event = sandbox ? sandbox_event(sandbox, "health", NULL)
+				: event_create("health", NULL, NULL);
 	va_list arguments;
 
 	va_start(arguments, format);

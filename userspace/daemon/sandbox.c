@@ -215,8 +215,8 @@ json_t *sandbox_describe(struct sandbox *sandbox)
 
 json_t *sandbox_event(const struct sandbox *sandbox, const char *type, const struct timespec *when)
 {
-	return event_new(type,
-			 &(struct event_subject){ sandbox->name, sandbox->id, sandbox->policy.name,
-						  sandbox->owner },
-			 when);
+	return event_create(type,
+			    &(struct event_subject){ sandbox->name, sandbox->id,
+						     sandbox->policy.name, sandbox->owner },
+			    when);
 }

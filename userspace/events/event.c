@@ -30,8 +30,8 @@ json_t *deadline_to_json(uint64_t deadline)
 	return deadline == NEVER ? json_null() : json_string(time);
 }
 
-json_t *event_new(const char *type, const struct event_subject *subject,
-		  const struct timespec *when)
+json_t *event_create(const char *type, const struct event_subject *subject,
+		     const struct timespec *when)
 {
 	char time[TIME_TEXT_BYTES], host[HOST_NAME_MAX + 1] = { 0 };
 

@@ -15,11 +15,9 @@ struct event_subject {
 	uid_t owner;
 };
 
-/* libevent has a function of this name, and the linker must not take one for the other. */
-#define event_new log_event_new
 /* `subject` and `when` may be NULL. The log fills in `seq`. */
-json_t *event_new(const char *type, const struct event_subject *subject,
-		  const struct timespec *when);
+json_t *event_create(const char *type, const struct event_subject *subject,
+		     const struct timespec *when);
 PRINTF_LIKE(2, 3) void event_say(json_t *event, const char *format, ...);
 /* Such texts sort as their times do. NULL is now. */
 void time_format(const struct timespec *when, char ret[static TIME_TEXT_BYTES]);

@@ -21,7 +21,7 @@ static void open_log(off_t rotate_at)
 
 static void append(const char *sandbox, uid_t owner, int padding)
 {
-	json_auto_t *event = event_new(
+	json_auto_t *event = event_create(
 		"denial", &(struct event_subject){ sandbox, "0123456789ab", "base", owner }, NULL);
 
 	event_say(event, "%*s", padding, "");
