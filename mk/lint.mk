@@ -20,12 +20,17 @@ $(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy
 .PHONY: lint lint-format lint-c lint-shell lint-python format
 lint:
 	$(Q)tools/install-packages build lint
-	$(Q)$(MAKE) $(PARALLEL) -k lint-format lint-shell lint-python lint-c
+	$(Q)$(MAKE) $(PARALLEL) -k lint-format lint-shell lint-python lint-c lint-symbols
 
 lint-format:
 	$(Q)clang-format --dry-run -Werror $(C_FILES)
 
 lint-c: $(TIDY_STAMPS)
+
+# All parts share one archive, from which the linker would silently take either of two namesakes.
+lint-symbols: $(BUILD)/release/libcgfence.a
+	$(Q)! nm -g --defined-only --format=just-symbols $< | sort | uniq -d | \
+		sed -n 's/^[a-z][a-z0-9_]*$$/& is defined twice/p' | grep .
 
 lint-shell:
 	$(Q)shellcheck $(SHELL_SCRIPTS)
