@@ -17,7 +17,7 @@ $(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy
 	$(Q)clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
 	$(Q)touch $@
 
-.PHONY: lint lint-format lint-c lint-shell lint-python format
+.PHONY: lint lint-format lint-c lint-symbols lint-shell lint-python format
 lint:
 	$(Q)tools/install-packages build lint
 	$(Q)$(MAKE) $(PARALLEL) -k lint-format lint-shell lint-python lint-c lint-symbols

@@ -24,7 +24,7 @@ guest-test:
 test:
 	$(Q)tools/install-packages build guest test
 	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) unit gateway-test
-	+$(Q)tools/guest-suite "stock preempt no-bpf"
+	+$(Q)tools/guest-suite "stock preempt no-bpf" $(if $(KERNELS),,--split)
 
 soak:
 	$(Q)tools/install-packages build guest test

@@ -16,10 +16,26 @@ from harness.sandbox import Sandbox, make_checkout
 from harness.system import as_root, cgfence, home_of, make_file, make_folder
 
 TEST_TIMEOUT = 300
+# What these test is the same on any kernel. The faster guest takes the larger share.
+SPLIT = {
+    **dict.fromkeys(("test_authoring.py", "test_cli.py", "test_cli_terminal.py", "test_copy.py",
+                     "test_requests.py"), "6.1"),
+    **dict.fromkeys(("test_cli_run.py", "test_grants.py", "test_names_web.py"), "6.12"),
+}
 
 
 def pytest_addoption(parser):
     parser.addoption("--soak", action="store_true", help="run floods and races at full size")
+    parser.addoption("--split", action="store_true",
+                     help="leave the tests of user space alone to the kernel that SPLIT names")
+
+
+def pytest_collection_modifyitems(config, items):
+    kernel = ".".join(os.uname().release.split(".")[:2])
+    if config.getoption("--split"):
+        others = [item for item in items if SPLIT.get(item.path.name, kernel) != kernel]
+        config.hook.pytest_deselected(items=others)
+        items[:] = [item for item in items if item not in others]
 
 
 def pytest_sessionstart(session):

@@ -135,8 +135,8 @@ def test_leftovers_end_even_without_the_daemon(start, daemon):
 def test_pipes_close_with_the_command(start):
     process, pid = start("exec sleep 600 <&- >&-")
     assert process.stdout.read() == ""
-    with pytest.raises(BrokenPipeError):
-        os.write(process.stdin.fileno(), b"x")
+    with pytest.raises(BrokenPipeError):  # the two ends need not close at the same moment
+        wait_until(lambda: not os.write(process.stdin.fileno(), b"x"), "the pipe to break", 10)
     assert state_of(pid) != "Z"
 
 
