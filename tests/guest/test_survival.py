@@ -144,16 +144,27 @@ def test_a_bad_policy_leaves_the_old_one_whole(reloadable):
     assert policy_in_force(reloadable) == "old"
 
 
+def settled_descriptors(pid):
+    """A client that has left, or a gateway that restarts, frees descriptors a moment later."""
+    seen = [None]
+    while seen[-3:] != [seen[-1]] * 3:
+        assert request("status")["pid"] == pid and len(seen) < 100
+        time.sleep(0.2)
+        seen.append(set(map(int, os.listdir(f"/proc/{pid}/fd"))))
+    return seen[-1]
+
+
 def test_a_failed_map_update_leaves_the_old_policy_whole(reloadable, daemon, cleanup):
     """The daemon gets one more descriptor each round, so the update fails at each step in turn."""
     pid = daemon.process.pid
     limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
     cleanup.callback(resource.prlimit, pid, resource.RLIMIT_NOFILE, limits)
     make_policy({"files": {"deny": ["new"]}}, reloadable.policy_file)
-    taken = set(map(int, os.listdir(f"/proc/{pid}/fd")))
-    free = sorted(set(range(len(taken) + 12)) - taken)
     history = []
-    for highest in free:
+    for spare in range(12):
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+        taken = settled_descriptors(pid)
+        highest = sorted(set(range(len(taken) + 12)) - taken)[spare]
         resource.prlimit(pid, resource.RLIMIT_NOFILE, (highest + 1, limits[1]))
         history.append((cgfence("reload").returncode == 0, policy_in_force(reloadable)))
         if history[-1][0]:
