@@ -115,6 +115,8 @@ def processor_arguments(options: Options) -> list[str]:
                    and os.access("/dev/kvm", os.R_OK | os.W_OK))
     emulated = ["-accel", "tcg", "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand"]
     if options.icount:
+        # Without these, TLS would cost many times what it does on any real machine.
+        emulated[-1] += ",+aes,+pclmulqdq"
         return [*emulated, "-smp", "1", "-icount", "shift=0,sleep=off"]
     return [*(["-accel", "kvm", "-cpu", "host"] if accelerated else emulated),
             "-smp", str(options.cpus)]

@@ -1,0 +1,1 @@
+"""The benchmark: cgfence beside other sandboxes. docs/performance.md gives the method."""

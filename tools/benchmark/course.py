@@ -1,0 +1,94 @@
+"""The order of the measurements. Peers go first, since loaded hooks would tax them too."""
+
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+
+from . import footprint, peers, web
+from .scene import SITE, Command, Scene
+from .works import Works
+
+TIMED = ("open_8", "open_14", "stat", "fork", "connect", "git_status", "build", "unpack")
+WORKS = (*TIMED, "rules", "sandboxes", "start", "https", "memory")
+STARTS = 10
+
+Figures = dict[str, dict[str, float]]
+
+
+class Course:
+    def __init__(self, scene: Scene, chosen: Sequence[str]) -> None:
+        self.scene = scene
+        self.chosen = chosen
+        self.works = Works(scene)
+        self.figures: Figures = {}
+
+    def note(self, work: str, peer: str, figure: float) -> None:
+        self.figures.setdefault(work, {})[peer] = figure
+        print(f"bench: {work}, {peer}: {figure:,.0f}", file=sys.stderr, flush=True)
+
+    def time_works(self, peer: str, wrapper: Command, works: Sequence[str] = TIMED) -> None:
+        for work in works:
+            if work in self.chosen:
+                measure: Callable[[Command], float] = getattr(self.works, work)
+                self.note(work, peer, measure(wrapper))
+
+    def time_start(self, peer: str, wrapper: Command) -> None:
+        for work, copies in (("start_empty", 0), ("start_large", 5)):
+            folder = self.scene.workspace / work
+            if not folder.exists():
+                self.scene.as_user("mkdir", folder)
+                for copy in range(copies):
+                    self.scene.as_user("cp", "-al", self.works.tree, folder / f"copy{copy}")
+            self.note(work, peer, self.scene.time_everyone(STARTS, *wrapper, "true", folder=folder))
+
+    def measure_peers(self) -> None:
+        scene = self.scene
+        self.time_works("none", [])
+        self.time_works("Landlock", peers.landlock(scene))
+        self.time_works("bubblewrap", peers.bubblewrap(scene))
+        if "start" in self.chosen:
+            self.time_start("bubblewrap", peers.bubblewrap(scene, network=""))
+        if "https" in self.chosen:
+            scene.stack.enter_context(web.server(scene))
+            self.note("https", "none", web.download(scene, []))
+            self.note("https", "tinyproxy", web.download_by_proxy(scene))
+        with peers.apparmor(scene) as wrapper:
+            self.time_works("AppArmor", wrapper)
+        with peers.empty_programs() as wrapper:
+            self.time_works("empty", wrapper)
+
+    def measure_crowd(self, daemon: int, other_maps: dict[int, int]) -> None:
+        with ExitStack() as stack:
+            peers.start_idlers(self.scene, stack, 100)
+            if "memory" in self.chosen:
+                self.note("wake_ups", "inside", footprint.wake_ups(daemon))
+                self.note("resident", "100 sandboxes", footprint.resident_bytes(daemon))
+                self.note("maps", "100 sandboxes", sum(
+                    size for id, size in footprint.map_sizes().items() if id not in other_maps))
+            if "sandboxes" in self.chosen:
+                peers.attach_empty_cgroups(self.scene, 999)
+                self.time_works("1,000 sandboxes", peers.cgfence(self.scene), ["open_8"])
+
+    def measure_cgfence(self) -> None:
+        scene = self.scene
+        other_maps = footprint.map_sizes()
+        with peers.daemon() as daemon:
+            self.time_works("outside", [])
+            self.time_works("inside", peers.cgfence(scene))
+            if "start" in self.chosen:
+                self.time_start("inside", ["cgfence", "run", "--quiet", "--"])
+            if "https" in self.chosen:
+                self.note("https", "inside", web.download(scene, peers.cgfence(
+                    scene, "--host", SITE)))
+            if "memory" in self.chosen:
+                self.note("resident", "inside", footprint.resident_bytes(daemon))
+            if "rules" in self.chosen:
+                policy = peers.write_large_policy(scene.home / "large.yaml", 9990)
+                self.time_works("10,000 rules", peers.cgfence(scene, "-p", policy), ["open_8"])
+            if {"memory", "sandboxes"} & set(self.chosen):
+                self.measure_crowd(daemon, other_maps)
+
+    def run(self) -> Figures:
+        self.measure_peers()
+        self.measure_cgfence()
+        return self.figures

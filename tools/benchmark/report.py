@@ -1,0 +1,123 @@
+"""The figures as Markdown: each target with its result, then what was measured."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from .course import TIMED, Figures
+
+MIB = 1 << 20
+PEERS = ("empty", "outside", "inside", "Landlock", "AppArmor", "bubblewrap")
+TITLES = {"open_8": "open + close, 8 names", "open_14": "open + close, 14 names",
+          "stat": "stat, 8 names", "fork": "fork + wait", "connect": "connect + close",
+          "git_status": "`git status`", "build": "C build", "unpack": "unpacking"}
+
+
+@dataclass(frozen=True)
+class Target:
+    title: str
+    figure: Callable[[Figures], float]
+    form: str
+    limit: float
+    limit_on_6_1: float | None = None
+    is_floor: bool = False
+
+    def bound(self) -> str:
+        usual = f"{'≥' if self.is_floor else '≤'} {self.form.format(self.limit)}"
+        return f"{usual}; 6.1: {self.form.format(self.limit_on_6_1)}" if self.limit_on_6_1 \
+            else usual
+
+    def result(self, kernel: str, figures: Figures) -> str:
+        try:
+            figure = self.figure(figures)
+        except KeyError:
+            return "not measured"
+        limit = self.limit_on_6_1 if self.limit_on_6_1 and kernel == "6.1" else self.limit
+        is_met = figure >= limit if self.is_floor else figure <= limit
+        return self.form.format(figure) + ("" if is_met else ", **missed**")
+
+
+def added(figures: Figures, work: str, peer: str) -> float:
+    return figures[work][peer] - figures[work]["none"]
+
+
+def added_beside(work: str, peer: str, other: str) -> Callable[[Figures], float]:
+    return lambda figures: added(figures, work, peer) / added(figures, work, other)
+
+
+def ratio(work: str, peer: str, other: str) -> Callable[[Figures], float]:
+    return lambda figures: figures[work][peer] / figures[work][other]
+
+
+def overhead(work: str, peer: str) -> Callable[[Figures], float]:
+    return lambda figures: added(figures, work, peer) / figures[work]["none"]
+
+
+def plain(work: str, peer: str, unit: float) -> Callable[[Figures], float]:
+    return lambda figures: figures[work][peer] / unit
+
+
+TIMES, PERCENT, SIZE = "{:.2f}×", "{:.1%}", "{:.1f} MiB"
+TARGETS = (
+    Target("added to open + close, 8 names, of Landlock's",
+           added_beside("open_8", "inside", "Landlock"), TIMES, 0.5, 0.7),
+    Target("the same, 14 names", added_beside("open_14", "inside", "Landlock"), TIMES, 0.35, 0.5),
+    *(Target(f"added with {crowd}, of `base` alone", added_beside("open_8", crowd, "inside"),
+             TIMES, 1.1) for crowd in ("10,000 rules", "1,000 sandboxes")),
+    *(Target(f"added to {title} outside, of empty programs'", added_beside(work, "outside", "empty"),
+             TIMES, 2) for title, work in (("open", "open_8"), ("stat", "stat"), ("fork", "fork"))),
+    Target("connect to a listed address", overhead("connect", "inside"), PERCENT, 0.05),
+    Target("`git status` inside", overhead("git_status", "inside"), PERCENT, 0.08),
+    Target("`git status` outside", overhead("git_status", "outside"), PERCENT, 0.04),
+    Target("C build", overhead("build", "inside"), PERCENT, 0.01),
+    Target("unpacking a tarball", overhead("unpack", "inside"), PERCENT, 0.05),
+    Target("`run -- true` in an empty tree, of bubblewrap's",
+           ratio("start_empty", "inside", "bubblewrap"), TIMES, 3),
+    Target("the same in 100,000 files", ratio("start_large", "inside", "bubblewrap"), TIMES, 3),
+    Target("compiling 10,000 rules, natively", plain("compile", "10000", 1e9), "{:.2f} s", 1),
+    Target("the same, of 1,000 rules", ratio("compile", "10000", "1000"), "{:.1f}×", 15),
+    Target("speed of bulk HTTPS, of direct", ratio("https", "none", "inside"), TIMES, 0.8,
+           is_floor=True),
+    Target("the same, of tinyproxy's", ratio("https", "tinyproxy", "inside"), TIMES, 1,
+           is_floor=True),
+    Target("daemon processes, resident, no sandbox", plain("resident", "inside", MIB), SIZE, 20),
+    Target("the same, 100 idle sandboxes", plain("resident", "100 sandboxes", MIB), SIZE, 20),
+    Target("maps, 100 sandboxes", plain("maps", "100 sandboxes", MIB), SIZE, 32),
+    Target("wake-ups in a minute at rest", plain("wake_ups", "inside", 1), "{:.0f}", 0),
+)
+
+
+def table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    yield f"| {' | '.join(head)} |"
+    yield "|---" * len(head) + "|"
+    for row in rows:
+        yield f"| {' | '.join(row)} |"
+    yield ""
+
+
+def short(figure: float) -> str:
+    return f"{figure / 1e6:,.1f} M" if abs(figure) >= 1e6 else f"{figure:,.0f}"
+
+
+def cost_row(kernel: str, figures: Figures, work: str) -> list[str]:
+    form = (lambda extra: f"{extra / figures[work]['none']:.1%}") if figures[work]["none"] > 1e6 \
+        else short
+    return [TITLES[work], kernel, short(figures[work]["none"]),
+            *(form(added(figures, work, peer)) for peer in PEERS)]
+
+
+def render(runs: dict[str, Figures], unit: str) -> Iterator[str]:
+    """`runs` is by kernel."""
+    yield from table(["Work", "Target", *runs], [
+        [target.title, target.bound(), *(target.result(*run) for run in runs.items())]
+        for target in TARGETS])
+    yield f"In {unit}: the cost with no sandbox, and what each adds to it.\n"
+    yield from table(["Work", "Kernel", "Alone", "Empty programs", "cgfence, outside",
+                      "cgfence, inside", *PEERS[3:]],
+                     [cost_row(kernel, figures, work) for work in TIMED
+                      for kernel, figures in runs.items() if work in figures])
+    whole = (("`run -- true`", "start_empty", "inside"), ("`bwrap true`", "start_empty", "bubblewrap"),
+             ("HTTPS, direct", "https", "none"), ("HTTPS, gateway", "https", "inside"),
+             ("HTTPS, tinyproxy", "https", "tinyproxy"))
+    yield from table(["Whole cost", *runs], [
+        [title, *(short(figures[work][peer]) for figures in runs.values())]
+        for title, work, peer in whole if all(work in figures for figures in runs.values())])
