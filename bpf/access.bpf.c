@@ -110,6 +110,26 @@ static __always_inline __u32 cause_of(const struct finding *finding, const struc
 	return finding->doubt & wanted ? finding->cause : CAUSE_RULES;
 }
 
+/* Returns whether the hard table allows it. If that refuses, its finding is the one to report. */
+__noinline int consult_hard_table(struct search *search, const struct access *access)
+{
+	if (!search || !access || !search->annexes.hard.found ||
+	    search->finding.cause == CAUSE_UNSTABLE)
+		return 0;
+	const struct hard_finding *hard = &search->annexes.hard;
+	struct finding finding = search->finding;
+
+	finding.cursor.as_folder = hard->as_folder;
+	finding.cursor.as_file = hard->as_file;
+	finding.doubt = hard->doubt;
+	if (hard->doubt)
+		finding.cause = hard->cause;
+	if (!finding_verdict(&finding, access))
+		return 1;
+	search->finding = finding;
+	return 0;
+}
+
 __noinline int appeal(struct search *search, const struct access *access, address_t dentry,
 		      address_t other)
 {
@@ -124,9 +144,11 @@ __noinline int appeal(struct search *search, const struct access *access, addres
 	if (magic == DEVPTS_SUPER_MAGIC &&
 	    is_own_terminal(search->handle, dentry, inode, access->flags))
 		finding->forced |= RIGHT_READ | RIGHT_WRITE;
+	const bool tolerated = consult_hard_table(search, access);
 	const int verdict = finding_verdict(finding, access);
 	const __u32 cause = cause_of(finding, access);
-	if (!verdict || acts_for_overlay(search->handle))
+	if (!verdict || (tolerated && (access->flags & ACCESS_REPORTED)) ||
+	    acts_for_overlay(search->handle))
 		return 0;
 	if ((access->flags & ACCESS_REOPEN) && (cause < CAUSE_FIRST_ABSOLUTE || !access->need) &&
 	    holds_open(inode, access->need))
@@ -148,6 +170,7 @@ __noinline int appeal(struct search *search, const struct access *access, addres
 		.target = dentry,
 		.other = other,
 		.handle = search->handle,
+		.tolerated = tolerated,
 	};
 	return refuse(&report, verdict);
 }

@@ -15,6 +15,8 @@ enum access_flag {
 	ACCESS_REOPEN = 1 << 1,
 	/* `other` is the source of a move or link, not its destination. */
 	ACCESS_DESTINATION = 1 << 2,
+	/* Audit mode has reported the act already, so only the hard table counts. */
+	ACCESS_REPORTED = 1 << 3,
 };
 
 struct access {

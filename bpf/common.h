@@ -54,6 +54,17 @@ static __always_inline bool open_table(__u32 handle, struct table *ret)
 	return false;
 }
 
+/* False if the sandbox has none. */
+static __always_inline bool open_hard_table(__u32 handle, struct table *ret)
+{
+	const __u32 page = open_table(handle, ret) ? ret->header->hard_page : 0;
+
+	if (!page)
+		return false;
+	ret->header = bpf_map_lookup_elem(ret->pages, &page);
+	return ret->header;
+}
+
 static __always_inline __u64 mix(__u64 hash, __u64 value)
 {
 	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;

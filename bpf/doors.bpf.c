@@ -16,7 +16,7 @@ __noinline int run_passage(const struct resolved_ports *run, __u32 port, __u64 n
 		       : PASSAGE_NONE;
 }
 
-__noinline int passage_to(__u32 handle, const struct endpoint *to)
+__noinline int passages_to(__u32 handle, const struct endpoint *to)
 {
 	struct resolved_key key = { .handle = handle };
 	int passages = PASSAGE_NONE;
@@ -30,6 +30,15 @@ __noinline int passage_to(__u32 handle, const struct endpoint *to)
 	const __u64 now = bpf_ktime_get_boot_ns();
 	for (int i = 0; i < LIMIT_PORT_RUNS; i++)
 		passages |= run_passage(&known->runs[i], to->port, now);
+	return passages;
+}
+
+__noinline int passage_to(__u32 handle, const struct endpoint *to)
+{
+	const int passages = passages_to(handle, to);
+
+	if (passages < 0)
+		return passages;
 	return passages & PASSAGE_GATEWAY ? PASSAGE_GATEWAY : passages & PASSAGE_DIRECT;
 }
 

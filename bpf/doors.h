@@ -52,6 +52,8 @@ struct {
 
 /* An enum passage, or -ENOENT if the sandbox was not given that address. */
 int passage_to(__u32 handle, const struct endpoint *to);
+/* The same as a set, of all the names for that address. */
+int passages_to(__u32 handle, const struct endpoint *to);
 /* 0 if the sandbox has no doors in the socket's network namespace. */
 int door_port(__u32 handle, address_t sock, __u32 door);
 int is_door(__u32 handle, address_t receiver, __u32 door);

@@ -53,6 +53,20 @@ static __always_inline int connect_on_trust(struct bpf_sock_addr *call)
 	return 0;
 }
 
+/* An address that only an auditing layer denies still goes through the gateway of the others. */
+__noinline int report_on_the_way(__u32 handle, const struct endpoint *to, __u32 op)
+{
+	if (!to)
+		return -EACCES;
+	const struct report report = {
+		.refusal = { .op = op, .target_kind = TARGET_ENDPOINT, .endpoint = *to },
+		.handle = handle,
+		.tolerated = true,
+	};
+
+	return refuse(&report, -EACCES);
+}
+
 static __always_inline int judge_aim(struct bpf_sock_addr *call, struct endpoint *to, __u32 op)
 {
 	const struct endpoint anywhere = { 0 };
@@ -79,8 +93,10 @@ static __always_inline int judge_aim(struct bpf_sock_addr *call, struct endpoint
 	const int passage = door ? passage_to(handle, to) : -ENOENT;
 	if (!verdict && passage == PASSAGE_DIRECT)
 		return 0;
-	if (!verdict && passage == PASSAGE_GATEWAY && is_tcp)
-		return lead_to_door(call, handle, door, to);
+	if (passage == PASSAGE_GATEWAY && is_tcp && (!verdict || !hard_verdict(handle, to)))
+		return verdict && report_on_the_way(handle, to, op)
+			       ? -EACCES
+			       : lead_to_door(call, handle, door, to);
 	/* No SYN may leave: NAT could take it to a container, or a listener appear meanwhile. */
 	if (is_loopback && !receiver)
 		return is_tcp ? -ECONNREFUSED : 0;

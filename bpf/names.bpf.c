@@ -86,16 +86,37 @@ int BPF_PROG(mark_new_entry, struct dentry *dentry, struct inode *inode)
 	return 0;
 }
 
-__noinline int refuse_move(__u32 handle, __u32 op, address_t from, address_t to)
+__noinline int refuse_move(__u32 handle, __u32 op, address_t from, address_t to, __u32 tolerated)
 {
 	const struct report report = {
 		.refusal = { .op = op, .cause = CAUSE_CHANGES_RIGHTS, .target_kind = TARGET_PATH },
 		.target = from,
 		.other = to,
 		.handle = handle,
+		.tolerated = tolerated,
 	};
 
 	return acts_for_overlay(handle) ? 0 : refuse(&report, -EXDEV);
+}
+
+static __always_inline bool keeps_hard_rights(const struct hard_finding *from,
+					      const struct hard_finding *to, __u32 type)
+{
+	return from->found && to->found && !(from->doubt | to->doubt) &&
+	       keeps_rights(&(struct cursor){ .as_file = from->as_file, .annexes = from->place },
+			    &(struct cursor){ .as_file = to->as_file, .annexes = to->place }, type);
+}
+
+/* Returns whether the move is settled. What audit mode lets through, a hard table may yet refuse.
+ */
+static __always_inline bool appeal_end(struct search *search, struct access *access,
+				       struct dentry *end, struct dentry *other, int *ret_verdict)
+{
+	if (!finding_verdict(&search->finding, access))
+		return false;
+	*ret_verdict = appeal(search, access, address_of(end), address_of(other));
+	access->flags |= ACCESS_REPORTED;
+	return *ret_verdict || !search->annexes.hard.found;
 }
 
 /*
@@ -108,13 +129,15 @@ static __always_inline int guard_move(struct dentry *from, struct dentry *to, __
 	struct access access = change_of(op, type_of(from));
 	struct locating locating;
 	struct finding *finding = &locating.search.finding;
+	const struct hard_finding *hard = &locating.search.annexes.hard;
+	int verdict = 0;
 
 	if (!handle)
 		return 0;
 	locate(&locating, handle, from, RIGHT_ALL);
-	if (finding_verdict(finding, &access))
-		return hook_result(
-			appeal(&locating.search, &access, address_of(from), address_of(to)));
+	if (appeal_end(&locating.search, &access, from, to, &verdict))
+		return hook_result(verdict);
+	const struct hard_finding hard_before = *hard;
 	const struct cursor before = finding->cursor;
 	const __u32 doubt = finding->doubt;
 
@@ -122,11 +145,14 @@ static __always_inline int guard_move(struct dentry *from, struct dentry *to, __
 	if (type_of(to) == S_IFLNK)
 		access.need |= RIGHT_WAYPOINT;
 	locate(&locating, handle, to, RIGHT_ALL);
-	if (finding_verdict(finding, &access))
+	if (appeal_end(&locating.search, &access, to, from, &verdict))
+		return hook_result(verdict);
+	const bool tolerated = keeps_hard_rights(&hard_before, hard, type_of(from));
+	if ((hard->found && !tolerated) ||
+	    (!(access.flags & ACCESS_REPORTED) &&
+	     (doubt || finding->doubt || !keeps_rights(&before, &finding->cursor, type_of(from)))))
 		return hook_result(
-			appeal(&locating.search, &access, address_of(to), address_of(from)));
-	if (doubt || finding->doubt || !keeps_rights(&before, &finding->cursor, type_of(from)))
-		return hook_result(refuse_move(handle, op, address_of(from), address_of(to)));
+			refuse_move(handle, op, address_of(from), address_of(to), tolerated));
 	if (finding->shared && mark_inode(address_of(from->d_inode), handle) < 0)
 		return hook_result(
 			refuse_path(handle, op, CAUSE_OWNS_TOO_MUCH, address_of(to), -EACCES));

@@ -23,12 +23,32 @@ __noinline int listed_verdict(__u32 handle, const struct endpoint *to)
 	return to && open_table(handle, &table) ? (int)match_endpoint(&table, to) : 0;
 }
 
+__noinline int hard_verdict(__u32 handle, const struct endpoint *to)
+{
+	struct table table;
+
+	return to && open_hard_table(handle, &table) ? (int)match_endpoint(&table, to) : -ENOENT;
+}
+
+__noinline int tolerates_endpoint(__u32 handle, const struct endpoint *to)
+{
+	const int verdict = hard_verdict(handle, to);
+
+	if (verdict != PORT_ALLOW && verdict != 0)
+		return 0;
+	const int passages = passages_to(handle, to);
+	if (passages <= 0 || (passages & PASSAGE_GATEWAY))
+		return verdict == PORT_ALLOW;
+	return (passages & (PASSAGE_DIRECT | PASSAGE_TOLERATED)) != 0;
+}
+
 __noinline int refuse_endpoint(__u32 handle, const struct endpoint *endpoint, __u32 op, __u32 cause,
 			       int error)
 {
 	struct report report = {
 		.refusal = { .op = op, .cause = cause, .target_kind = TARGET_ENDPOINT },
 		.handle = handle,
+		.tolerated = tolerates_endpoint(handle, endpoint),
 	};
 
 	if (endpoint)
@@ -105,7 +125,7 @@ static __always_inline bool read_endpoint(struct endpoint *ret, __u32 socket_fam
 static __always_inline bool is_for_cgroup(__u32 handle, const struct endpoint *to)
 {
 	return endpoint_is_loopback(to) || to->port == PORT_DNS || passage_to(handle, to) >= 0 ||
-	       is_audited(handle, CAUSE_RULES);
+	       is_audited(handle, CAUSE_RULES, true);
 }
 
 static __always_inline int guard_destination(struct sock *sock, __u32 op, const void *address,

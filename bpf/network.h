@@ -7,6 +7,10 @@
 
 /* A set of enum port_verdict. */
 int listed_verdict(__u32 handle, const struct endpoint *to);
+/* The same by the hard table, or -ENOENT if there is none. */
+int hard_verdict(__u32 handle, const struct endpoint *to);
+/* Whether the hard table, or a name under the layers that enforce, opens a direct way there. */
+int tolerates_endpoint(__u32 handle, const struct endpoint *to);
 int refuse_endpoint(__u32 handle, const struct endpoint *endpoint, __u32 op, __u32 cause,
 		    int error);
 /* Which slot of a struct udp_callers the endpoint belongs in; *ret_hash is what stands there. */

@@ -51,17 +51,26 @@ static __always_inline struct bpf_sock *full_socket(struct __sk_buff *buffer)
 	return sock ? bpf_sk_fullsock(sock) : NULL;
 }
 
+__noinline int listens_on(__u32 handle, __u32 port, __u32 in_hard_table)
+{
+	struct table table;
+
+	return (in_hard_table ? open_hard_table(handle, &table) : open_table(handle, &table)) &&
+	       match_listen(&table, port);
+}
+
 /* A packet may be handled on behalf of any task, so none is named. */
-__noinline int refuse_packet(__u32 handle, const struct endpoint *peer, __u32 op, __u32 cause,
-			     __u32 local_port)
+__noinline int refuse_packet(__u32 handle, const struct endpoint *peer, __u32 cause,
+			     __u32 local_port, __u32 tolerated)
 {
 	struct report report = {
-		.refusal = { .op = op,
+		.refusal = { .op = cause == CAUSE_NOT_LISTENING ? OP_LISTEN : OP_SEND,
 			     .cause = cause,
 			     .target_kind = TARGET_ENDPOINT,
 			     .number = local_port },
 		.handle = handle,
 		.anonymous = 1,
+		.tolerated = tolerated,
 	};
 
 	if (peer)
@@ -112,7 +121,7 @@ static __always_inline int judge_leaving(struct __sk_buff *buffer, struct bpf_so
 	/* sendmsg() can add a routing header, or pick an interface for 127.0.0.0/8, as control
 	 * data. */
 	if (packet->protocol == IPPROTO_ROUTING || buffer->ifindex != LOOPBACK_INTERFACE)
-		return refuse_packet(handle, &packet->to, OP_SEND, CAUSE_ROUTING_HEADER, 0);
+		return refuse_packet(handle, &packet->to, CAUSE_ROUTING_HEADER, 0, false);
 	const int verdict = listed_verdict(handle, &packet->to);
 	if (is_open(handle, verdict, &packet->to))
 		return 0;
@@ -124,7 +133,8 @@ static __always_inline int judge_leaving(struct __sk_buff *buffer, struct bpf_so
 		return 0;
 	if (!verdict && is_caller(bpf_sk_storage_get(&callers, sock, NULL, 0), &packet->to))
 		return 0;
-	return refuse_packet(handle, &packet->to, OP_SEND, CAUSE_OUTSIDERS_SERVICE, 0);
+	return refuse_packet(handle, &packet->to, CAUSE_OUTSIDERS_SERVICE, 0,
+			     tolerates_endpoint(handle, &packet->to));
 }
 
 static __always_inline int egress(struct __sk_buff *buffer)
@@ -147,13 +157,6 @@ static __always_inline int egress(struct __sk_buff *buffer)
 	if (buffer->ifindex == LOOPBACK_INTERFACE && leads_to(detour, &packet.to))
 		return send_to_door(buffer, sock, detour, &packet.to, packet.from.port);
 	return judge_leaving(buffer, sock, &packet) ? DROP : PASS;
-}
-
-__noinline int listens_on(__u32 handle, __u32 port)
-{
-	struct table table;
-
-	return open_table(handle, &table) && match_listen(&table, port);
 }
 
 static __always_inline void remember_caller(struct bpf_sock *sock, const struct endpoint *caller)
@@ -184,16 +187,20 @@ static __always_inline int ingress(struct __sk_buff *buffer)
 	if (!handle)
 		return PASS;
 	read_packet(buffer, &packet);
-	if (is_local || listens_on(handle, sock->src_port)) {
+	if (is_local || listens_on(handle, sock->src_port, false)) {
 		if (is_udp)
 			remember_caller(sock, &packet.from);
 		return PASS;
 	}
 	if (is_udp && is_open(handle, listed_verdict(handle, &packet.from), &packet.from))
 		return PASS;
+	const bool may_serve = listens_on(handle, sock->src_port, true);
+	const bool tolerated = may_serve || (is_udp && tolerates_endpoint(handle, &packet.from));
+	if (may_serve && is_udp)
+		remember_caller(sock, &packet.from);
 	/* The caller's port differs each time, and would keep repeats from being merged. */
 	packet.from.port = 0;
-	return refuse_packet(handle, &packet.from, OP_LISTEN, CAUSE_NOT_LISTENING, sock->src_port)
+	return refuse_packet(handle, &packet.from, CAUSE_NOT_LISTENING, sock->src_port, tolerated)
 		       ? DROP
 		       : PASS;
 }

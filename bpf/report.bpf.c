@@ -254,11 +254,12 @@ __noinline int claim_draft(void)
 	return -1;
 }
 
-__noinline int is_audited(__u32 handle, __u32 cause)
+__noinline int is_audited(__u32 handle, __u32 cause, __u32 tolerated)
 {
 	struct table table;
 
-	return cause < CAUSE_FIRST_ABSOLUTE && open_table(handle, &table) && table.header->audit;
+	return cause < CAUSE_FIRST_ABSOLUTE && open_table(handle, &table) && table.header->audit &&
+	       (tolerated || !table.header->hard_page);
 }
 
 static __always_inline void count_lost(struct tally *tally, __u32 lost)
@@ -271,7 +272,7 @@ __noinline int refuse(const struct report *report, int error)
 {
 	if (!report)
 		return error;
-	const bool audited = is_audited(report->handle, report->refusal.cause);
+	const bool audited = is_audited(report->handle, report->refusal.cause, report->tolerated);
 	struct tally *tally = get_tally(report->handle);
 	if (!tally)
 		return error;

@@ -11,12 +11,13 @@ struct report {
 	address_t target; /* a dentry, or the bytes of a TARGET_TEXT, of refusal.number's length */
 	address_t other;  /* a dentry, or 0 */
 	__u32 handle;
-	__u32 anonymous; /* the current task has nothing to do with it */
+	__u16 anonymous; /* the current task has nothing to do with it */
+	__u16 tolerated; /* the hard table allows it */
 };
 
 /* Counts and records it. Returns `error`, or 0 where audit mode lets the act through. */
 int refuse(const struct report *report, int error);
-int is_audited(__u32 handle, __u32 cause);
+int is_audited(__u32 handle, __u32 cause, __u32 tolerated);
 int refuse_number(__u32 handle, __u32 op, __u32 cause, __u32 number, int error);
 
 /* For a hook's return statement. */

@@ -2,11 +2,22 @@
 /* Unix sockets, judged by who made the peer and where it is bound, not by the name asked for. */
 #include "access.h"
 
+__noinline int lists_abstract(__u32 handle, address_t name, __u32 length, __u32 in_hard_table)
+{
+	struct table table;
+
+	if (!(in_hard_table ? open_hard_table(handle, &table) : open_table(handle, &table)))
+		return 0;
+	struct cursor cursor = table.header->abstract;
+	return match_name(&table, &cursor, (const char *)name, length) == 0 &&
+	       rights_verdict(cursor.as_file, RIGHT_SOCKET) == 0;
+}
+
 __noinline int judge_abstract(__u32 handle, __u32 op, address_t address)
 {
 	const __u32 header = sizeof(unsigned short) + 1; /* the family and the leading NUL */
 	const __u32 size = BPF_CORE_READ(AS(unix_address, address), len);
-	const struct report report = {
+	struct report report = {
 		.refusal = { .op = op,
 			     .target_kind = TARGET_TEXT,
 			     .need = RIGHT_SOCKET,
@@ -14,16 +25,11 @@ __noinline int judge_abstract(__u32 handle, __u32 op, address_t address)
 		.target = address + bpf_core_field_offset(AS(unix_address, 0)->name) + header,
 		.handle = handle,
 	};
-	struct table table;
 
-	if (address && open_table(handle, &table)) {
-		struct cursor cursor = table.header->abstract;
-
-		if (match_name(&table, &cursor, (const char *)report.target,
-			       report.refusal.number) == 0 &&
-		    rights_verdict(cursor.as_file, RIGHT_SOCKET) == 0)
-			return 0;
-	}
+	if (address && lists_abstract(handle, report.target, report.refusal.number, false))
+		return 0;
+	report.tolerated =
+		address && lists_abstract(handle, report.target, report.refusal.number, true);
 	return refuse(&report, -EACCES);
 }
 

@@ -26,20 +26,40 @@ static __always_inline bool reopen_table(const struct search *search, struct tab
 	return ret->header;
 }
 
+static __always_inline void keep_if_hard(struct search *search, const struct table_header *annex)
+{
+	const struct finding *finding = &search->finding;
+	struct annex_sum *sum = &search->annexes;
+	/* Another layer's list of programs is nothing to a table that has none. */
+	const __u32 added = (finding->forced & OWNED) | (~annex->exec_need & RIGHT_EXEC);
+
+	if (annex->hard_page)
+		sum->hard = (struct hard_finding){
+			.as_folder = finding->cursor.as_folder | sum->as_folder | added,
+			.as_file = finding->cursor.as_file | sum->as_file | added,
+			.doubt = finding->doubt | sum->doubt,
+			.cause = finding->cause ?: CAUSE_OPAQUE_NAMES,
+			.found = 1,
+			.place = sum->hash,
+		};
+}
+
 __noinline int join_annexes(struct search *search, __u32 moment)
 {
 	if (!search)
 		return 0;
 	struct finding *finding = &search->finding;
+	struct table table;
 
 	/* Each part may restrict a different name, so all must have seen the same one. */
-	if (search->annexes.count && search->moment != moment) {
+	if ((search->annexes.count && search->moment != moment) || !reopen_table(search, &table)) {
 		search->annexes = (struct annex_sum){ 0 };
 		return 0;
 	}
 	search->moment = moment;
 	if (search->page) {
 		annex_sum_add(&search->annexes, &finding->cursor, finding->doubt);
+		keep_if_hard(search, table.header);
 		return 0;
 	}
 	annex_sum_apply(&search->annexes, &finding->cursor);

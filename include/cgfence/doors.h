@@ -40,6 +40,9 @@ enum passage {
 	PASSAGE_NONE,
 	PASSAGE_DIRECT = 1 << 0,
 	PASSAGE_GATEWAY = 1 << 1,
+	/* No passage, but what the layers that enforce say of a port that audit mode would open. */
+	PASSAGE_TOLERATED = 1 << 2,
+	PASSAGE_BARRED = 1 << 3,
 };
 
 struct resolved_ports {

@@ -14,11 +14,12 @@
 
 /*
  * A handle names a sandbox: its slot in the arrays, under a count of that slot's uses. It is
- * never 0. One slot more than the limit serves the daemon's own test denials.
+ * never 0. Two slots past the limit serve the daemon's own test denials and `require`.
  */
 #define SLOT_BITS 13
-#define SLOT_COUNT (LIMIT_SANDBOXES + 1)
+#define SLOT_COUNT (LIMIT_SANDBOXES + 2)
 #define PROBE_SLOT LIMIT_SANDBOXES
+#define REQUIRE_SLOT (LIMIT_SANDBOXES + 1)
 #define SLOT_OF(handle) ((handle) & ((1U << SLOT_BITS) - 1))
 #define HANDLE_MAX 0x7fffffffU
 

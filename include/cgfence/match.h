@@ -151,11 +151,20 @@ MATCH_INLINE int keeps_rights(const struct cursor *from, const struct cursor *to
 
 #define ANNEX_RIGHTS (RESTRICTIONS | RIGHT_WAYPOINT)
 
+/* What the hard table says of a path. */
+struct hard_finding {
+	__u16 as_folder, as_file, doubt;
+	__u8 cause; /* of the doubt */
+	__u8 found;
+	__u32 place; /* a hash of its states and branches */
+};
+
 /* What the annexes have said of a path so far. */
 struct annex_sum {
 	__u16 as_folder, as_file, doubt;
 	__u16 count;
 	__u32 hash;
+	struct hard_finding hard;
 };
 
 MATCH_INLINE void annex_sum_add(struct annex_sum *sum, const struct cursor *annex, __u32 doubt)

@@ -104,6 +104,12 @@ _Static_assert(sizeof(struct table_span) == 32, "a record's size is its alignmen
  */
 #define TABLE_ANNEXES 32
 
+/*
+ * Where some layers only audit and others enforce, as a ceiling does, the latter are compiled once
+ * more into a hard table, and audit mode lets through only what that allows. It is searched as an
+ * annex, after its own annexes and before any other.
+ */
+
 struct table_header {
 	__u64 serial;    /* differs for every stage and upload */
 	__u64 expires;   /* CLOCK_BOOTTIME in nanoseconds, or 0 */
@@ -120,7 +126,8 @@ struct table_header {
 	/* Starting points for what has no mount on the host. */
 	struct cursor proc, sys, mqueue, abstract;
 	__u8 byte_class[256];
-	__u64 annex_count;
+	__u32 annex_count;
+	__u32 hard_page; /* in the stage and in the hard table itself; otherwise 0 */
 	__u16 annex_pages[TABLE_ANNEXES];
 };
 _Static_assert(sizeof(struct table_header) == 88 + 4 * 16 + 256 + 2 * TABLE_ANNEXES, "no padding");

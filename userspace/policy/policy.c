@@ -67,6 +67,8 @@ void policy_copy(const struct policy *from, struct policy *ret)
 	*ret = (struct policy){
 		.name = xstrdup(from->name),
 		.audit = from->audit,
+		.is_ceiling = from->is_ceiling,
+		.unlisted = from->unlisted,
 		.workspace = xstrdup(from->workspace),
 		.original = from->original ? xstrdup(from->original) : NULL,
 		.home = xstrdup(from->home),

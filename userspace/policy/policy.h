@@ -82,9 +82,22 @@ struct limits {
 	uint64_t cpu_percent; /* 100 is one whole CPU */
 };
 
+/* The allow-lists that a ceiling may leave out, and then sets no limit on. */
+enum unlisted {
+	UNLISTED_READ = 1 << 0,
+	UNLISTED_WRITE = 1 << 1,
+	UNLISTED_SOCKETS = 1 << 2,
+	UNLISTED_HOSTS = 1 << 3,
+	UNLISTED_LISTEN = 1 << 4,
+	UNLISTED_ALL = (1 << 5) - 1,
+};
+
 struct policy {
 	char *name; /* of the policies that were asked for: "base", "node+extra" */
 	bool audit;
+	/* These two travel only in the form of policy/ceiling.h. */
+	bool is_ceiling;
+	unsigned int unlisted;
 	char *workspace;
 	char *original; /* the real folder, if the workspace is a copy of it; else NULL */
 	char *home;

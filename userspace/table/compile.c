@@ -48,23 +48,56 @@ static int write_annexes(struct path_writer *writer, const struct policy *rules,
 
 /* Any layer's restriction holds, so those of all layers can share the annexes. */
 static int write_split(struct path_writer *writer, const struct layers *layers,
-		       struct table_header *header)
+		       struct table_header *header, struct table_header *stage)
 {
 	struct policy kept[LAYERS_MAX] = { 0 }, moved = { 0 };
 	struct layers rest = { .count = layers->count };
 
 	for (size_t i = 0; i < layers->count; i++) {
 		kept[i].exec_listed = layers->items[i]->exec_listed;
+		kept[i].unlisted = layers->items[i]->unlisted;
 		rest.items[i] = &kept[i];
 		FOR_EACH(rule, &layers->items[i]->paths)
 			ARRAY_PUSH(may_go_to_annex(rule) ? &moved.paths : &kept[i].paths, *rule);
 	}
 	const int result = paths_write(writer, &rest, LIMIT_PATTERN_STATES, header)
-				   ?: write_annexes(writer, &moved, header);
+				   ?: write_annexes(writer, &moved, stage);
 	for (size_t i = 0; i < layers->count; i++)
 		free(kept[i].paths.items);
 	free(moved.paths.items);
 	return result;
+}
+
+static int write_rules(struct path_writer *writer, const struct layers *layers,
+		       struct table_header *header, struct table_header *stage)
+{
+	int result = paths_write(writer, layers, SPLIT_AT_STATES, header);
+
+	if (result == -ERANGE)
+		result = write_split(writer, layers, header, stage);
+	return result ?: spans_write(layers, writer->table, header);
+}
+
+static int write_hard_table(struct path_writer *writer, const struct layers *layers,
+			    struct table_header *stage)
+{
+	struct layers enforcing = { 0 };
+	struct table_header header = { 0 };
+
+	for (size_t i = 0; i < layers->count; i++)
+		if (!layers->items[i]->audit)
+			enforcing.items[enforcing.count++] = layers->items[i];
+	stage->audit = enforcing.count < layers->count;
+	if (!stage->audit || !enforcing.count)
+		return 0;
+	const uint32_t at = words_append(writer->table, &header, sizeof(header), TABLE_PAGE_WORDS);
+	const int result = write_rules(writer, &enforcing, &header, stage);
+	if (result < 0 || stage->annex_count == TABLE_ANNEXES)
+		return result ?: -ERANGE;
+	stage->hard_page = header.hard_page = at / TABLE_PAGE_WORDS;
+	stage->annex_pages[stage->annex_count++] = (uint16_t)header.hard_page;
+	memcpy(writer->table->items + at, &header, sizeof(header));
+	return 0;
 }
 
 int table_add_stage(struct words *table, const struct layers *layers, const struct mounts *mounts,
@@ -72,17 +105,15 @@ int table_add_stage(struct words *table, const struct layers *layers, const stru
 {
 	const size_t at = table->count;
 
-	header.audit = layers->items[0]->audit;
 	words_extend(table, at + WORDS_OF(header));
 	struct path_writer writer = { .table = table, .mounts = mounts };
-	int result = paths_write(&writer, layers, SPLIT_AT_STATES, &header);
-	if (result == -ERANGE)
-		result = write_split(&writer, layers, &header);
+	const int result = write_hard_table(&writer, layers, &header)
+				   ?: write_rules(&writer, layers, &header, &header);
 	if (result == -ERANGE)
 		return fail(error, -E2BIG,
 			    "the path rules are too complex to compile. Use fewer patterns with "
 			    "several wildcards, or give rules the same `except` list");
-	if (result < 0 || spans_write(layers, table, &header) < 0)
+	if (result < 0)
 		return fail(error, -E2BIG,
 			    "the rules need more than %d MiB. List folders and ranges rather than "
 			    "single files and ports",

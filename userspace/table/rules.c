@@ -36,7 +36,8 @@ struct builder {
 	struct words last_roots; /* for each group, the layer that last used it */
 	struct interner start_keys;
 	ARRAY(struct start) starts;
-	uint32_t root; /* the anchor of the layer being added */
+	uint32_t root;       /* the anchor of the layer being added */
+	uint32_t any_socket; /* the node that allows every socket */
 	struct buffer key;
 };
 
@@ -148,9 +149,9 @@ static void add_starts(struct builder *builder)
 
 /*
  * Exceptions are entered once for each layer, whose anchors are its own. A set never holds nodes
- * from two layers, so layers can share groups, and the states that come of them.
+ * from two layers, so layers can share groups, and the states that come of them. Returns the group.
  */
-static void add_rule(struct builder *builder, const struct path_rule *rule)
+static uint32_t add_rule(struct builder *builder, const struct path_rule *rule)
 {
 	struct nfa *nfa = &builder->tree->nfa;
 
@@ -169,6 +170,12 @@ static void add_rule(struct builder *builder, const struct path_rule *rule)
 			add_pattern(builder, *exception, group, NFA_EXCEPTION);
 	builder->last_roots.items[group] = builder->root;
 	add_pattern(builder, rule->pattern, group, NFA_RULE);
+	return group;
+}
+
+static uint32_t allow_everywhere(struct builder *builder, enum rule_kind kind)
+{
+	return add_rule(builder, &(struct path_rule){ .kind = kind, .pattern = (char[]){ "/" } });
 }
 
 static uint32_t add_layer(struct builder *builder, const struct policy *policy)
@@ -188,8 +195,16 @@ static uint32_t add_layer(struct builder *builder, const struct policy *policy)
 			add_rule(builder, rule);
 	/* Another layer's allow-list must not count against this one, which has none. */
 	if ((builder->tree->exec_need & RIGHT_EXEC) && !policy->exec_listed)
-		add_rule(builder, &(struct path_rule){ .kind = RULE_EXEC_ALLOW,
-						       .pattern = (char[]){ "/" } });
+		allow_everywhere(builder, RULE_EXEC_ALLOW);
+	if (policy->unlisted & UNLISTED_READ)
+		allow_everywhere(builder, RULE_READ);
+	if (policy->unlisted & UNLISTED_WRITE)
+		allow_everywhere(builder, RULE_WRITE);
+	if (policy->unlisted & UNLISTED_SOCKETS) {
+		const uint32_t group = allow_everywhere(builder, RULE_SOCKET);
+
+		builder->any_socket = builder->tree->nfa.groups.items[group].matched;
+	}
 	return builder->root;
 }
 
@@ -232,9 +247,14 @@ static struct place *build_place(struct builder *builder, uint32_t number, struc
 	return place;
 }
 
-static struct place *build_abstract(struct forest *forest, const struct policy *policy)
+static struct place *build_abstract(struct builder *builder, const struct policy *policy)
 {
-	struct place *root = place_new(forest, (struct dfa_state){ DFA_NOTHING, { 0, 0 } });
+	struct forest *forest = &builder->tree->forest;
+	const uint32_t others =
+		policy->unlisted & UNLISTED_SOCKETS
+			? dfa_state_of(forest->dfa, &(struct words){ &builder->any_socket, 1, 1 })
+			: DFA_NOTHING;
+	struct place *root = place_new(forest, (struct dfa_state){ others, { 0, 0 } });
 	struct place *listed =
 		place_new(forest, (struct dfa_state){ DFA_NOTHING, { 0, RIGHT_SOCKET } });
 	AUTO_INTERNER struct interner names = { 0 };
@@ -295,7 +315,7 @@ void rule_tree_build(struct rule_tree *tree, const struct layers *layers, size_t
 	for (size_t i = 0; i < layers->count; i++) {
 		AUTO_WORDS struct words set = { 0 };
 		struct place *root = build_place(&builder, roots[i], &set);
-		struct place *abstract = build_abstract(&tree->forest, layers->items[i]);
+		struct place *abstract = build_abstract(&builder, layers->items[i]);
 
 		tree->root = place_blend(&tree->forest, BLEND_LAYERS, tree->root ?: root, root);
 		tree->abstract = place_blend(&tree->forest, BLEND_LAYERS,

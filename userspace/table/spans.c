@@ -42,6 +42,7 @@ struct writer {
 	struct words port_list_offsets;
 	size_t edges_seen;
 	const struct layers *layers;
+	enum unlisted list; /* that is being written */
 };
 
 static bool is_full(const struct writer *writer)
@@ -61,12 +62,12 @@ static void add_edges(struct edges *edges, struct port_range ports, uint32_t cou
 	ARRAY_PUSH(edges, (struct edge){ ports.last + 1U, counter, -1 });
 }
 
-static uint32_t verdict_of(const int *counts, size_t layers)
+static uint32_t verdict_of(const int *counts, const struct writer *writer)
 {
 	if (counts[DENY_COUNTER])
 		return PORT_DENY;
-	for (size_t layer = 0; layer < layers; layer++)
-		if (!counts[layer])
+	for (size_t layer = 0; layer < writer->layers->count; layer++)
+		if (!counts[layer] && !(writer->layers->items[layer]->unlisted & writer->list))
 			return 0;
 	return PORT_ALLOW;
 }
@@ -92,7 +93,7 @@ static struct table_list write_ports(struct writer *writer, struct edges *edges)
 		const struct edge *edge = &edges->items[i];
 
 		counts[edge->counter] += edge->change;
-		const uint32_t verdict = verdict_of(counts, writer->layers->count);
+		const uint32_t verdict = verdict_of(counts, writer);
 		if ((i + 1 == edges->count || edge[1].port != edge->port) &&
 		    (!spans.count || spans.items[spans.count - 1].verdict != verdict))
 			ARRAY_PUSH(&spans, (struct table_span){ .first[3] = edge->port,
@@ -194,7 +195,7 @@ static struct table_list write_family(struct writer *writer, bool ipv4)
 
 int spans_write(const struct layers *layers, struct words *table, struct table_header *header)
 {
-	struct writer writer = { .table = table, .layers = layers };
+	struct writer writer = { .table = table, .layers = layers, .list = UNLISTED_HOSTS };
 	struct edges listening = { 0 };
 
 	header->ipv4 = write_family(&writer, true);
@@ -202,6 +203,7 @@ int spans_write(const struct layers *layers, struct words *table, struct table_h
 	for (uint32_t layer = 0; layer < layers->count; layer++)
 		FOR_EACH(ports, &layers->items[layer]->listen)
 			add_edges(&listening, *ports, layer);
+	writer.list = UNLISTED_LISTEN;
 	header->listen = write_ports(&writer, &listening);
 	free(listening.items);
 	interner_done(&writer.port_lists);
