@@ -1,32 +1,13 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/*
- * The quick way to a dentry's rights: its folder's finding from a cache, then one step.
- *
- * No hook runs after a rename, so the cache is never invalidated. Instead an entry is valid only
- * for a fingerprint of every ancestor as it is now; renaming any of them changes its d_seq.
- */
+/* The way to a dentry's rights: its folder's finding from the cache, then one step. */
 #pragma once
 
-#include "locate.h"
+#include "folders.h"
 
-#ifndef CACHE_ENTRIES
-#define CACHE_ENTRIES 8192
-#endif
+#define QUICK_DEPTH 24
 /* A rename in progress on another CPU is waited out by trying again. */
 #define LOCATE_ATTEMPTS (1 << 20)
 #define WALK_ATTEMPTS 256
-
-struct cache_entry {
-	__u64 seal; /* covers the finding too, so a torn entry is a miss */
-	__u64 finding[3];
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, CACHE_ENTRIES);
-	__type(key, __u32);
-	__type(value, struct cache_entry);
-} folders MAP;
 
 struct locating {
 	struct search search;
@@ -38,22 +19,15 @@ struct locating {
 	__u16 found;
 };
 
-static __always_inline __u32 sequence_of(const struct dentry *dentry)
-{
-	return *(const volatile __u32 *)&dentry->d_seq.seqcount.sequence;
-}
-
-/* The hash and generation tell a dentry from an earlier one at the same address. */
 static long print_ancestor(__u32 index, void *context)
 {
 	struct locating *locating = context;
 	struct dentry *dentry = locating->at;
 	const __u32 sequence = sequence_of(dentry);
 	struct dentry *parent = dentry->d_parent;
-	const __u64 identity = (__u64)dentry->d_name.hash << 32 | INODE_FIELD(dentry, i_generation);
 
 	locating->torn |= sequence;
-	locating->print = mix(mix(locating->print + sequence, pointer_bits(dentry)), identity);
+	locating->print = print_name(locating->print, dentry, sequence);
 	locating->at = parent;
 	return parent == dentry ? 1 : 0;
 }
@@ -67,27 +41,18 @@ static __always_inline __u64 print_ancestors(struct locating *locating, struct d
 	return locating->print;
 }
 
-static __always_inline __u64 seal_of(__u64 key, const __u64 finding[3])
-{
-	return mix(mix(mix(key, finding[0]), finding[1]), finding[2]);
-}
-
 static __always_inline int find_folder(struct locating *locating, struct dentry *folder,
 				       const struct settings *shared)
 {
 	struct search *search = &locating->search;
-	__u64 *finding = (__u64 *)&search->finding;
-	const __u64 seed = mix(shared->secret + shared->epoch, folder->d_sb->s_dev);
+	const __u64 seed = print_folder(folder, shared);
 	const __u64 print = print_ancestors(locating, folder, seed);
 	const __u64 key = mix(print, search->serial + search->page);
-	const __u32 index = key & shared->cache_mask & (CACHE_ENTRIES - 1);
-	volatile struct cache_entry *entry = bpf_map_lookup_elem(&folders, &index);
+	volatile struct cache_entry *entry = cache_slot(key, shared);
 
 	if (!entry || (locating->torn & 1))
 		return -EAGAIN;
-	for (int i = 0; i < 3; i++)
-		finding[i] = entry->finding[i];
-	if (entry->seal == seal_of(key, finding))
+	if (cache_read(entry, key, &search->finding))
 		return 0;
 
 	const __u32 wanted = search->wanted;
@@ -97,11 +62,8 @@ static __always_inline int find_folder(struct locating *locating, struct dentry 
 	locating->walks++;
 	if (result || print_ancestors(locating, folder, seed) != print)
 		return -EAGAIN;
-	if (search->finding.fleeting)
-		return 0;
-	for (int i = 0; i < 3; i++)
-		entry->finding[i] = finding[i];
-	entry->seal = seal_of(key, finding);
+	if (!search->finding.fleeting)
+		cache_write(entry, key, &search->finding);
 	return 0;
 }
 
@@ -152,10 +114,65 @@ static long attempt_locating(__u32 index, void *context)
 	return locating->found || locating->walks >= WALK_ATTEMPTS ? 1 : 0;
 }
 
+/* A fingerprint taken during a rename equals none that was stored, so it needs no check. */
+static __always_inline bool recall_folder(struct search *search, const struct dentry *folder)
+{
+	const struct settings *shared = get_settings();
+
+	if (!shared)
+		return false;
+	__u64 print = print_folder(folder, shared);
+#pragma nounroll
+	for (int depth = 0; depth < QUICK_DEPTH; depth++) {
+		print = print_name(print, folder, sequence_of(folder));
+		const struct dentry *parent = folder->d_parent;
+		if (parent == folder)
+			break;
+		if (depth == QUICK_DEPTH - 1)
+			return false;
+		folder = parent;
+	}
+	const __u64 key = mix(print, search->serial);
+	const volatile struct cache_entry *entry = cache_slot(key, shared);
+
+	return entry && cache_read(entry, key, &search->finding);
+}
+
+/* The usual case in one pass: a cached folder, no annex and no rename. */
+static __always_inline bool locate_quickly(struct search *search, const struct dentry *leaf)
+{
+	const __u32 sequence = sequence_of(leaf);
+	const struct dentry *folder = leaf->d_parent;
+	struct finding *finding = &search->finding;
+	struct table table;
+
+	if ((sequence & 1) || folder == leaf || !open_table(search->handle, &table) ||
+	    table.header->annex_count)
+		return false;
+	search->serial = table.header->serial;
+	if (!recall_folder(search, folder))
+		return false;
+	finding->shared = 0;
+	if (!(finding->cursor.varies & search->wanted)) {
+		finding->cursor.as_file = finding->cursor.as_folder;
+		return sequence_of(leaf) == sequence;
+	}
+	if (finding->opaque || (finding->cursor.as_folder & RIGHT_SHARED) ||
+	    (INODE_FIELD(folder, i_flags) & S_CASEFOLD))
+		return false;
+	const char *name = (const char *)leaf->d_name.name;
+	return (match_initial(&table, &finding->cursor, name) ||
+		step_to(search, (address_t)name, leaf->d_name.len, 0) == 0) &&
+	       sequence_of(leaf) == sequence;
+}
+
 /* Leaves the dentry's finding in locating->search. */
 static __always_inline void locate(struct locating *locating, __u32 handle, struct dentry *dentry,
 				   __u32 wanted)
 {
+	locating->search = (struct search){ .handle = handle, .wanted = wanted };
+	if (locate_quickly(&locating->search, dentry))
+		return;
 	*locating = (struct locating){
 		.search = { .handle = handle, .wanted = wanted, .annexes.count = opaque(0) },
 		.leaf = dentry,

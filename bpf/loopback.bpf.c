@@ -84,10 +84,12 @@ static __always_inline int judge_aim(struct bpf_sock_addr *call, struct endpoint
 		is_loopback ? find_receiver(call, call->protocol, &anywhere, to) : 0;
 	if (receiver && !is_outsiders(receiver, handle))
 		return 0;
+	const int verdict = listed_verdict(handle, to);
+	if (verdict == PORT_ALLOW && to->port != PORT_DNS)
+		return 0;
 	const __u32 door = door_port(handle, own, door_for(call->protocol, to));
 	if (door && to->port == PORT_DNS)
 		return lead_to_door(call, handle, door, to);
-	const int verdict = listed_verdict(handle, to);
 	if (verdict == PORT_ALLOW)
 		return 0;
 	const int passage = door ? passage_to(handle, to) : -ENOENT;

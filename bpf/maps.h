@@ -5,6 +5,7 @@
 #include "kernel.h"
 
 #include "cgfence/maps.h"
+#include "cgfence/roster.h"
 #include "cgfence/table.h"
 
 #define PINNED __uint(pinning, LIBBPF_PIN_BY_NAME)
@@ -28,6 +29,15 @@ struct {
 	__type(value, __u32);
 	PINNED;
 } members MAP;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, ROSTER_LINES);
+	__type(key, __u32);
+	__type(value, __u64);
+	PINNED;
+} roster MAP;
 
 struct table_pages {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

@@ -2,7 +2,6 @@
 /* Keeps `members` whole as cgroups come and go, and keeps a confined task in its cgroup. */
 #include "members.h"
 
-#include "cgfence/canary.h"
 #include "report.h"
 
 #define CLONE_INTO_CGROUP 0x200000000ULL
@@ -33,6 +32,10 @@ static long try_ancestor(__u32 index, void *context)
 
 __noinline int sandbox_of_cgroup(address_t cgroup)
 {
+	const int handle = ask_roster(BPF_CORE_READ(AS(cgroup, cgroup), kn, id));
+
+	if (handle != ASK_THE_MAP)
+		return handle;
 	const struct settings *shared = get_settings();
 	struct ancestry search = { cgroup, opaque(0), shared ? shared->members_incomplete : 1 };
 
@@ -72,8 +75,12 @@ int BPF_PROG(adopt_child_cgroup, struct cgroup *cgroup)
 	const __u32 handle = sandbox_of_cgroup(address_of(cgroup->self.parent->cgroup));
 	const __u64 id = cgroup->kn->id;
 	struct settings *shared = get_settings();
+	__u64 *line = roster_line(id);
 
-	if (handle && bpf_map_update_elem(&members, &id, &handle, BPF_ANY) && shared)
+	if (!handle || !line)
+		return 0;
+	roster_enter(line, id, handle);
+	if (bpf_map_update_elem(&members, &id, &handle, BPF_ANY) && shared)
 		shared->members_incomplete = 1;
 	return 0;
 }
@@ -82,9 +89,12 @@ SEC("tp_btf/cgroup_rmdir")
 int BPF_PROG(forget_cgroup, struct cgroup *cgroup)
 {
 	const __u64 id = cgroup->kn->id;
-	const __u32 *handle =
-		cgroup->root->hierarchy_id == 0 ? bpf_map_lookup_elem(&members, &id) : NULL;
+	__u64 *line = roster_line(id);
 
+	if (cgroup->root->hierarchy_id != 0 || !line)
+		return 0;
+	roster_strike(line, id);
+	const __u32 *handle = bpf_map_lookup_elem(&members, &id);
 	if (!handle)
 		return 0;
 	const __u32 former = *handle;
@@ -114,12 +124,4 @@ int BPF_PROG(guard_receive, struct file *file)
 		return 0;
 	const __u32 handle = current_sandbox();
 	return handle ? forbid(handle, OP_PRIVILEGE, CAUSE_LEAVES_CGROUP, 1, -EPERM) : 0;
-}
-
-SEC("lsm/socket_create")
-int BPF_PROG(answer_canary, int family, int type, int protocol)
-{
-	if (family != AF_UNIX || protocol != CANARY_PROTOCOL)
-		return 0;
-	return current_sandbox() ? -CANARY_ERRNO : 0;
 }

@@ -10,14 +10,29 @@ int sandbox_of_socket(address_t sock);
 /* Whether `other` is the sandbox itself or one nested in it. What is theirs is its own too. */
 int sandbox_holds(__u32 handle, __u32 other);
 
-/* On the path of every process on the machine: one hash lookup and one flag. */
+#define ASK_THE_MAP (-1)
+
+static __always_inline __u64 *roster_line(__u64 cgroup_id)
+{
+	const __u32 index = roster_index(cgroup_id);
+
+	return bpf_map_lookup_elem(&roster, &index);
+}
+
+static __always_inline int ask_roster(__u64 cgroup_id)
+{
+	const volatile __u64 *place = roster_line(cgroup_id);
+	const __u64 line = place ? *place : ROSTER_CROWDED;
+
+	if (!line)
+		return 0;
+	return roster_names(line, cgroup_id) ? (int)line : ASK_THE_MAP;
+}
+
+/* On the path of every process on the machine. */
 static __always_inline __u32 current_sandbox(void)
 {
-	const __u64 id = bpf_get_current_cgroup_id();
-	const __u32 *handle = bpf_map_lookup_elem(&members, &id);
+	const int handle = ask_roster(bpf_get_current_cgroup_id());
 
-	if (handle)
-		return *handle;
-	const struct settings *shared = get_settings();
-	return shared && shared->members_incomplete ? sandbox_of_task(bpf_get_current_task()) : 0;
+	return handle == ASK_THE_MAP ? sandbox_of_task(bpf_get_current_task()) : handle;
 }

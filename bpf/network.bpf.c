@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Which sockets a sandbox may make, and where it may aim them. */
+#include "cgfence/canary.h"
 #include "doors.h"
 
 #define NETLINK_ROUTE 0
@@ -90,6 +91,8 @@ static __always_inline bool is_known_harmless(int family, int type, int protocol
 SEC("lsm/socket_create")
 int BPF_PROG(guard_socket, int family, int type, int protocol, int for_kernel)
 {
+	if (family == AF_UNIX && protocol == CANARY_PROTOCOL)
+		return current_sandbox() ? -CANARY_ERRNO : 0;
 	if (for_kernel || is_known_harmless(family, type, protocol))
 		return 0;
 	const __u32 handle = current_sandbox();
@@ -150,10 +153,9 @@ static __always_inline int guard_destination(struct sock *sock, __u32 op, const 
 		return 0;
 
 	const bool unspecified = endpoint_resolve_unspecified(&to);
-	if ((__u32)sandbox_of_socket(address_of(sock)) == handle && is_for_cgroup(handle, &to))
-		return 0;
 	const int verdict = unspecified ? 0 : listed_verdict(handle, &to);
 	if (verdict == PORT_ALLOW ||
+	    ((__u32)sandbox_of_socket(address_of(sock)) == handle && is_for_cgroup(handle, &to)) ||
 	    (!verdict && is_caller(bpf_sk_storage_get(&callers, sock, NULL, 0), &to)))
 		return 0;
 	return hook_result(refuse_endpoint(handle, &to, op, CAUSE_RULES, -EACCES));

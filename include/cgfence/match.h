@@ -57,18 +57,9 @@ MATCH_INLINE __u32 row_of(const struct name_match *match)
 	return header->rows_at + (match->state & ~STATE_SETTLED) * header->row_words;
 }
 
-MATCH_STEP long match_byte(__u32 index, void *context)
+/* Returns whether the rest of the name can change nothing. */
+MATCH_INLINE int match_next(struct name_match *match, __u8 byte)
 {
-	struct name_match *match = context;
-
-	if (index % NAME_CHUNK == 0) {
-		const __u32 left = match->length - index;
-
-		if (copy_name(match->chunk, left < NAME_CHUNK ? left : NAME_CHUNK,
-			      match->name + index))
-			match->failed = 1;
-	}
-	const __u8 byte = match->chunk[index % NAME_CHUNK];
 	if (match->branch)
 		match->branch = follow_branch(match, byte);
 	if (!(match->state & STATE_SETTLED)) {
@@ -82,6 +73,20 @@ MATCH_STEP long match_byte(__u32 index, void *context)
 			match->failed = 1;
 	}
 	return !match->branch && (match->state & STATE_SETTLED) ? 1 : 0;
+}
+
+MATCH_STEP long match_byte(__u32 index, void *context)
+{
+	struct name_match *match = context;
+
+	if (index % NAME_CHUNK == 0) {
+		const __u32 left = match->length - index;
+
+		if (copy_name(match->chunk, left < NAME_CHUNK ? left : NAME_CHUNK,
+			      match->name + index))
+			match->failed = 1;
+	}
+	return match_next(match, match->chunk[index % NAME_CHUNK]);
 }
 
 /* Moves the cursor from a folder to one of its entries. */
@@ -109,6 +114,23 @@ MATCH_INLINE int match_name(const struct table *table, struct cursor *cursor, co
 		return -EIO;
 	*cursor = *next;
 	return 0;
+}
+
+/* Does as match_name(), and returns true, if the first byte decides. For most names it does. */
+MATCH_INLINE int match_initial(const struct table *table, struct cursor *cursor, const char *name)
+{
+	struct name_match match = { .table = *table,
+				    .state = cursor->state,
+				    .branch = cursor->branch };
+	__u8 initial;
+
+	if (copy_name(&initial, 1, name) || !match_next(&match, initial) || match.failed)
+		return 0;
+	const struct cursor *next = table_words(table, row_of(&match), WORDS_OF(struct cursor));
+	if (!next)
+		return 0;
+	*cursor = *next;
+	return 1;
 }
 
 /* The rights that can change the answer for `need`. */

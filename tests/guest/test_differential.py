@@ -1,6 +1,7 @@
 """Random policies, trees and acts: the kernel and `explain` must agree with a naive matcher.
 
 Each seed is one test, so `-k 'seed-3'` repeats a failure. `make soak` tries many more.
+With an odd seed, all folders collide in the cache.
 """
 
 import ipaddress
@@ -14,6 +15,7 @@ from socket import SOCK_DGRAM
 
 import pytest
 
+from harness.maps import colliding_cache
 from harness.network import connect
 from harness.probe import OK
 from harness.reference import Reference, name_matches, names_of
@@ -234,7 +236,9 @@ def explained(box, words):
 
 
 @pytest.mark.soak
-def test_the_kernel_and_explain_agree_with_the_reference(sandbox, home, witnesses, seed):
+def test_the_kernel_and_explain_agree_with_the_reference(sandbox, home, witnesses, seed, cleanup):
+    if seed % 2:
+        cleanup.enter_context(colliding_cache())
     dice = random.Random(seed)
     tree = Tree(dice, make_folder(home / "lab"))
     policy = random_policy(dice, tree.top)

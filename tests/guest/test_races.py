@@ -7,11 +7,18 @@ import time
 import pytest
 
 from harness.hammer import Hammer
+from harness.maps import colliding_cache
 from harness.probe import OK
 from harness.sandbox import make_policy
 from harness.system import cgfence, make_file, make_link, spawn, wait_until
 
 pytestmark = [pytest.mark.race, pytest.mark.soak]
+
+
+@pytest.fixture(params=["cached", "colliding"])
+def cache(request, cleanup):
+    if request.param == "colliding":
+        cleanup.enter_context(colliding_cache())
 
 
 @pytest.fixture
@@ -29,7 +36,7 @@ def race(cleanup, workspace, scale):
     return start
 
 
-def test_renames_never_show_a_file_that_is_denied_under_both_names(race, workspace):
+def test_renames_never_show_a_file_that_is_denied_under_both_names(race, workspace, cache):
     """A folder swaps between two denied places while its neighbours stay allowed."""
     for name in ("one", "two"):
         make_file(workspace / "vault" / name / "deep/file", "S")
@@ -40,7 +47,7 @@ def test_renames_never_show_a_file_that_is_denied_under_both_names(race, workspa
         assert (set(secret), set(public)) == ({"EACCES"}, {"p"})
 
 
-def test_renames_by_the_sandbox_never_show_a_denied_file(race, workspace):
+def test_renames_by_the_sandbox_never_show_a_denied_file(race, workspace, cache):
     """A torn walk could pair one folder's name with the other's parent, which is the exception."""
     policy = {"files": {"deny": [{"path": "**/*.pem", "except": ["b/x/**"]}]}}
     for folder in ("a/x", "b/long-name-that-is-kept-outside-the-dentry-itself"):
@@ -59,7 +66,7 @@ def test_a_swapped_symlink_never_shows_its_denied_target(race, workspace):
         assert set(outcomes) == {"r", "EACCES"}
 
 
-def test_a_verdict_follows_a_moved_folder_at_once(cgroup, unconfined, cleanup, scale, home):
+def test_a_verdict_follows_a_moved_folder_at_once(cgroup, unconfined, cleanup, scale, home, cache):
     """A loop keeps any cached verdict warm while the folder goes in and out of the workspace."""
     inside, outside = cgroup.workspace / "moving", home / "elsewhere/moving"
     make_file(inside / "a/b/file")

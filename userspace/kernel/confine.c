@@ -60,9 +60,8 @@ static int tag(int cgroup, void *context)
 	if (tagging->handle && cgroup != tagging->top && present && present != tagging->parent)
 		return 0;
 	if (tagging->handle)
-		return bpf_map_update_elem(tagging->kernel->members, &id, &tagging->handle,
-					   BPF_ANY);
-	bpf_map_delete_elem(tagging->kernel->members, &id);
+		return kernel_add_member(tagging->kernel, id, tagging->handle);
+	kernel_drop_member(tagging->kernel, id);
 	return 0;
 }
 

@@ -19,6 +19,7 @@ struct kernel {
 	int members, tables, filesystems, marks, stamps, denials;
 	struct settings *settings; /* shared memory */
 	struct tally *tallies;     /* shared memory, one for each slot */
+	__u64 *roster;             /* shared memory */
 	ARRAY(struct cgroup_program) cgroup_programs;
 	ARRAY(int) links; /* held, so that removing the pins alone ends nothing */
 	char digest[17];  /* of this build's programs */
@@ -48,6 +49,9 @@ void kernel_release(const struct kernel *kernel, uint32_t handle);
  */
 int kernel_confine(const struct kernel *kernel, int cgroup, uint32_t handle, uint32_t parent);
 void kernel_set_free(const struct kernel *kernel, int cgroup);
+/* These two concern the one cgroup, and not those beneath it. */
+int kernel_add_member(const struct kernel *kernel, uint64_t cgroup_id, uint32_t handle);
+void kernel_drop_member(const struct kernel *kernel, uint64_t cgroup_id);
 /* The handle of a cgroup, or 0. */
 uint32_t kernel_member(const struct kernel *kernel, uint64_t cgroup_id);
 

@@ -2,6 +2,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "cgfence/roster.h"
 #include "kernel/kernel.h"
 #include "table/compile.h"
 #include "util/intern.h"
@@ -80,6 +81,19 @@ void kernel_release(const struct kernel *kernel, uint32_t handle)
 	if (kernel_tally(kernel, handle)->owned)
 		drop_marks(kernel, handle);
 	bpf_map_delete_elem(kernel->tables, &slot);
+}
+
+/* The roster comes first in both, since the programs believe it before the map. */
+int kernel_add_member(const struct kernel *kernel, uint64_t cgroup_id, uint32_t handle)
+{
+	roster_enter(&kernel->roster[roster_index(cgroup_id)], cgroup_id, handle);
+	return bpf_map_update_elem(kernel->members, &cgroup_id, &handle, BPF_ANY);
+}
+
+void kernel_drop_member(const struct kernel *kernel, uint64_t cgroup_id)
+{
+	roster_strike(&kernel->roster[roster_index(cgroup_id)], cgroup_id);
+	bpf_map_delete_elem(kernel->members, &cgroup_id);
 }
 
 uint32_t kernel_member(const struct kernel *kernel, uint64_t cgroup_id)

@@ -15,6 +15,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "cgfence/roster.h"
 #include "kernel/kernel.h"
 #include "kernel/object.h"
 #include "kernel/programs.h"
@@ -25,6 +26,7 @@
 
 #define MAP_DIR PIN_DIR "/maps"
 #define PROGRAM_DIR PIN_DIR "/programs"
+#define ROSTER_BYTES (ROSTER_LINES * sizeof(__u64))
 #define TALLY_BYTES (SLOT_COUNT * sizeof(struct tally))
 
 static const struct {
@@ -116,10 +118,11 @@ static bool open_maps(struct kernel *kernel)
 	kernel->stamps = open_map("stamps");
 	kernel->denials = open_map("denials");
 	kernel->settings = share_map("settings", sizeof(struct settings));
+	kernel->roster = share_map("roster", ROSTER_BYTES);
 	kernel->tallies = share_map("tallies", TALLY_BYTES);
 	return (kernel->members | kernel->tables | kernel->filesystems | kernel->marks |
 		kernel->stamps | kernel->denials) >= 0 &&
-	       kernel->settings && kernel->tallies;
+	       kernel->settings && kernel->roster && kernel->tallies;
 }
 
 static int check_format(struct error *error)
@@ -267,6 +270,8 @@ void kernel_close(struct kernel *kernel)
 	free(kernel->cgroup_programs.items);
 	if (kernel->settings)
 		munmap(kernel->settings, sizeof(struct settings));
+	if (kernel->roster)
+		munmap(kernel->roster, ROSTER_BYTES);
 	if (kernel->tallies)
 		munmap(kernel->tallies, TALLY_BYTES);
 }

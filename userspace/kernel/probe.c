@@ -1,7 +1,6 @@
 #include "kernel/probe.h"
 
 #include <arpa/inet.h>
-#include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/sched.h>
@@ -82,11 +81,11 @@ static int run_confined(const struct kernel *kernel, int parent)
 	AUTO_CLOSE int cgroup = openat(parent, PROBE_CGROUP, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	const uint64_t id = cgroup_id(cgroup);
 	const int result =
-		bpf_map_update_elem(kernel->members, &id, &(uint32_t){ PROBE_HANDLE }, BPF_ANY)
+		kernel_add_member(kernel, id, PROBE_HANDLE)
 			?: run_child(cgroup);
 
 	cgroup_remove(parent, PROBE_CGROUP);
-	bpf_map_delete_elem(kernel->members, &id);
+	kernel_drop_member(kernel, id);
 	return result;
 }
 
