@@ -17,6 +17,7 @@ enum access_flag {
 	ACCESS_DESTINATION = 1 << 2,
 	/* Audit mode has reported the act already, so only the hard table counts. */
 	ACCESS_REPORTED = 1 << 3,
+	ACCESS_SOURCE_IN_DOUBT = 1 << 4,
 };
 
 struct access {

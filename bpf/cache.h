@@ -138,8 +138,12 @@ static __always_inline bool recall_folder(struct search *search, const struct de
 	return entry && cache_read(entry, key, &search->finding);
 }
 
-/* The usual case in one pass: a cached folder, no annex and no rename. */
-static __always_inline bool locate_quickly(struct search *search, const struct dentry *leaf)
+/*
+ * The usual case in one pass: a cached folder, no annex and no rename. Inlined, its variables would
+ * stay on the stack beneath the walk, which needs nearly all of it.
+ */
+static __noinline __attribute__((unused)) bool locate_quickly(struct search *search,
+							      const struct dentry *leaf)
 {
 	const __u32 sequence = sequence_of(leaf);
 	const struct dentry *folder = leaf->d_parent;

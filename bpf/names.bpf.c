@@ -107,16 +107,47 @@ static __always_inline bool keeps_hard_rights(const struct hard_finding *from,
 			    &(struct cursor){ .as_file = to->as_file, .annexes = to->place }, type);
 }
 
-/* Returns whether the move is settled. What audit mode lets through, a hard table may yet refuse.
- */
-static __always_inline bool appeal_end(struct search *search, struct access *access,
-				       struct dentry *end, struct dentry *other, int *ret_verdict)
+/* What was found for the source of a move. */
+struct origin {
+	struct cursor cursor;
+	struct hard_finding hard;
+	struct access access;
+};
+
+/* A function of its own, to keep its variables off the stack during a walk. */
+__noinline int compare_ends(const struct origin *origin, const struct search *search,
+			    address_t from, address_t to)
+{
+	if (!origin || !search)
+		return -EACCES;
+	const struct finding *finding = &search->finding;
+	const struct hard_finding *hard = &search->annexes.hard;
+	const struct inode *inode = BPF_CORE_READ(AS(dentry, from), d_inode);
+	const __u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+	const bool tolerated = keeps_hard_rights(&origin->hard, hard, type);
+	const __u32 op = origin->access.op;
+
+	if ((hard->found && !tolerated) ||
+	    (!(origin->access.flags & ACCESS_REPORTED) &&
+	     ((origin->access.flags & ACCESS_SOURCE_IN_DOUBT) || finding->doubt ||
+	      !keeps_rights(&origin->cursor, &finding->cursor, type))))
+		return refuse_move(search->handle, op, from, to, tolerated);
+	if (finding->shared && mark_inode((address_t)inode, search->handle) < 0)
+		return refuse_path(search->handle, op, CAUSE_OWNS_TOO_MUCH, to, -EACCES);
+	return 0;
+}
+
+#define GO_ON 1
+
+/* A verdict, or GO_ON. What audit mode lets through, a hard table may yet refuse. */
+static __always_inline int judge_end(struct search *search, struct access *access,
+				     struct dentry *end, struct dentry *other)
 {
 	if (!finding_verdict(&search->finding, access))
-		return false;
-	*ret_verdict = appeal(search, access, address_of(end), address_of(other));
+		return GO_ON;
+	const int verdict = appeal(search, access, address_of(end), address_of(other));
 	access->flags |= ACCESS_REPORTED;
-	return *ret_verdict || !search->annexes.hard.found;
+	return verdict || !search->annexes.hard.found ? hook_result(verdict) : GO_ON;
 }
 
 /*
@@ -126,37 +157,27 @@ static __always_inline bool appeal_end(struct search *search, struct access *acc
 static __always_inline int guard_move(struct dentry *from, struct dentry *to, __u32 op)
 {
 	const __u32 handle = current_sandbox();
-	struct access access = change_of(op, type_of(from));
 	struct locating locating;
-	struct finding *finding = &locating.search.finding;
-	const struct hard_finding *hard = &locating.search.annexes.hard;
-	int verdict = 0;
+	struct search *search = &locating.search;
 
 	if (!handle)
 		return 0;
+	struct origin origin = { .access = change_of(op, type_of(from)) };
 	locate(&locating, handle, from, RIGHT_ALL);
-	if (appeal_end(&locating.search, &access, from, to, &verdict))
-		return hook_result(verdict);
-	const struct hard_finding hard_before = *hard;
-	const struct cursor before = finding->cursor;
-	const __u32 doubt = finding->doubt;
-
-	access.flags |= ACCESS_DESTINATION;
+	int verdict = judge_end(search, &origin.access, from, to);
+	if (verdict != GO_ON)
+		return verdict;
+	origin.cursor = search->finding.cursor;
+	origin.hard = search->annexes.hard;
+	origin.access.flags |=
+		ACCESS_DESTINATION | (search->finding.doubt ? ACCESS_SOURCE_IN_DOUBT : 0);
 	if (type_of(to) == S_IFLNK)
-		access.need |= RIGHT_WAYPOINT;
-	locate(&locating, handle, to, RIGHT_ALL);
-	if (appeal_end(&locating.search, &access, to, from, &verdict))
-		return hook_result(verdict);
-	const bool tolerated = keeps_hard_rights(&hard_before, hard, type_of(from));
-	if ((hard->found && !tolerated) ||
-	    (!(access.flags & ACCESS_REPORTED) &&
-	     (doubt || finding->doubt || !keeps_rights(&before, &finding->cursor, type_of(from)))))
-		return hook_result(
-			refuse_move(handle, op, address_of(from), address_of(to), tolerated));
-	if (finding->shared && mark_inode(address_of(from->d_inode), handle) < 0)
-		return hook_result(
-			refuse_path(handle, op, CAUSE_OWNS_TOO_MUCH, address_of(to), -EACCES));
-	return 0;
+		origin.access.need |= RIGHT_WAYPOINT;
+	locate(&locating, search->handle, to, RIGHT_ALL);
+	verdict = judge_end(search, &origin.access, to, from);
+	return verdict != GO_ON ? verdict
+				: hook_result(compare_ends(&origin, search, address_of(from),
+							   address_of(to)));
 }
 
 SEC("lsm/inode_rename")

@@ -63,7 +63,8 @@ def empty_programs() -> Iterator[Command]:
 @contextmanager
 def daemon() -> Iterator[int]:
     with running("cgfenced") as pid:
-        wait_until(Path("/run/cgfence/control.sock").exists, "cgfenced to start")
+        wait_until(lambda: any(Path("/run/cgfence", name).exists()
+                               for name in ("control.sock", "failure")), "cgfenced to start")
         call("cgfence", "status")
         yield pid
 

@@ -80,9 +80,7 @@ static int run_confined(const struct kernel *kernel, int parent)
 		return -errno;
 	AUTO_CLOSE int cgroup = openat(parent, PROBE_CGROUP, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	const uint64_t id = cgroup_id(cgroup);
-	const int result =
-		kernel_add_member(kernel, id, PROBE_HANDLE)
-			?: run_child(cgroup);
+	const int result = kernel_add_member(kernel, id, PROBE_HANDLE) ?: run_child(cgroup);
 
 	cgroup_remove(parent, PROBE_CGROUP);
 	kernel_drop_member(kernel, id);
