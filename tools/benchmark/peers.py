@@ -17,7 +17,7 @@ CONNECT_PORT = 2222
 def proven(scene: Scene, wrapper: Command) -> Command:
     """A peer that refuses nothing would be cheap for the wrong reason."""
     verdicts = scene.as_user(*wrapper, "sh", "-c",
-                             'for f in /etc/passwd ~/hosts; do cat $f >/dev/null; echo $?; done')
+                             'for f in /etc/passwd ~/secret; do cat $f >/dev/null; echo $?; done')
     if verdicts.split() != ["0", "1"]:
         raise Failure(f"{wrapper[0]} does not confine")
     return wrapper

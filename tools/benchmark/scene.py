@@ -71,6 +71,7 @@ class Scene:
         self.programs = Path(shutil.copytree(programs, self.home / "programs"))
         for name in ("project", "tmp"):
             (self.home / name).mkdir()
+        (self.home / "secret").touch()
         self.give(self.home)
         os.environ.clear()
         os.environ.update(HOME=str(self.home), TMPDIR=str(self.home / "tmp"), LANG="C",

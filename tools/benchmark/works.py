@@ -80,16 +80,16 @@ class Works:
         return top
 
     def open_8(self, wrapper: Command) -> float:
-        return self.scene.time(wrapper, 100, 20000, "open", *self.files_at(8))
+        return self.scene.time(wrapper, 100, 10000, "open", *self.files_at(8))
 
     def open_14(self, wrapper: Command) -> float:
-        return self.scene.time(wrapper, 100, 20000, "open", *self.files_at(14))
+        return self.scene.time(wrapper, 100, 10000, "open", *self.files_at(14))
 
     def stat(self, wrapper: Command) -> float:
-        return self.scene.time(wrapper, 100, 20000, "stat", *self.files_at(8))
+        return self.scene.time(wrapper, 100, 10000, "stat", *self.files_at(8))
 
     def fork(self, wrapper: Command) -> float:
-        return self.scene.time(wrapper, 100, 2000, "fork")
+        return self.scene.time(wrapper, 50, 500, "fork")
 
     def connect(self, wrapper: Command) -> float:
         with running(*self.scene.in_remote, sys.executable, "-c", LISTENER) as pid:
