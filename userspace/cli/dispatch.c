@@ -13,14 +13,12 @@
 #include "util/text.h"
 
 static const struct cli_command *const commands[] = {
-	&cli_run,     &cli_ps,     &cli_show,    &cli_stop,   &cli_diff,   &cli_apply,
-	&cli_discard, &cli_watch,  &cli_allow,   &cli_revoke, &cli_why,    &cli_request,
-	&cli_hook,    &cli_events, &cli_explain, &cli_check,  &cli_init,   &cli_trust,
-	&cli_learn,   &cli_import, &cli_reload,  &cli_status, &cli_doctor, &cli_attach,
-	&cli_detach,  &cli_unload,
+	&cli_run,     &cli_ps,     &cli_show,       &cli_stop,   &cli_diff,   &cli_apply,
+	&cli_discard, &cli_watch,  &cli_allow,      &cli_revoke, &cli_why,    &cli_request,
+	&cli_hook,    &cli_events, &cli_explain,    &cli_check,  &cli_init,   &cli_trust,
+	&cli_learn,   &cli_import, &cli_reload,     &cli_status, &cli_doctor, &cli_attach,
+	&cli_detach,  &cli_unload, &cli_verify_log,
 };
-
-static const char *const reserved[] = { "verify-log" };
 
 /* What other tools call the same thing. */
 static const char *const synonyms[][2] = {
@@ -53,10 +51,6 @@ static int refuse_unknown(const char *name)
 {
 	const char *likely = likely_command(name);
 
-	for (size_t i = 0; i < COUNT_OF(reserved); i++)
-		if (text_equal(name, reserved[i]))
-			return complain(EXIT_NO_ANSWER,
-					"`%s` is not in this version. See `cgfence --help`.", name);
 	if (likely)
 		return complain(EXIT_NO_ANSWER, "there is no command `%s`. Did you mean `%s`?",
 				name, likely);

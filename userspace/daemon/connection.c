@@ -246,8 +246,7 @@ void connection_open(struct daemon *daemon, int fd)
 					   .uid = peer.uid,
 					   .pid = peer.pid,
 					   .inside = inside,
-					   .received_fd = -1,
-					   .replay = REPLAY_INIT };
+					   .received_fd = -1 };
 	TAILQ_INSERT_TAIL(&daemon->connections, connection, link);
 	if (sd_event_add_io(daemon->loop, &connection->io, fd, EPOLLIN, on_ready, connection) < 0 ||
 	    sd_event_add_time_relative(daemon->loop, &connection->timeout, CLOCK_MONOTONIC,

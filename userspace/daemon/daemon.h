@@ -9,6 +9,7 @@
 #include "events/event.h"
 #include "events/log.h"
 #include "kernel/kernel.h"
+#include "monitor/monitor.h"
 
 struct account;
 struct connection;
@@ -24,6 +25,8 @@ struct daemon {
 	struct event_log log;
 	struct daemon_settings settings;
 	struct names *names;
+	struct monitor *monitor;
+	uint64_t policy_serial; /* of the signed bundle in force, or 0 */
 	struct mounts host;
 	struct sandbox *sandboxes[LIMIT_SANDBOXES]; /* by slot */
 

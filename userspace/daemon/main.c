@@ -11,6 +11,7 @@
 
 #include "daemon/denials.h"
 #include "daemon/lifecycle.h"
+#include "daemon/monitoring.h"
 #include "daemon/names.h"
 #include "daemon/server.h"
 #include "daemon/tables.h"
@@ -96,7 +97,7 @@ static int start(struct daemon *daemon, struct error *error)
 {
 	TAILQ_INIT(&daemon->connections);
 	int result = host_check(error) ?: daemon_settings_read(SETTINGS_FILE, &daemon->settings, error) ?: open_loop(daemon, error) ?: kernel_open(&daemon->kernel, error) ?:
-		     event_log_open(&daemon->log, LOG_DIR, LIMIT_LOG_FILE_BYTES, error) ?: tables_start(daemon, error) ?:
+		     monitoring_start(daemon, error) ?: tables_start(daemon, error) ?:
 		     probe_prepare(&daemon->kernel, error) ?: prove_enforcement(daemon, error) ?: denials_start(daemon, error) ?:
 		     names_prepare(daemon, error);
 
@@ -129,6 +130,7 @@ static int serve(void)
 	const int result = sd_event_loop(daemon.loop);
 	names_stop(&daemon);
 	denials_stop(&daemon);
+	monitor_stop(&daemon.monitor);
 	event_log_close(&daemon.log);
 	kernel_close(&daemon.kernel);
 	server_stop(&daemon);

@@ -70,6 +70,10 @@ static int handle_status(struct exchange *exchange)
 
 	FOR_EACH_SANDBOX(sandbox, daemon)
 		count += may_see(exchange->connection, sandbox);
+	if (exchange->connection->uid == 0)
+		json_object_set_new(
+			exchange->reply, "log_anchor",
+			json_sprintf("%lld:%s", daemon->log.written.seq, daemon->log.written.hash));
 	return json_object_update_new(
 		exchange->reply,
 		json_pack("{s:s,s:i,s:b,s:o,s:o,s:i}", "version", CGFENCE_VERSION, "pid", getpid(),
@@ -215,7 +219,11 @@ static int handle_events(struct exchange *exchange)
 		return -ENOENT;
 	connection->follow = request->follow;
 	connection->phase = PHASE_REPLAYING;
-	replay_start(&connection->replay, &exchange->daemon->log, request->after);
+	const struct sandbox *own = sandbox_by_handle(exchange->daemon, connection->inside);
+	replay_start(&connection->replay, &exchange->daemon->log, request->after,
+		     connection->filter.since
+			     ?: own ? own->started
+				    : NULL);
 	return json_object_set_new(exchange->reply, "seq", json_integer(exchange->daemon->log.seq));
 }
 

@@ -124,12 +124,20 @@ static int parse_grace(struct parser *parser, const struct key *key, const struc
 	return 0;
 }
 
+static int parse_monitoring(struct parser *parser, const struct key *key, const struct node *value)
+{
+	return monitor_settings_parse(parser, key, value, &settings_of(parser)->monitor);
+}
+
 static const struct key keys[] = {
 	{ .name = "version", .parse = parse_version },
 	{ .name = "upstream_proxy", .parse = parse_proxy },
 	{ .name = "no_proxy", .parse = parse_list, .item = parse_exemption },
 	{ .name = "ca_file", .parse = parse_ca_file },
 	{ .name = "address_grace", .parse = parse_grace },
+	{ .name = "log", .parse = parse_monitoring },
+	{ .name = "sinks", .parse = parse_monitoring },
+	{ .name = "metrics", .parse = parse_monitoring },
 	{ 0 },
 };
 
@@ -162,5 +170,6 @@ void daemon_settings_done(struct daemon_settings *settings)
 	free(settings->proxy_login);
 	strlist_done(&settings->no_proxy);
 	free(settings->ca_file);
+	monitor_settings_done(&settings->monitor);
 	*settings = (struct daemon_settings){ 0 };
 }

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "monitor/settings.h"
 #include "util/error.h"
 #include "util/strlist.h"
 
@@ -13,6 +14,7 @@ struct daemon_settings {
 	struct strlist no_proxy;
 	char *ca_file;
 	uint32_t address_grace; /* seconds */
+	struct monitor_settings monitor;
 };
 
 /* `ret` needs daemon_settings_done() after a failure too. */

@@ -10,6 +10,8 @@ bool publish(struct daemon *daemon, json_t *event)
 	json_auto_t *owned = event;
 	AUTO_FREE char *line = event_log_append(&daemon->log, owned);
 
+	if (line)
+		monitor_notice(daemon->monitor, owned);
 	if (daemon->log.failure)
 		denials_settle_soon(daemon);
 	for (struct connection *follower = TAILQ_FIRST(&daemon->connections), *next;

@@ -1,24 +1,27 @@
-/* The event log: one JSON object a line, rotated by size. A full disk delays lines but tears none.
- */
+/* The event log: one sealed JSON object a line, rotated by size. A full disk tears no line. */
 #pragma once
 
 #include <stdint.h>
 
-#include "util/buffer.h"
+#include "events/chain.h"
 #include "util/error.h"
-#include "util/json.h"
 
 struct event_log {
-	char *path;
+	char *folder, *path;
 	int fd;
-	off_t size, rotate_at;
-	json_int_t seq;      /* of the newest event */
-	uint64_t generation; /* counts rotations */
+	off_t size;
+	off_t max_size;   /* of all its files together */
+	json_int_t first; /* the name that the file being written will have; it only rises */
+	json_int_t seq;   /* of the newest event */
+	char hash[CHAIN_HASH_DIGITS + 1];
+	struct chain_link written; /* the newest event that is in a file */
 	struct buffer unwritten;
 	int failure; /* why there are unwritten lines, as a negative errno */
 };
 
-int event_log_open(struct event_log *log, const char *folder, off_t rotate_at, struct error *error);
+int event_log_open(struct event_log *log, const char *folder, off_t max_size, struct error *error);
+/* Removes at once what no longer fits. */
+void event_log_set_max_size(struct event_log *log, off_t max_size);
 /* Whether so much is unwritten that events which can be counted instead should be. */
 bool event_log_is_backed_up(const struct event_log *log);
 /* Gives the event its `seq`. Returns its line, which the caller frees, or NULL if there is no room.
@@ -26,9 +29,6 @@ bool event_log_is_backed_up(const struct event_log *log);
 char *event_log_append(struct event_log *log, json_t *event);
 /* Tries again to write what is unwritten. */
 void event_log_flush(struct event_log *log);
-/* Opens, for reading, the file that was the newest `age` rotations ago. */
-int event_log_open_file(const struct event_log *log, uint64_t age);
+/* The `seq` with which its oldest file starts. */
+json_int_t event_log_oldest_seq(const struct event_log *log);
 void event_log_close(struct event_log *log);
-
-/* The `seq` of a line, which need not be whole; 0 if it has none. */
-json_int_t event_line_seq(const char *line);

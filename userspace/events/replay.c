@@ -1,114 +1,100 @@
 #include "events/replay.h"
 
 #include <string.h>
-#include <unistd.h>
 
-#include "cgfence/limits.h"
+/* A file's time is coarse, and the clock may have been corrected. */
+#define CLOCK_SLACK_SECONDS 3600
 
-#define STRETCH_BYTES (1 << 16)
-#define SAMPLE_BYTES 4096
-
-/* The `seq` of the first line that starts after `offset`, or of the file's first; 0 if none. */
-static json_int_t seq_near(int fd, off_t offset)
+static void open_file(struct replay *replay, const struct event_log *log, json_int_t first)
 {
-	char sample[SAMPLE_BYTES + 1] = { 0 };
-
-	for (const char *newline = NULL; offset && !newline;) {
-		const ssize_t got = pread(fd, sample, SAMPLE_BYTES, offset);
-
-		if (got <= 0)
-			return 0;
-		newline = memchr(sample, '\n', (size_t)got);
-		offset += newline ? newline + 1 - sample : got;
-	}
-	const ssize_t got = pread(fd, sample, SAMPLE_BYTES, offset);
-	sample[got > 0 ? got : 0] = '\0';
-	return event_line_seq(sample);
+	replay->first = first;
+	log_reader_open(&replay->reader, log->folder, first == log->first ? 0 : first);
+	if (replay->after >= first)
+		log_reader_skip_to(&replay->reader, replay->after);
 }
 
-/* An offset before the first event past `after`. It may be in mid-line, which then does not parse.
- */
-static off_t skip_to(int fd, json_int_t after)
+static bool ends_before(const struct archive *archive, const char *since)
 {
-	off_t low = 0, high = lseek(fd, 0, SEEK_END);
+	char end[TIME_TEXT_BYTES];
 
-	while (high - low > SAMPLE_BYTES) {
-		const off_t middle = low + (high - low) / 2;
-		const json_int_t seq = seq_near(fd, middle);
-
-		if (seq && seq <= after)
-			low = middle;
-		else
-			high = middle;
-	}
-	return low;
+	time_format(&(struct timespec){ .tv_sec = archive->modified + CLOCK_SLACK_SECONDS }, end);
+	return since && strcmp(end, since) < 0;
 }
 
-static void open_generation(struct replay *replay, const struct event_log *log, uint64_t generation)
+/* Opens the oldest file, after the present one, that may hold something wanted. */
+static void open_next(struct replay *replay, const struct event_log *log, const char *since)
+{
+	AUTO_ARCHIVES struct archives archives = { 0 };
+
+	if (replay->after + 1 < log->first)
+		archives_list(log->folder, &archives);
+	for (size_t i = 0; i < archives.count; i++) {
+		const struct archive *archive = &archives.items[i];
+		const bool is_past =
+			i + 1 < archives.count && archive[1].first <= replay->after + 1;
+
+		if (archive->first > replay->first && archive->first < log->first && !is_past &&
+		    !ends_before(archive, since)) {
+			open_file(replay, log, archive->first);
+			return;
+		}
+	}
+	open_file(replay, log, log->first);
+}
+
+void replay_start(struct replay *replay, const struct event_log *log, json_int_t after,
+		  const char *since)
 {
 	replay_done(replay);
-	replay->generation = generation;
-	replay->fd = event_log_open_file(log, log->generation - generation);
+	replay->after = after < log->seq ? after : log->seq;
+	open_next(replay, log, since);
 }
 
-void replay_start(struct replay *replay, const struct event_log *log, json_int_t after)
+/* Parsing is the costly part, so it is done only for lines that may match. */
+static bool line_matches(const char *line, size_t length, const struct event_filter *filter)
 {
-	for (uint64_t age = 0; age < LIMIT_LOG_FILES; age++) {
-		open_generation(replay, log, log->generation - age);
-		const json_int_t first = seq_near(replay->fd, 0);
-
-		if (first && first <= after + 1)
-			break;
-	}
-	replay->offset = replay->fd < 0 ? 0 : skip_to(replay->fd, after);
+	if (filter->sandbox && !memmem(line, length, filter->sandbox, strlen(filter->sandbox)))
+		return false;
+	json_auto_t *event = json_loadb(line, length, 0, NULL);
+	return event && event_matches(event, filter);
 }
 
-/* Returns how many bytes were whole lines. */
-static size_t pick_lines(const struct buffer *text, const struct event_filter *filter,
-			 struct buffer *into)
+static void pick_lines(struct replay *replay, struct log_reader *reader, json_int_t newest,
+		       const struct event_filter *filter, struct buffer *into)
 {
-	const char *line = buffer_text(text), *const end = line + text->length;
+	struct chain_seal seal;
+	size_t length;
 
-	for (const char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));
-	     line = newline + 1) {
-		const size_t length = (size_t)(newline - line) + 1;
-
-		/* Parsing is the costly part, so it is done only for lines that may match. */
-		if (event_line_seq(line) <= filter->after ||
-		    (filter->sandbox &&
-		     !memmem(line, length, filter->sandbox, strlen(filter->sandbox))))
+	for (const char *line; (line = log_reader_line(reader, &length));) {
+		if (!chain_read_seal(line, length, &seal) || seal.link.seq <= replay->after ||
+		    seal.link.seq > newest)
 			continue;
-		json_auto_t *event = json_loadb(line, length, 0, NULL);
-		if (event && event_matches(event, filter))
-			buffer_add(into, line, length);
+		replay->after = seal.link.seq;
+		if (!filter || line_matches(line, length, filter))
+			buffer_add(into, line, length + 1);
 	}
-	return (size_t)(line - buffer_text(text));
 }
 
 bool replay_step(struct replay *replay, const struct event_log *log,
 		 const struct event_filter *filter, struct buffer *into)
 {
-	char stretch[STRETCH_BYTES];
-	const ssize_t got =
-		replay->fd < 0 ? 0 : pread(replay->fd, stretch, sizeof(stretch), replay->offset);
-
-	if (got > 0) {
-		replay->offset += got;
-		buffer_add(&replay->partial, stretch, (size_t)got);
-		buffer_drop_front(&replay->partial, pick_lines(&replay->partial, filter, into));
+	if (log_reader_fill(&replay->reader) > 0) {
+		pick_lines(replay, &replay->reader, log->seq, filter, into);
 		return false;
 	}
-	if (replay->generation < log->generation) {
-		open_generation(replay, log, replay->generation + 1);
+	if (replay->first < log->first) {
+		open_next(replay, log, NULL);
 		return false;
 	}
-	pick_lines(&log->unwritten, filter, into);
+	pick_lines(replay, &(struct log_reader){ .text = log->unwritten }, log->seq, filter, into);
+	/* The file could not be made, so it has to be looked for again. */
+	if (!replay->reader.is_open)
+		replay->first = log->first - 1;
 	return true;
 }
 
 void replay_done(struct replay *replay)
 {
-	close_fd(&replay->fd);
-	buffer_done(&replay->partial);
-	*replay = REPLAY_INIT;
+	log_reader_done(&replay->reader);
+	*replay = (struct replay){ 0 };
 }

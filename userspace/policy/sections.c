@@ -53,7 +53,7 @@ static double leading_number(const char *text, const char **ret_rest)
 	return number;
 }
 
-static double bytes_of(const char *text)
+double size_from_text(const char *text)
 {
 	static const char units[] = "KMGT";
 	const char *rest;
@@ -82,7 +82,7 @@ static int add_limit(struct parser *parser, const struct key *key, const struct 
 
 static int parse_memory(struct parser *parser, const struct key *key, const struct node *value)
 {
-	const double bytes = bytes_of(value->text ?: "");
+	const double bytes = size_from_text(value->text ?: "");
 
 	if (bytes < 1 << 20 || bytes > LIMIT_MEMORY_BYTES)
 		return refuse(parser, value,

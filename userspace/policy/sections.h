@@ -15,3 +15,6 @@ value_parser parse_secret;
 value_parser parse_quiet;
 value_parser parse_argument;
 extern const struct key exec_keys[], limits_keys[];
+
+/* The bytes in "512M" or "8 GiB"; 0 if it is no size. */
+double size_from_text(const char *text);

@@ -102,6 +102,8 @@ static void test_wrong_arguments(void **state)
 	expect("why", 2, "this is not a sandbox");
 	expect("watch", 2, "needs a terminal");
 	expect("--completion fish", 2, "`bash` or `zsh`");
+	expect("verify-log --anchor 41", 2, "a colon and the 32 digits");
+	expect("verify-log /nonexistent", 2, "cannot read the log in /nonexistent");
 	expect("apply", 2, "it needs NAME");
 	expect("run --keep-fd -1 true", 125, "not `-1`");
 	expect("run --keep-fd 987 true", 125, "not open");
