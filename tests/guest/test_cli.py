@@ -114,7 +114,7 @@ def test_events_follow_across_a_restart(box, daemon, home, cleanup):
 
     assert [json.loads(line)["type"] for line in lines] == ["start", "denial", "denial", "stop"]
     assert "".join(lines) == cgfence("events", "--json", "--sandbox", box.name).stdout
-    assert "".join(lines[:2]) in Path("/var/log/cgfence/events.jsonl").read_text()
+    assert {line.rstrip("\n") for line in lines} <= set(box.log.lines)
     text = cgfence("events", "--sandbox", box.name, "--since", "10m", check=True).stdout
     assert f"{box.name} denied probe[{box.pid}] Blocked" in text and "~/a\\x0ab" in text
     assert cgfence_json("events", "--since", "2999-01-01") == []

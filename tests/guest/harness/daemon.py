@@ -1,10 +1,13 @@
 """The daemon under test, its control socket and its log."""
 
+import glob
+import gzip
 import json
 import re
 import signal
 import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from .system import PATIENCE, cgfence, spawn, wait_until
@@ -65,19 +68,50 @@ def request(op, **members):
         return json.loads(client.makefile("rb").readline())
 
 
+def rotated_files():
+    """By the names that they have until they are compressed."""
+    return {path.removesuffix(".gz") for path in glob.glob(f"{EVENT_LOG.parent}/events-*")}
+
+
+def read_rotated(path):
+    try:
+        return Path(path).read_bytes()
+    except FileNotFoundError:
+        return gzip.decompress(Path(f"{path}.gz").read_bytes())
+
+
 class EventLog:
-    """The events written since this object was made."""
+    """The events written since this object was made, across rotations."""
 
     def __init__(self):
-        self.offset = EVENT_LOG.stat().st_size if EVENT_LOG.exists() else 0
-        self.seen = []
+        self.rotated = None
+        while self.rotated != (rotated := rotated_files()):
+            self.rotated = rotated
+            self.offset = EVENT_LOG.stat().st_size if EVENT_LOG.exists() else 0
+        self.lines, self.seen = [], []
+
+    def take(self, text):
+        whole, newline, _ = text.rpartition(b"\n")
+        self.offset += len(whole + newline)
+        lines = whole.decode().splitlines()
+        self.lines += lines
+        self.seen += map(json.loads, lines)
+
+    def catch_up(self):
+        text = b""
+        with suppress(FileNotFoundError), open(EVENT_LOG, "rb") as log:
+            log.seek(self.offset)
+            text = log.read()
+        if not (rotated := sorted(rotated_files() - self.rotated)):
+            return self.take(text)
+        for path in rotated:
+            self.take(read_rotated(path)[self.offset:])
+            self.offset = 0
+        self.rotated.update(rotated)
+        self.catch_up()
 
     def matching(self, **fields):
-        with open(EVENT_LOG, "rb") as log:
-            log.seek(self.offset)
-            whole, newline, _ = log.read().rpartition(b"\n")
-        self.offset += len(whole + newline)
-        self.seen += [json.loads(line) for line in whole.split(b"\n") if line]
+        self.catch_up()
         wanted = {key: str(value) if isinstance(value, Path) else value
                   for key, value in fields.items()}
         return [event for event in self.seen if wanted.items() <= event.items()]
