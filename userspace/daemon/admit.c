@@ -196,7 +196,7 @@ static int conclude(struct sandbox **pointer, int result, struct sandbox **ret)
 	sandbox->daemon->sandboxes[SLOT_OF(sandbox->handle)] = sandbox;
 	rights_watch_deadlines(sandbox);
 	sandbox_tell_parent(sandbox);
-	publish(sandbox->daemon, event);
+	sandbox_publish(sandbox, event);
 	*ret = TAKE(*pointer);
 	return 0;
 }

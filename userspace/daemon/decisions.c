@@ -109,7 +109,7 @@ int handle_request(struct exchange *exchange)
 		  access_verb(request->access), request->target, request->reason);
 	AUTO_FREE char *hint = allow_command(sandbox->name, request->access, request->target);
 	json_object_set_new(event, "hint", json_string(hint));
-	publish(exchange->daemon, event);
+	sandbox_publish(sandbox, event);
 	return json_object_set_new(exchange->reply, "request", json_string(connection->plea.id));
 }
 

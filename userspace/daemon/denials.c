@@ -11,6 +11,7 @@
 #include "daemon/names.h"
 #include "daemon/records.h"
 #include "events/denial.h"
+#include "util/boot_time.h"
 
 #define MERGE_FOR_US 1000000
 #define RECORDS_PER_TURN 64
@@ -40,15 +41,28 @@ static void publish_denial(struct sandbox *sandbox, const struct denial *denial,
 	}
 	setting.host_name = names_host_of(sandbox, &denial->refusal);
 	denial_describe(event, denial, count, &setting);
-	publish(daemon, event);
+	if (!sandbox_publish(sandbox, event))
+		__atomic_add_fetch(&tally_of(sandbox)->lost, count, __ATOMIC_SEQ_CST);
 }
 
-static bool publish_lost(struct daemon *daemon, json_t *event, uint64_t count)
+/* `sandbox` may be NULL. */
+static bool publish_lost(struct daemon *daemon, struct sandbox *sandbox, uint64_t count)
 {
+	json_t *event =
+		sandbox ? sandbox_event(sandbox, "lost", NULL) : event_create("lost", NULL, NULL);
+
 	json_object_set_new(event, "count", json_integer((json_int_t)count));
 	event_say(event, "%llu more %s counted but not recorded one by one.",
 		  (unsigned long long)count, count == 1 ? "denial was" : "denials were");
-	return publish(daemon, event);
+	return sandbox ? sandbox_publish(sandbox, event) : publish(daemon, event);
+}
+
+static bool may_log_losses(const struct sandbox *sandbox)
+{
+	const uint64_t pause = share_pause_for_losses(sandbox_share_level(sandbox));
+
+	return !event_log_is_backed_up(&sandbox->daemon->log) &&
+	       (!sandbox->losses_logged || boot_time_now() - sandbox->losses_logged >= pause);
 }
 
 static void publish_repeats(struct sandbox *sandbox, uint32_t index, bool final)
@@ -93,8 +107,9 @@ void denials_settle(struct sandbox *sandbox, bool final)
 	for (uint32_t index = 0; index < REPEAT_SLOTS; index++)
 		publish_repeats(sandbox, index, final);
 	const uint64_t lost = __atomic_load_n(&tally->lost, __ATOMIC_SEQ_CST);
-	if (lost && (final || !event_log_is_backed_up(&daemon->log))) {
-		if (!publish_lost(daemon, sandbox_event(sandbox, "lost", NULL), lost))
+	if (lost && (final || may_log_losses(sandbox))) {
+		sandbox->losses_logged = boot_time_now();
+		if (!publish_lost(daemon, sandbox, lost))
 			daemon->orphan_losses += lost;
 		__atomic_sub_fetch(&tally->lost, lost, __ATOMIC_SEQ_CST);
 	}
@@ -170,8 +185,7 @@ static void settle_log(struct daemon *daemon)
 	daemon->reported_log_failure = failure;
 	if (failure)
 		denials_settle_soon(daemon);
-	else if (daemon->orphan_losses &&
-		 publish_lost(daemon, event_create("lost", NULL, NULL), daemon->orphan_losses))
+	else if (daemon->orphan_losses && publish_lost(daemon, NULL, daemon->orphan_losses))
 		daemon->orphan_losses = 0;
 }
 

@@ -77,7 +77,7 @@ static void sandbox_end(struct sandbox *sandbox, const char *how)
 	json_object_set_new(event, "denials", json_integer((json_int_t)refused));
 	event_say(event, "Sandbox %s %s, after %llu denial%s.", sandbox->name, how, refused,
 		  refused == 1 ? "" : "s");
-	publish(daemon, event);
+	sandbox_publish(sandbox, event);
 
 	daemon->sandboxes[SLOT_OF(sandbox->handle)] = NULL;
 	sandbox_dismantle(sandbox);

@@ -68,6 +68,7 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *sig
 {
 	if (signal->ssi_signo != SIGHUP)
 		return sd_event_exit(sd_event_source_get_event(source), 0);
+	monitoring_reload(daemon);
 	tables_refresh_all_soon(daemon);
 	return 0;
 }

@@ -39,3 +39,15 @@ int monitoring_start(struct daemon *daemon, struct error *error)
 	monitor_configure(daemon->monitor, &daemon->settings.monitor);
 	return 0;
 }
+
+void monitoring_reload(struct daemon *daemon)
+{
+	AUTO(daemon_settings_done) struct daemon_settings settings = { 0 };
+	struct error error;
+
+	if (daemon_settings_read(SETTINGS_FILE, &settings, &error) < 0)
+		publish_health(daemon, NULL, false,
+			       "%s. The log, sinks and metrics stay as they were.", error.text);
+	else
+		monitor_configure(daemon->monitor, &settings.monitor);
+}

@@ -67,7 +67,8 @@ static void publish_facts(struct sandbox *sandbox, const struct repeat *repeat)
 	json_object_update(event, repeat->facts);
 	json_object_set_new(event, "count", json_integer((json_int_t)repeat->count));
 	add_process(event, sandbox, (pid_t)repeat->pid);
-	publish(sandbox->daemon, event);
+	if (!sandbox_publish(sandbox, event))
+		count_lost(sandbox, repeat->count);
 }
 
 void names_settle(struct sandbox *sandbox)

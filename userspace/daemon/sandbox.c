@@ -35,6 +35,7 @@ void sandbox_free(struct sandbox **pointer)
 	free(sandbox->cgroup_path);
 	strlist_done(&sandbox->command);
 	strlist_done(&sandbox->children);
+	share_done(&sandbox->share);
 	policy_done(&sandbox->policy);
 	policy_done(&sandbox->effective);
 	grant_list_done(&sandbox->grants);
@@ -161,6 +162,10 @@ int sandbox_spend_turn(struct sandbox *sandbox, struct error *error)
 
 	while (sandbox->parent)
 		sandbox = sandbox->parent;
+	if (sandbox_share_level(sandbox) == SHARE_SPENT)
+		return fail(error, -EDQUOT,
+			    "this sandbox has filled its share of the event log. Wait, start a new "
+			    "one, or raise `log.max_size` in cgfenced.yaml");
 	if (sandbox->busy_until > now + TURNS_IN_A_BURST * TURN_NS)
 		return fail(error, -EDQUOT,
 			    "a sandbox may make %d requests or children in a burst, then one a "

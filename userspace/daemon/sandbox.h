@@ -4,6 +4,7 @@
 #include "daemon/daemon.h"
 #include "daemon/grants.h"
 #include "events/rules.h"
+#include "events/share.h"
 
 #define SANDBOX_ID_DIGITS 12
 #define SANDBOX_CGROUP_PREFIX "cgfence-"
@@ -25,6 +26,9 @@ struct sandbox {
 	struct strlist children; /* the ids of its latest, which may have ended */
 	uint64_t expires;        /* CLOCK_BOOTTIME in nanoseconds, or NEVER */
 	uint64_t busy_until;     /* limits how fast its requests and children fill the log */
+	struct log_share share;  /* only the outermost has one, for all within it */
+	bool told_of_share;
+	uint64_t losses_logged; /* when its last `lost` event was */
 
 	struct policy policy;
 	struct grant_list grants;
@@ -69,6 +73,9 @@ const struct sandbox *sandbox_next_layer(const struct sandbox *sandbox);
 int sandbox_check_mode(const struct sandbox *sandbox, struct error *error);
 /* Refuses a sandbox that asks or starts children too fast. */
 int sandbox_spend_turn(struct sandbox *sandbox, struct error *error);
+/* publish(), for what the sandbox itself has caused. False if it was not logged. */
+bool sandbox_publish(struct sandbox *sandbox, json_t *event);
+enum share_level sandbox_share_level(const struct sandbox *sandbox);
 
 /* The `sandbox` object of the protocol. */
 json_t *sandbox_describe(struct sandbox *sandbox);

@@ -1,6 +1,7 @@
 /* Events on their way to the log and to clients. */
 #include "daemon/connection.h"
 #include "daemon/denials.h"
+#include "util/boot_time.h"
 
 /* A follower that is further behind is dropped, and resumes from the log. */
 #define FOLLOWER_BACKLOG_BYTES (1 << 20)
@@ -27,6 +28,35 @@ bool publish(struct daemon *daemon, json_t *event)
 		connection_advance(follower);
 	}
 	return line;
+}
+
+enum share_level sandbox_share_level(const struct sandbox *sandbox)
+{
+	return share_level(&sandbox_top(sandbox)->share, sandbox->daemon->log.max_size,
+			   boot_time_now());
+}
+
+bool sandbox_publish(struct sandbox *sandbox, json_t *event)
+{
+	struct daemon *daemon = sandbox->daemon;
+	const uint64_t now = boot_time_now(), before = daemon->log.bytes_appended;
+	json_auto_t *owned = event;
+
+	while (sandbox->parent)
+		sandbox = sandbox->parent;
+	if (!share_admits(&sandbox->share, daemon->log.max_size, now, owned) ||
+	    !publish(daemon, TAKE(owned)))
+		return false;
+	share_charge(&sandbox->share, daemon->log.max_size, now,
+		     daemon->log.bytes_appended - before);
+	if (!sandbox->told_of_share && sandbox_share_level(sandbox) != SHARE_OPEN) {
+		sandbox->told_of_share = true;
+		publish_health(daemon, sandbox, false,
+			       "Sandbox %s has filled its share of the event log. Most of its "
+			       "further denials are only counted.",
+			       sandbox->name);
+	}
+	return true;
 }
 
 void replay_events(struct connection *connection)

@@ -174,6 +174,7 @@ char *event_log_append(struct event_log *log, json_t *event)
 	line.length = strlen(line.data);
 	chain_extend(&line, log->hash, SHA256);
 	buffer_add(&log->unwritten, line.data, line.length);
+	log->bytes_appended += line.length;
 	if (!log->failure)
 		event_log_flush(log);
 	return buffer_take(&line);

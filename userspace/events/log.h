@@ -15,6 +15,7 @@ struct event_log {
 	json_int_t seq;   /* of the newest event */
 	char hash[CHAIN_HASH_DIGITS + 1];
 	struct chain_link written; /* the newest event that is in a file */
+	uint64_t bytes_appended;
 	struct buffer unwritten;
 	int failure; /* why there are unwritten lines, as a negative errno */
 };
