@@ -113,7 +113,7 @@ TEST(rotation_bounds_the_log_and_replay_crosses_it)
 	assert_replays("29 30 ", .after = 28);
 	assert_intact(15, 30);
 	event_log_set_max_size(&the_log, SMALL / 4);
-	assert_replays("28 29 30 ", .viewer = 0);
+	assert_replays("27 28 29 30 ", .viewer = 0);
 	event_log_close(&the_log);
 }
 
