@@ -24,7 +24,7 @@ $(eval $(call monitor_flavour,coverage,$$(COVERAGE_FLAGS)))
 
 MONITOR_FLAVOUR ?= sanitize
 
-.PHONY: monitor-test install-monitor install-monitor-coverage
+.PHONY: monitor-test monitor-guest-test monitor-sizes install-monitor install-monitor-coverage
 all: $(call monitor_helpers,release)
 install: install-monitor
 install-monitor: $(call monitor_helpers,release)
@@ -32,7 +32,13 @@ install-monitor: $(call monitor_helpers,release)
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/cgfence/monitoring monitoring/alerts.yml \
 		monitoring/dashboard.json
 
-test-fleet: monitor-test
+test-fleet: monitor-test monitor-guest-test
+monitor-guest-test: | fleet-packages
+	+$(Q)tools/guest-test $(KERNEL) stock real_collectors.py $(TEST)
+
+monitor-sizes: $(BUILD)/release/monitor-driver $(call monitor_helpers,release) | fleet-packages
+	$(Q)PROGRAMS=$(abspath $(<D)) PYTHONPATH=tests/guest /usr/bin/python3 -B tests/monitor/sizes.py
+
 monitor-test: $(addprefix $(BUILD)/$(MONITOR_FLAVOUR)/,monitor-driver cgfence) \
 		$(call monitor_helpers,$(MONITOR_FLAVOUR)) | fleet-packages
 	$(Q)cd tests/monitor && PROGRAMS=$(abspath $(<D)) /usr/bin/python3 -B -m pytest -q $(TEST)

@@ -14,12 +14,20 @@
 #define ANNOUNCE_EVERY_US (60 * 1000000ULL)
 
 /* Always of one length, so that a single write replaces it, even on a full disk. */
-static int save(const struct sink *sink)
+static ssize_t save(const struct sink *sink)
 {
 	AUTO_FREE char *text = xasprintf("{\"v\":%d,\"done\":%19lld,\"unannounced\":%19lld}\n",
 					 POSITION_FORMAT, sink->done, sink->unannounced);
 
-	return pwrite(sink->position_file, text, strlen(text), 0) < 0 ? -errno : 0;
+	return pwrite(sink->position_file, text, strlen(text), 0);
+}
+
+/* A damaged file may be longer. */
+static int save_afresh(const struct sink *sink)
+{
+	const ssize_t length = save(sink);
+
+	return length < 0 || ftruncate(sink->position_file, length) < 0 ? -errno : 0;
 }
 
 static void announce(struct sink *sink);
@@ -89,7 +97,7 @@ void position_open(struct sink *sink)
 	sink->done = saved < newest ? saved : newest;
 	folder_make(monitor->host.state_folder, 0700);
 	sink->position_file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-	const int result = sink->position_file < 0 ? -errno : save(sink);
+	const int result = sink->position_file < 0 ? -errno : save_afresh(sink);
 	if (result < 0)
 		monitor_say(monitor, false, json_pack("{s:s}", "sink", sink->name),
 			    "Cannot write %s: %s. After a restart, sink %s may skip events.", path,

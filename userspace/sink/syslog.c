@@ -11,6 +11,11 @@
 #define FACILITY_LOCAL0 16
 #define HOST_BYTES 255
 #define WORD_BYTES 32
+/*
+ * With its header, within the 8,096 bytes that rsyslog takes by default. It would read the rest of
+ * a longer one as a message of its own, which a file's name could then forge.
+ */
+#define RECORD_BYTES 7900
 /* Keeps a backlog from overrunning the server's socket. */
 #define DATAGRAM_PAUSE_MS 20
 
@@ -104,8 +109,7 @@ static int confirm_frames(struct delivery *delivery)
 
 const struct transport syslog_datagram_transport = {
 	.batch_events = 16,
-	/* With its header, within the 8,096 bytes that rsyslog takes by default. */
-	.default_max_size = 7900,
+	.default_max_size = RECORD_BYTES,
 	.largest_max_size = 65000,
 	.send = send_datagrams,
 	.confirm = confirm_datagrams,
@@ -114,6 +118,7 @@ const struct transport syslog_datagram_transport = {
 
 const struct transport syslog_stream_transport = {
 	.batch_events = 256,
+	.default_max_size = RECORD_BYTES,
 	.send = send_frames,
 	.confirm = confirm_frames,
 	.close = hang_up,

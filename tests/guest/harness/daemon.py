@@ -49,6 +49,11 @@ class Daemon:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.search(rf"{field}:\s*(\d+)", status)[1]) << 10
 
+    def children(self):
+        """The pid of each, by its name."""
+        pids = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text()
+        return {Path(f"/proc/{pid}/comm").read_text().strip(): int(pid) for pid in pids.split()}
+
     def stop(self):
         self.process.terminate()
         return self.process.wait(PATIENCE)

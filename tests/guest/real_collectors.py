@@ -1,0 +1,134 @@
+"""From a denial in the kernel to real collectors. `make monitor-guest-test` runs this file."""
+
+import json
+import os
+import re
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from harness.collectors import AWKWARD_NAMES, Journald, Nginx, Rsyslog, monitoring, scrape
+from harness.daemon import EVENT_LOG
+from harness.hammer import Hammer
+from harness.probe import OK
+from harness.system import cgfence, cgfence_json, make_file, wait_until
+
+POSITIONS = Path("/var/lib/cgfence/sinks")
+IDLE_MEMORY = 20 << 20
+
+
+@pytest.fixture
+def make(cleanup):
+    folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir="/run")))
+    return lambda kind, *arguments: kind(cleanup, folder / kind.__name__, *arguments)
+
+
+def status_of(pid):
+    return dict(re.findall(r"(\w+):\s*(\S*)", Path(f"/proc/{pid}/status").read_text()))
+
+
+def test_at_rest_the_daemon_is_small_and_asleep(daemon, box):
+    assert box.read(".env") == "EACCES"
+    box.finish()
+    time.sleep(3)
+    pids = [daemon.process.pid, *daemon.children().values()]
+    before = [status_of(pid) for pid in pids]
+    time.sleep(5)
+    after = [status_of(pid) for pid in pids]
+    print({status["Name"]: f"{status['VmRSS']} KiB" for status in after})
+    assert sum(int(status["VmRSS"]) << 10 for status in after) < IDLE_MEMORY
+    for one, other in zip(before, after):
+        assert one["voluntary_ctxt_switches"] == other["voluntary_ctxt_switches"], one["Name"]
+
+
+def test_denials_reach_every_collector(daemon, make, sandbox, home, cleanup):
+    journal, syslog, otlp = make(Journald), make(Rsyslog, "tls"), make(Nginx, "otlp")
+    journal.start()
+    cleanup.enter_context(monitoring(
+        daemon, metrics=True, sinks=[journal.sink, syslog.sink, otlp.sink | {"format": "ocsf"}]))
+    # So many rules that its `start` does not fit in a datagram to journald.
+    box = sandbox(policy={"files": {"deny": [f"/srv/{n}/{'x' * 200}" for n in range(700)]}})
+    paths = [make_file(home / name) for name in (*AWKWARD_NAMES, os.fsdecode(b"\xff\\x41"))]
+    for path in paths:
+        assert box.read(path) == "EACCES"
+    assert box.read("README") == OK
+    worker = status_of(daemon.children()["cgfence-sink"])
+    assert worker["Uid"] != "0" and int(worker["CapPrm"], 16) == 0 and worker["NoNewPrivs"] == "1"
+
+    denials = box.finish()
+    assert [event["target"] for event in denials] == [*map(str, paths[:-1]),
+                                                      f"{home}/\\xff\\x5cx41"]
+    logged = box.log.matching(sandbox=box.name)
+    last = logged[-1]
+    wait_until(lambda: last in syslog.records(), "rsyslog")
+    assert [each for each in syslog.records() if each["type"] == "denial"] == denials
+
+    wait_until(lambda: last["hash"] in [each["metadata"]["uid"] for each in otlp.records()], "nginx")
+    assert [each["file"]["path"] for each in otlp.records() if each["class_uid"] == 1001] == [
+        event["target"] for event in denials]
+
+    wait_until(lambda: journal.entries(f"CGFENCE_SEQ={last['seq']}"), "journald")
+    entries = journal.entries(f"CGFENCE_SANDBOX={box.name}")
+    assert [json.loads(entry["CGFENCE_EVENT"]) for entry in entries] == logged
+    assert len(entries[0]["CGFENCE_EVENT"]) > 256 << 10
+    for entry, event in zip(entries[1:], denials):
+        assert (entry["PRIORITY"], entry["CGFENCE_OP"]) == ("4", "read")
+        assert entry["MESSAGE"] == f"{box.name}: {event['message']}"
+        assert entry["MESSAGE"].isprintable() and entry["CGFENCE_TARGET"].isprintable()
+
+    wait_until(lambda: not any(value for series, value in scrape(9464).items() if "_lag_" in series),
+               "every sink to catch up")
+    assert box.log.matching(healthy=False) == []
+    anchor = "{seq}:{hash}".format(**syslog.records()[-1])
+    assert cgfence("verify-log", "--anchor", anchor, user="root").returncode == 0
+
+
+def test_denials_while_daemon_and_collector_are_down_arrive(daemon, make, box, home, cleanup):
+    syslog = make(Rsyslog, "tcp")
+    cleanup.enter_context(monitoring(daemon, sinks=[syslog.sink | {"name": "outage"}]))
+    syslog.stop()
+    assert box.create(home / "before") == "EACCES"
+    box.log.wait_for(sink="outage", healthy=False)
+    daemon.kill()
+    assert box.create(home / "meanwhile") == "EACCES"
+    syslog.start()
+    daemon.start()
+    wanted = {f"{home}/before", f"{home}/meanwhile"}
+    wait_until(lambda: wanted <= {each.get("target") for each in syslog.records()}, "both denials")
+
+
+def test_even_a_sandbox_of_roots_cannot_touch_the_state(daemon, make, sandbox, cleanup):
+    cleanup.enter_context(monitoring(daemon, metrics=True, sinks=[make(Rsyslog, "udp").sink]))
+    box, listed = sandbox(user="root"), sandbox("--read", POSITIONS, user="root")
+    for path in POSITIONS / "syslog.json", EVENT_LOG:
+        assert box.read(path) == box.write(path) == box.attempt("unlink", path) == "EACCES"
+    assert box.attempt("kill", daemon.children()["cgfence-metrics"], 0) == "EPERM"
+    assert listed.read(POSITIONS / "syslog.json") == OK
+
+
+def test_bad_settings_change_nothing(daemon, events):
+    with monitoring(daemon, metrics=True), monitoring(daemon, sinks=[{"type": "fax"}]):
+        assert "cgfenced.yaml:1:" in events.wait_for(healthy=False)["message"]
+        assert scrape(9464)["cgfence_enforcing"] == 1
+
+
+def test_a_flood_pushes_out_no_other_sandbox(daemon, box, cleanup, events, home, workspace):
+    cleanup.enter_context(monitoring(daemon, log={"max_size": "1M"}))
+    assert box.read(".env") == "EACCES"
+    witness = box.denial()
+    deep = home.joinpath(*(os.urandom(100).hex() for _ in range(15)))
+    make_file(deep / "file")
+    flood = Hammer(cleanup, "flood", 1000, f"create:{deep}/", "read:../.ssh/id_ed25519",
+                   cwd=workspace)
+    assert flood.outcomes() == [{"EACCES": 1000}, {"ENOENT": 1}]
+    events.wait_for(60, type="stop", sandbox=flood.name)
+    assert events.refusals(flood.name) == 1001
+    assert events.matching(type="denial", sandbox=flood.name, target=home / ".ssh/id_ed25519")
+    assert "its share" in events.wait_for(sandbox=flood.name, healthy=False)["message"]
+    assert 1 << 18 < sum(len(line) for line in events.lines if flood.name in line) < 5 << 16
+    assert witness in cgfence_json("events", "--sandbox", box.name)
+    assert box.read("README") == OK and box.create(home / "later") == "EACCES"
+    box.denial(op="create")
+    assert cgfence("verify-log", user="root").returncode == 0

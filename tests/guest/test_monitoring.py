@@ -1,0 +1,33 @@
+"""The chain and the metrics of the real daemon. real_collectors.py has the slower tests."""
+
+import json
+
+from harness.collectors import monitoring, scrape
+from harness.network import connect
+from harness.probe import OK
+from harness.system import cgfence
+
+METRICS = ("127.0.0.1", 9464)
+
+
+def test_the_log_of_every_test_so_far_is_intact(box):
+    assert box.read(".env") == "EACCES"
+    newest = box.denial()["seq"]
+    report = json.loads(cgfence("verify-log", "--json", user="root").stdout)
+    assert report["intact"] and report["anchors"] == 1 and report["last_seq"] >= newest, report
+    refused = cgfence("verify-log")
+    assert refused.returncode == 2 and "Use sudo" in refused.stderr
+
+
+def test_metrics_count_denials_and_are_closed_to_sandboxes(daemon, box, sandbox):
+    series = 'cgfence_denials_total{policy="base",op="connect",verdict="denied"}'
+    with monitoring(daemon, metrics=True):
+        before = scrape(METRICS[1])
+        assert before["cgfence_enforcing"] == before["cgfence_gateway_up"] == 1
+        assert connect(box, METRICS) == "EACCES"
+        box.denial(op="connect")
+        assert connect(sandbox("--host", "localhost:9464"), METRICS) == OK
+        after = scrape(METRICS[1])
+    assert after[series] == before.get(series, 0) + 1
+    assert after['cgfence_sandboxes{mode="enforce"}'] >= 2
+    assert "cgfence-metrics" not in daemon.children()

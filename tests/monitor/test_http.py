@@ -1,0 +1,146 @@
+"""The webhook and OTLP sinks against nginx, and against a server whose answers the test picks."""
+
+import datetime
+import gzip
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from harness.collectors import AWKWARD_NAMES, Nginx, otlp_records
+from harness.system import wait_until
+from harness.web import make_certificate
+from machine import await_records, await_seq, denial
+
+
+@pytest.fixture
+def scripted(cleanup):
+    """scripted(answer) gives a URL. answer(body) returns a status, headers and an object."""
+    def start(answer):
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = self.rfile.read(int(self.headers["Content-Length"]))
+                body = gzip.decompress(body) if self.headers["Content-Encoding"] else body
+                status, headers, reply = answer(json.loads(body))
+                self.send_response(status)
+                for header in headers.items():
+                    self.send_header(*header)
+                self.end_headers()
+                self.wfile.write(json.dumps(reply).encode())
+
+        server = cleanup.enter_context(HTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        cleanup.callback(server.shutdown)
+        return f"http://127.0.0.1:{server.server_port}"
+    return start
+
+
+def test_a_webhook_gets_the_events_as_logged(make, machine, tmp_path):
+    server = make(Nginx)
+    (tmp_path / "token").write_text("Bearer sesame\n")
+    host = machine(server.sink | {"url": server.sink["url"] + "/in?a=b",
+                                  "header_files": {"Authorization": f"{tmp_path}/token"}})
+    for name in AWKWARD_NAMES:
+        newest = host.publish(denial(name))
+    assert await_records(server, newest) == host.events()
+    assert {(each["path"], each["type"], each["authorization"]) for each in server.requests()} == {
+        ("/in?a=b", "application/json", "Bearer sesame")}
+
+
+def test_a_webhook_of_compressed_lines(make, machine):
+    server = make(Nginx)
+    host = machine(server.sink | {"body": "lines", "compress": True})
+    host.await_position(host.publish(denial(AWKWARD_NAMES[0]), 3))
+    assert b"".join(wait_until(server.bodies, "a body")) == (host.log / "events.jsonl").read_bytes()
+    assert {(each["type"], each["encoding"]) for each in server.requests()} == {
+        ("application/x-ndjson", "gzip")}
+
+
+def test_otlp_records(make, machine):
+    server = make(Nginx, "otlp")
+    host = machine(server.sink)
+    for name in AWKWARD_NAMES:
+        newest = host.publish(denial(name))
+    assert await_records(server, newest) == host.events()
+    assert {each["path"] for each in server.requests()} == {"/v1/logs"}
+
+    def attributes(holder):
+        return {each["key"]: each["value"] for each in holder["attributes"]}
+
+    request, event = json.loads(server.bodies()[0]), host.events()[0]
+    record = otlp_records(request)[0]
+    since_epoch = (datetime.datetime.fromisoformat(event["time"])
+                   - datetime.datetime.fromtimestamp(0, datetime.timezone.utc))
+    assert record["timeUnixNano"] == f"{since_epoch // datetime.timedelta(microseconds=1)}000"
+    assert (record["severityNumber"], record["eventName"]) == (13, "cgfence.denial")
+    assert attributes(record)["cgfence.seq"] == {"intValue": "1"}
+    assert attributes(record)["cgfence.target"]["stringValue"].startswith("new\\x0aline\\x0d\\x0a")
+    resource = attributes(request["resourceLogs"][0]["resource"])
+    assert resource["host.name"] == {"stringValue": event["host"]}
+
+
+def test_another_authority_gets_nothing_and_no_secret_is_logged(make, machine, tmp_path):
+    server = make(Nginx)
+    host = machine(server.sink | {"url": f"https://me:sesame@localhost:{server.port}/sesame",
+                                  "ca_file": str(make_certificate(tmp_path, ["localhost"]))})
+    host.publish(denial())
+    assert "certificate" in host.trouble(sink="s0")["message"]
+    assert server.requests() == [] and "sesame" not in json.dumps(host.events())
+
+
+def test_batches_shrink_to_what_the_server_takes(make, machine):
+    server = make(Nginx, options="client_max_body_size 16k;")
+    host = machine(server.sink)
+    host.publish(denial(), 200)
+    newest = host.publish(denial(hint="x" * 20000))
+    assert await_seq(server, newest) == list(range(1, newest + 1))
+    assert server.records()[-1]["omitted"] == ["hint"]
+
+
+def test_a_refused_event_is_counted_and_holds_up_no_other(machine, scripted):
+    taken = []
+
+    def answer(batch):
+        if any(event.get("target") == "unwelcome" for event in batch):
+            return 400, {}, {}
+        taken.extend(event["seq"] for event in batch)
+        return 200, {}, {}
+
+    host = machine({"type": "webhook", "url": scripted(answer), "types": ["denial"]})
+    for target in "a", "unwelcome", "b":
+        newest = host.publish(denial(target))
+    host.await_position(newest)
+    assert host.trouble(sink="s0")["missed"] == 1 and taken == [1, newest]
+
+
+@pytest.mark.parametrize("status", [301, 400, 401, 404, 500, 503])
+def test_a_server_that_takes_nothing_loses_nothing(machine, scripted, status):
+    host = machine({"type": "webhook", "url": scripted(lambda batch: (status, {}, {}))})
+    host.publish(denial())
+    assert f"status {status}" in host.trouble(sink="s0")["message"]
+    assert host.position() == 0
+
+
+def test_retry_after_is_honoured(machine, scripted):
+    times = []
+
+    def answer(request):
+        times.append(time.monotonic())
+        return (429, {"Retry-After": "3"}, {}) if len(times) == 1 else (200, {}, {})
+
+    host = machine({"type": "otlp", "url": scripted(answer)})
+    host.await_position(host.publish(denial()))
+    assert times[1] - times[0] >= 3
+
+
+def test_a_partial_success_is_not_sent_again(machine, scripted):
+    sizes = []
+
+    def answer(request):
+        sizes.append(len(otlp_records(request)))
+        return 200, {}, {"partialSuccess": {"rejectedLogRecords": "1"}}
+
+    host = machine({"type": "otlp", "url": scripted(answer), "types": ["denial"]})
+    host.await_position(host.publish(denial(), 3) + 1)
+    assert host.trouble(sink="s0")["missed"] == 1 and sum(sizes) == 3
