@@ -65,7 +65,8 @@ def test_denials_reach_every_collector(daemon, make, sandbox, home, cleanup):
     wait_until(lambda: last in syslog.records(), "rsyslog")
     assert [each for each in syslog.records() if each["type"] == "denial"] == denials
 
-    wait_until(lambda: last["hash"] in [each["metadata"]["uid"] for each in otlp.records()], "nginx")
+    wait_until(lambda: last["hash"] in [each["metadata"]["uid"] for each in otlp.records()],
+               "nginx")
     assert [each["file"]["path"] for each in otlp.records() if each["class_uid"] == 1001] == [
         event["target"] for event in denials]
 
@@ -78,7 +79,7 @@ def test_denials_reach_every_collector(daemon, make, sandbox, home, cleanup):
         assert entry["MESSAGE"] == f"{box.name}: {event['message']}"
         assert entry["MESSAGE"].isprintable() and entry["CGFENCE_TARGET"].isprintable()
 
-    wait_until(lambda: not any(value for series, value in scrape(9464).items() if "_lag_" in series),
+    wait_until(lambda: not any(value for name, value in scrape(9464).items() if "_lag_" in name),
                "every sink to catch up")
     assert box.log.matching(healthy=False) == []
     anchor = "{seq}:{hash}".format(**syslog.records()[-1])

@@ -80,8 +80,8 @@ class Machine:
         wait_until(lambda: self.position(sink) >= seq, f"{sink} to be done with event {seq}")
 
     def children(self):
-        pid = self.process.pid
-        return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+        pids = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text()
+        return [int(pid) for pid in pids.split()]
 
     def verify(self, *options):
         return subprocess.run([PROGRAMS / "cgfence", "verify-log", self.log, *options], text=True,

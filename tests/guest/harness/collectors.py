@@ -243,7 +243,8 @@ class Prometheus(Collector):
             "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
             "rule_files": [str(rules)],
             "scrape_configs": [{"job_name": "cgfence", "static_configs": targets}]}))
-        self.launch("prometheus", f"--config.file={folder}/conf", f"--storage.tsdb.path={folder}/db",
+        self.launch("prometheus", f"--config.file={folder}/conf",
+                    f"--storage.tsdb.path={folder}/db",
                     f"--web.listen-address=127.0.0.1:{self.port}")
 
     def ready(self):
