@@ -219,6 +219,8 @@ struct cred___words {
 struct linux_binprm {
 	struct file *file;
 	struct cred *cred;
+	const char *filename;
+	const char *interp;
 };
 
 struct kernfs_node {

@@ -5,7 +5,8 @@ COVERAGE_FLOOR := 90
 COVERAGE_FLAGS := -O0 -g --coverage -fprofile-abs-path \
 	$(addprefix -fno-builtin-,execl execle execlp execv execve execvp)
 COVERAGE_SERVICES := $(BUILD)/coverage/cgfenced $(BUILD)/coverage/cgfence-gateway
-COVERAGE_PROGRAMS := $(BUILD)/coverage/cgfence $(COVERAGE_SERVICES)
+COVERAGE_ERRANDS := $(BUILD)/coverage/cgfence-ceiling $(BUILD)/coverage/cgfence-fetch
+COVERAGE_PROGRAMS := $(BUILD)/coverage/cgfence $(COVERAGE_SERVICES) $(COVERAGE_ERRANDS)
 COVERAGE_UNIT_TESTS := $(UNIT_TESTS:%=$(BUILD)/coverage/%)
 
 $(eval $(call flavour,coverage,$$(CC),$$(COVERAGE_FLAGS)))
@@ -18,6 +19,7 @@ $(COVERAGE_SERVICES): LDFLAGS += -Wl,--wrap=kill,--wrap=prctl
 install-coverage: install-tests $(COVERAGE_PROGRAMS)
 	install -m 755 -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/coverage/cgfence $(BUILD)/coverage/cgfenced
 	install -m 755 -t $(DESTDIR)$(PREFIX)/libexec/cgfence $(BUILD)/coverage/cgfence-gateway
+	install -m 755 -t $(DESTDIR)$(PREFIX)/libexec/cgfence $(COVERAGE_ERRANDS)
 	touch $(DESTDIR)$(PREFIX)/share/cgfence/coverage
 
 coverage:
@@ -26,6 +28,7 @@ coverage:
 	$(Q)rm -rf $(BUILD)/coverage/guests && find $(BUILD)/coverage -name '*.gcda' -delete
 	$(Q)set -e; for test in $(COVERAGE_UNIT_TESTS); do "$$test"; done
 	$(Q)$(MAKE) $(PARALLEL) gateway-test GATEWAY_FLAVOUR=coverage
+	$(Q)$(MAKE) $(PARALLEL) bundle-test BUNDLE_FLAVOUR=coverage
 	+$(Q)GUEST_INSTALL=install-coverage GUEST_OUT=$(BUILD)/coverage/guests \
 		GUEST_WRAPPER=tests/coverage/collect tools/guest-suite "stock no-bpf"
 	$(Q)tools/coverage-report $(BUILD)/coverage $(COVERAGE_FLOOR)

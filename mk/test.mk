@@ -23,7 +23,7 @@ guest-test:
 
 test:
 	$(Q)tools/install-packages build guest test
-	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) unit gateway-test
+	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) unit gateway-test bundle-test
 	+$(Q)tools/guest-suite "stock preempt no-bpf" $(if $(KERNELS),,--split)
 
 soak:

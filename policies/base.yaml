@@ -33,6 +33,7 @@ files:
     - /var/cache/man
     - /var/lib/apt/lists
     - /var/lib/ca-certificates
+    - /var/lib/cgfence/bundle
     - /var/lib/dpkg
     - /var/lib/rpm
     - /var/lib/sss/mc

@@ -37,6 +37,7 @@ enum cause {
 	CAUSE_UNSTABLE,
 	CAUSE_EXPIRED,
 	CAUSE_QUIC,
+	CAUSE_UNCONFINED, /* by `require`; the text is the path as given, the other part the file */
 	/* From here on no policy has a say, and audit mode does not relax them. */
 	CAUSE_FIRST_ABSOLUTE = 32,
 	CAUSE_KERNEL_FILES = CAUSE_FIRST_ABSOLUTE,

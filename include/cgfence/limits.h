@@ -40,6 +40,14 @@
 #define LIMIT_PATH_BYTES 4096
 #define LIMIT_PATH_DEPTH 512
 
+#define LIMIT_BUNDLE_BYTES (1 << 20)
+#define LIMIT_BUNDLE_POLICIES 64
+#define LIMIT_BUNDLE_KEYS 16
+/* For a bundle, and again for its signature. */
+#define LIMIT_FETCH_SECONDS 25
+/* In each `require` list. */
+#define LIMIT_REQUIRED_PROGRAMS 100
+
 #define LIMIT_MOUNTS 8192
 #define LIMIT_PATTERN_STATES 30000
 #define LIMIT_TABLE_BYTES (32 << 20)

@@ -20,6 +20,10 @@
 #define SLOT_COUNT (LIMIT_SANDBOXES + 2)
 #define PROBE_SLOT LIMIT_SANDBOXES
 #define REQUIRE_SLOT (LIMIT_SANDBOXES + 1)
+#define REQUIRE_HANDLE (1U << SLOT_BITS | REQUIRE_SLOT)
+/* In the table of `require`, a filesystem that holds the whole tree, for paths as they are given.
+ */
+#define DEVICE_AS_TYPED 0xffffffffU
 #define SLOT_OF(handle) ((handle) & ((1U << SLOT_BITS) - 1))
 #define HANDLE_MAX 0x7fffffffU
 

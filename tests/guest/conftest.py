@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from harness import daemon as daemons
+from harness.admin import Admin
 from harness.attach import Cgroup
 from harness.network import Servers
 from harness.probe import Probe
@@ -175,6 +176,14 @@ def shell(workspace):
         return cgfence("run", *flags, "--", "bash", "-euo", "pipefail", "-c", script,
                        **{"cwd": workspace, "check": True, "timeout": 180} | options).stdout
     return start
+
+
+@pytest.fixture
+def admin(daemon, cleanup):
+    """Sets the ceiling and the daemon's settings, and takes them away after the test."""
+    made = Admin(daemon)
+    cleanup.callback(made.close)
+    return made
 
 
 @pytest.fixture

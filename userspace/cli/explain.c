@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "bundle/local.h"
 #include "cli/ask.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -90,15 +91,17 @@ static int read_question(const struct arguments *arguments, struct question *ret
 				     : result;
 }
 
-static int policy_of_sandbox(const char *name, struct policy *ret, struct error *error)
+static int policy_of_sandbox(const char *name, struct policy *ret, struct ceilings *ret_ceilings,
+			     struct error *error)
 {
 	json_auto_t *reply = NULL;
 
 	return ask_about("show", name, &reply, error)
-		       ?: policy_from_json(json_object_get(reply, "policy"), ret, error);
+		       ?: policy_from_json(json_object_get(reply, "policy"), ret, error) ?: ceilings_from_json(json_object_get(reply, "ceilings"), ret_ceilings, error);
 }
 
-static int choose_policy(const struct arguments *arguments, struct policy *ret, struct error *error)
+static int choose_policy(const struct arguments *arguments, struct policy *ret,
+			 struct ceilings *ret_ceilings, struct error *error)
 {
 	const char *sandbox = option_value(arguments, OPTION_SANDBOX);
 	const bool described = arguments->given & TAKES_POLICY_OPTIONS;
@@ -109,9 +112,9 @@ static int choose_policy(const struct arguments *arguments, struct policy *ret, 
 		return fail(error, -EINVAL,
 			    "give either --sandbox or a policy's options, not both.");
 	if (sandbox || (!described && self_is_confined()))
-		return policy_of_sandbox(sandbox, ret, error);
+		return policy_of_sandbox(sandbox, ret, ret_ceilings, error);
 	const int result = request_for_trial(arguments, &request, error)
-				   ?: request_resolve(&request, ret, &notes, error);
+				   ?: request_resolve(&request, ret, &notes, error) ?: ceilings_of_machine(&request, ret, ret_ceilings, error);
 	if (result < 0)
 		return result;
 	if (request_check_workspace(arguments, &request, error) < 0)
@@ -126,12 +129,45 @@ static int choose_policy(const struct arguments *arguments, struct policy *ret, 
 	return 0;
 }
 
+static int judge_by(const struct policy *layer, const struct question *question,
+		    struct judgement *ret, struct error *error)
+{
+	const int result =
+		(is_about_a_name(question->op, question->target) ? judge_by_name : judge)(
+			layer, question->op, question->target, question->second, ret, error);
+
+	ret->only_reported = !ret->allowed && layer->audit;
+	return result;
+}
+
+static int severity_of(const struct judgement *judgement)
+{
+	return judgement->allowed ? 0 : judgement->only_reported ? 1 : 2;
+}
+
+/* As in events, a ceiling is cited before a policy that objects as strongly. */
+static int judge_by_all(const struct policy *policy, const struct ceilings *ceilings,
+			const struct question *question, struct judgement *ret, struct error *error)
+{
+	int result = judge_by(policy, question, ret, error);
+
+	FOR_EACH_CEILING(ceiling, ceilings)
+	{
+		AUTO_JUDGEMENT struct judgement other = { 0 };
+
+		result = result ?: judge_by(ceiling, question, &other, error);
+		if (result == 0 && !other.allowed && severity_of(&other) >= severity_of(ret))
+			SWAP(*ret, other);
+	}
+	return result;
+}
+
 static void print_as_json(const struct question *question, const struct policy *policy,
 			  const struct judgement *judgement)
 {
-	const char *verdict = judgement->allowed ? "allowed"
-			      : policy->audit    ? "would-deny"
-						 : "denied";
+	const char *verdict = judgement->allowed         ? "allowed"
+			      : judgement->only_reported ? "would-deny"
+							 : "denied";
 	json_auto_t *line = json_pack(
 		"{s:b,s:s,s:s,s:o,s:o,s:s?,s:o,s:o,s:o,s:o}", "allowed", judgement->allowed,
 		"verdict", verdict, "op", question->op, "target",
@@ -146,8 +182,7 @@ static void print_as_json(const struct question *question, const struct policy *
 	print_json(line);
 }
 
-static void print_in_words(const struct question *question, const struct policy *policy,
-			   const struct judgement *judgement)
+static void print_in_words(const struct question *question, const struct judgement *judgement)
 {
 	print_styled(judgement->allowed ? STYLE_GOOD : STYLE_BAD,
 		     judgement->allowed ? "Allowed:" : "Denied:");
@@ -159,7 +194,7 @@ static void print_in_words(const struct question *question, const struct policy 
 		print_line("  Rule:   %s", judgement->rule);
 	if (judgement->origin)
 		print_line("  From:   %s", judgement->origin);
-	if (!judgement->allowed && policy->audit)
+	if (judgement->only_reported)
 		print_line("  In audit mode it is only reported.");
 	else if (!judgement->allowed && judgement->answer)
 		print_line("  Answer: %s", judgement->answer);
@@ -173,19 +208,19 @@ static int explain(const struct arguments *arguments)
 	AUTO(question_done) struct question question = { 0 };
 	AUTO_JUDGEMENT struct judgement judgement = { 0 };
 	AUTO_POLICY struct policy policy = { 0 };
+	AUTO_CEILINGS struct ceilings ceilings = { 0 };
 	struct error error;
 
 	if (read_question(arguments, &question, &error) < 0 ||
-	    choose_policy(arguments, &policy, &error) < 0 ||
-	    (is_about_a_name(question.op, question.target) ? judge_by_name : judge)(
-		    &policy, question.op, question.target, question.second, &judgement, &error) < 0)
+	    choose_policy(arguments, &policy, &ceilings, &error) < 0 ||
+	    judge_by_all(&policy, &ceilings, &question, &judgement, &error) < 0)
 		return complain(EXIT_NO_ANSWER, "%s", error.text);
 	if (text_equal(question.op, "http"))
 		free(TAKE(question.second));
 	if (option_given(arguments, OPTION_JSON))
 		print_as_json(&question, &policy, &judgement);
 	else
-		print_in_words(&question, &policy, &judgement);
+		print_in_words(&question, &judgement);
 	return judgement.allowed ? EXIT_YES : EXIT_NO;
 }
 

@@ -3,9 +3,13 @@
 
 #include "cli/ask.h"
 #include "cli/command.h"
+#include "cli/machine.h"
 #include "cli/output.h"
 #include "cli/prepare.h"
 #include "util/text.h"
+
+/* It may take a download, and a new table for every sandbox. */
+#define MACHINE_TIMEOUT_MS 300000
 
 static bool is_attached(const json_t *sandbox)
 {
@@ -104,14 +108,37 @@ static int list_reloadable(struct strlist *ids, struct error *error)
 	return result;
 }
 
+/* First, since a new bundle may bring the policies that the sandboxes are about to read. */
+static int reload_machine(const struct arguments *arguments)
+{
+	AUTO_CLIENT struct client client = CLIENT_INIT;
+	AUTO_STRLIST struct strlist problems = { 0 };
+	json_auto_t *request = client_request("reload");
+	json_auto_t *reply = NULL;
+	struct error error;
+	const int result = ask_with(&client, request, -1, MACHINE_TIMEOUT_MS, &reply, &error);
+
+	if (result < 0)
+		return ask_failed(result, &error);
+	machine_problems(reply, &problems);
+	FOR_EACH(problem, &problems)
+		remark("%s", *problem);
+	if (!option_given(arguments, OPTION_JSON))
+		machine_print(reply);
+	/* Only root can mend these. */
+	return problems.count && geteuid() == 0 ? EXIT_NO : EXIT_YES;
+}
+
 static int reload(const struct arguments *arguments)
 {
 	AUTO_STRLIST struct strlist names = { 0 };
 	const bool named = arguments->word_count > 0;
 	struct error error;
-	int worst = EXIT_YES;
-	const int result = named ? 0 : list_reloadable(&names, &error);
+	int worst = reload_machine(arguments);
 
+	if (worst == EXIT_NO_ANSWER)
+		return worst;
+	const int result = named ? 0 : list_reloadable(&names, &error);
 	if (result < 0)
 		return ask_failed(result, &error);
 	for (char *const *name = arguments->words; *name; name++)
@@ -129,13 +156,15 @@ static int reload(const struct arguments *arguments)
 const struct cli_command cli_reload = {
 	.name = "reload",
 	.usage = "[NAME]...",
-	.summary = "apply edited policies to running sandboxes",
+	.summary = "apply edited policies and the ceiling to running sandboxes",
 	.details =
 		"Reads the policies of the named sandboxes again, or of all of yours, and "
 		"switches\n"
 		"each to the result in one step. Its flags stay as they were given. What is open\n"
 		"already stays open, and variables do not change. If a policy has become invalid,\n"
-		"the sandbox keeps the old one and the exit status is 1.\n",
+		"the sandbox keeps the old one and the exit status is 1.\n\n"
+		"First the daemon applies the ceiling as it is now to every sandbox. For root it\n"
+		"also reads `require` and `bundle` in its settings, and fetches the bundle.\n",
 	.examples = "  cgfence reload\n  cgfence reload fix-42\n",
 	.options = TAKES(JSON),
 	.most_words = ANY_NUMBER,

@@ -4,6 +4,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "bundle/local.h"
+#include "ceiling/veto.h"
 #include "cli/agent.h"
 #include "cli/ask.h"
 #include "cli/banner.h"
@@ -38,7 +40,8 @@ struct launch {
 	struct strlist notes;
 	time_t ttl;
 	bool nested;
-	json_t *start; /* the request */
+	bool needs_trust; /* in the gateway's certificates */
+	json_t *start;    /* the request */
 };
 
 static void launch_done(struct launch *launch)
@@ -89,6 +92,19 @@ static int resolve(struct launch *launch, struct error *error)
 						  &launch->notes, error);
 
 	return result < 0 || launch->nested ? result : history_record(&launch->policy, error);
+}
+
+/* The daemon applies the ceiling itself, and reports whatever is wrong with it. */
+static void heed_ceilings(struct launch *launch)
+{
+	AUTO_CEILINGS struct ceilings ceilings = { 0 };
+	struct error unused;
+
+	if (!launch->nested)
+		ceilings_of_machine(&launch->request, &launch->policy, &ceilings, &unused);
+	ceilings_note_overruled(&ceilings, &launch->policy, &launch->notes);
+	launch->needs_trust =
+		trust_is_needed(&launch->policy, launch->nested) || ceilings_inspect(&ceilings);
 }
 
 static void compose_command(struct launch *launch)
@@ -162,7 +178,7 @@ static int finish_environment(struct launch *launch, struct error *error)
 		stand_ins_make(&concealment, &launch->environment, &launch->notes, secrets, error);
 
 	json_object_set_new(launch->start, "secrets", secrets);
-	if (trust_is_needed(&launch->policy, launch->nested))
+	if (launch->needs_trust)
 		trust_point(launch->policy.tmp, &launch->environment);
 	ARRAY_PUSH(&launch->environment, NULL);
 	return result;
@@ -175,7 +191,7 @@ static int confine_and_supervise(struct launch *launch, struct child *child, str
 	int result =
 		ask_with(&client, launch->start, child->pidfd, START_TIMEOUT_MS, &reply, error);
 
-	if (result == 0 && trust_is_needed(&launch->policy, launch->nested))
+	if (result == 0 && launch->needs_trust)
 		result = trust_write(launch->policy.tmp, json_get_text(reply, "authority"), error);
 	if (result < 0)
 		return result;
@@ -207,6 +223,7 @@ static int launch_command(struct launch *launch, struct error *error)
 
 	if (result < 0)
 		return result;
+	heed_ceilings(launch);
 	compose_command(launch);
 	launch->start = start_request(launch);
 	result = finish_environment(launch, error);

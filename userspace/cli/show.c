@@ -74,6 +74,17 @@ static void print_lineage(const json_t *sandbox)
 	}
 }
 
+static void print_ceilings(const json_t *sandbox)
+{
+	AUTO_STRLIST struct strlist names = { 0 };
+
+	json_to_strlist(json_object_get(sandbox, "ceilings"), &names);
+	AUTO_FREE char *list = strlist_join(&names, " and ");
+	AUTO_FREE char *safe = text_for_terminal(list);
+	AUTO_FREE char *text = xasprintf("%s, which no rule below gets past", safe);
+	print_field("Ceiling", names.count ? text : "");
+}
+
 static void print_world(const json_t *sandbox)
 {
 	AUTO_FREE char *original = describe_member(sandbox, "original");
@@ -106,6 +117,7 @@ static void print_heading(const json_t *sandbox, const struct policy *policy)
 	print_field("Workspace", workspace);
 	print_world(sandbox);
 	print_lineage(sandbox);
+	print_ceilings(sandbox);
 	print_limits(policy);
 	if (policy->audit) {
 		print_styled(STYLE_DOUBTFUL,

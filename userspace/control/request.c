@@ -41,6 +41,7 @@ static const struct {
 	[REQUEST_REQUEST] = { "request", NEEDS_ACCESS | NEEDS_REASON },
 	[REQUEST_REFUSE] = { "refuse", NEEDS_NAME | NEEDS_ANSWERS },
 	[REQUEST_UNLOAD] = { "unload", 0 },
+	[REQUEST_RELOAD] = { "reload", 0 },
 };
 
 static bool has_too_many_values(const char *line, size_t length)

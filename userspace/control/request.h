@@ -20,6 +20,7 @@ enum request_op {
 	REQUEST_REQUEST,
 	REQUEST_REFUSE,
 	REQUEST_UNLOAD,
+	REQUEST_RELOAD,
 	REQUEST_OP_COUNT,
 };
 
@@ -31,7 +32,8 @@ struct control_request {
 	struct strlist command;
 	struct policy policy;
 	struct policy_request source;
-	json_t *secrets; /* each variable's `stand_in` and `value` */
+	json_t *secrets;        /* each variable's `stand_in` and `value` */
+	const json_t *ceilings; /* never read from the client: the daemon lends it */
 	uid_t owner;
 	json_int_t seconds; /* `ttl` or `for` */
 	char *access, *target, *reason;

@@ -10,6 +10,7 @@
 
 #include "daemon/accounts.h"
 #include "daemon/budget.h"
+#include "daemon/ceilings.h"
 #include "daemon/lifecycle.h"
 #include "daemon/names.h"
 #include "daemon/process.h"
@@ -17,7 +18,6 @@
 #include "daemon/rights.h"
 #include "daemon/tables.h"
 #include "kernel/cgroup.h"
-#include "util/places.h"
 #include "util/random.h"
 #include "util/text.h"
 
@@ -93,17 +93,6 @@ static int take_slot(struct sandbox *sandbox, struct error *error)
 		    LIMIT_SANDBOXES);
 }
 
-static int check_unsupported_settings(struct error *error)
-{
-	const char *file = access(CEILING_FILE, F_OK) == 0 ? CEILING_FILE : NULL;
-
-	return file ? fail(error, -EOPNOTSUPP,
-			   "this version cannot apply %s, and will not ignore it. Remove it, or "
-			   "upgrade",
-			   file)
-		    : 0;
-}
-
 static int nest(struct sandbox *sandbox, struct sandbox *parent, struct error *error)
 {
 	size_t depth = 0, relatives = 0;
@@ -144,7 +133,7 @@ static int prepare(struct sandbox *sandbox, struct control_request *request, uid
 	SWAP(sandbox->source, request->source);
 	if (!sandbox->name)
 		make_up_name(sandbox);
-	return check_name(sandbox, error) ?: sandbox_check_mode(sandbox, error) ?: check_unsupported_settings(error) ?: sandbox_check_quota(sandbox, error) ?:
+	return check_name(sandbox, error) ?: sandbox_check_mode(sandbox, error) ?: sandbox_take_ceilings(sandbox, request->ceilings, error) ?: sandbox_check_quota(sandbox, error) ?:
 	       prove_enforcement(sandbox->daemon, error) ?: take_slot(sandbox, error);
 }
 

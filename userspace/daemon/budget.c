@@ -53,14 +53,26 @@ static bool holds_processes(int cgroup)
 	return file_read(cgroup, "cgroup.procs", 0, &text) != 0;
 }
 
-bool policy_has_limits(const struct policy *policy)
+static uint64_t limit_of(const struct sandbox *sandbox, const struct controller *controller)
 {
-	return policy->limits.memory || policy->limits.pids || policy->limits.cpu_percent;
+	uint64_t value = value_in(&sandbox->policy.limits, controller);
+
+	FOR_EACH_CEILING(ceiling, &sandbox->ceilings)
+	value = tighter(value, value_in(&ceiling->limits, controller));
+	return value;
+}
+
+bool sandbox_has_limits(const struct sandbox *sandbox)
+{
+	FOR_EACH_CONTROLLER(controller)
+		if (limit_of(sandbox, controller))
+			return true;
+	return false;
 }
 
 void budget_choose_parent(struct sandbox *sandbox, char *parent)
 {
-	while (policy_has_limits(&sandbox->policy) && !sandbox->parent && parent[1]) {
+	while (sandbox_has_limits(sandbox) && !sandbox->parent && parent[1]) {
 		AUTO_CLOSE int cgroup = cgroup_open(&sandbox->daemon->host, parent);
 		char *slash = strrchr(parent, '/');
 
@@ -115,7 +127,7 @@ static bool is_kept_by_ancestor(const struct sandbox *sandbox, const struct cont
 				uint64_t value)
 {
 	for (const struct sandbox *above = sandbox->parent; above; above = above->parent)
-		if (tighter(value_in(&above->policy.limits, controller), value + 1) <= value)
+		if (tighter(limit_of(above, controller), value + 1) <= value)
 			return true;
 	return false;
 }
@@ -123,7 +135,7 @@ static bool is_kept_by_ancestor(const struct sandbox *sandbox, const struct cont
 int budget_apply(struct sandbox *sandbox, struct error *error)
 {
 	FOR_EACH_CONTROLLER(controller) {
-		const uint64_t value = tighter(value_in(&sandbox->policy.limits, controller),
+		const uint64_t value = tighter(limit_of(sandbox, controller),
 					       value_in(&sandbox->inherited_limits, controller));
 
 		if (sandbox->parent && value && !is_kept_by_ancestor(sandbox, controller, value))

@@ -3,7 +3,8 @@
 
 #include "daemon/sandbox.h"
 
-bool policy_has_limits(const struct policy *policy);
+/* By its policy or by a ceiling. */
+bool sandbox_has_limits(const struct sandbox *sandbox);
 /*
  * A cgroup that holds processes cannot share out memory, so a sandbox with limits goes beside the
  * caller's cgroup instead of beneath it. Cuts `parent` short accordingly.

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "control/request.h"
+#include "daemon/errands.h"
 #include "daemon/process.h"
 
 #define READ_BYTES (1 << 16)
@@ -61,8 +62,26 @@ static void wait_for_turn(struct connection *connection, bool waits)
 	sd_event_source_set_enabled(connection->daemon->next_turn, SD_EVENT_ONESHOT);
 }
 
+void connection_resume(struct connection *connection)
+{
+	if (connection->phase != PHASE_DEFERRED || connection->errand)
+		return;
+	connection->phase = PHASE_ANSWERING;
+	wait_for_turn(connection, true);
+}
+
+void connections_resume(struct daemon *daemon)
+{
+	struct connection *connection;
+
+	TAILQ_FOREACH(connection, &daemon->connections, link)
+		connection_resume(connection);
+}
+
 void connection_close(struct connection *connection)
 {
+	errand_cancel(&connection->errand);
+	json_decref(connection->ceilings);
 	wait_for_turn(connection, false);
 	charge(connection, 0);
 	account_leave(connection->account);

@@ -7,6 +7,7 @@
 enum phase {
 	PHASE_READING,
 	PHASE_ANSWERING,
+	PHASE_DEFERRED, /* its request is answered anew once the ceiling is ready */
 	PHASE_AWAITING, /* a sandbox's end, or a person's decision */
 	PHASE_REPLAYING,
 	PHASE_FOLLOWING,
@@ -34,6 +35,10 @@ struct connection {
 	struct buffer input, output;
 	size_t charged_bytes;
 
+	bool was_deferred;
+	struct errand *errand; /* that resolves `ceilings` */
+	json_t *ceilings;      /* for the sandbox that it asks for */
+
 	uint32_t awaited; /* the handle of the sandbox being stopped */
 	struct plea plea;
 	struct event_filter filter;
@@ -49,6 +54,9 @@ void connection_reply(struct connection *connection, json_t *reply, int fd);
  */
 void connection_advance(struct connection *connection);
 void connection_close(struct connection *connection);
+/* Has a deferred request answered again, in its turn. */
+void connection_resume(struct connection *connection);
+void connections_resume(struct daemon *daemon);
 /* Gives one waiting connection its turn. */
 int connections_take_turn(sd_event_source *source, void *daemon);
 

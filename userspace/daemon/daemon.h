@@ -12,7 +12,10 @@
 #include "monitor/monitor.h"
 
 struct account;
+struct bundles;
 struct connection;
+struct errands;
+struct host_ceilings;
 struct names;
 struct ring_buffer;
 struct sandbox;
@@ -26,9 +29,15 @@ struct daemon {
 	struct daemon_settings settings;
 	struct names *names;
 	struct monitor *monitor;
-	uint64_t policy_serial; /* of the signed bundle in force, or 0 */
 	struct mounts host;
 	struct sandbox *sandboxes[LIMIT_SANDBOXES]; /* by slot */
+
+	char *settings_problem; /* with the file as it was last read, or NULL */
+	struct errands *errands;
+	struct host_ceilings *ceilings;
+	struct bundles *bundles;
+	uint64_t policy_serial;  /* of the signed bundle in force, or 0 */
+	struct sandbox *outside; /* no sandbox: it holds the rules and counters of `require` */
 
 	struct connections connections;
 	LIST_HEAD(, account) accounts;

@@ -1,6 +1,7 @@
 /* The requests by which a person changes what a sandbox may do, and by which a sandbox asks. */
 #include <errno.h>
 
+#include "ceiling/veto.h"
 #include "daemon/exchange.h"
 #include "daemon/rights.h"
 #include "events/denial.h"
@@ -51,6 +52,18 @@ static void answer(const struct sandbox *sandbox, const char *request, const str
 	}
 }
 
+/* Such a grant would change nothing, and its giver should not think otherwise. */
+static int check_under_ceiling(const struct sandbox *sandbox, const struct grant *grant,
+			       struct error *error)
+{
+	AUTO_STRLIST struct strlist vetoes = { 0 };
+
+	ceilings_find_vetoes(&sandbox_top(sandbox)->ceilings, &grant->rules, &vetoes);
+	return vetoes.count ? fail(error, -EACCES, "%s. Only the administrator can change that",
+				   vetoes.items[0])
+			    : 0;
+}
+
 int handle_allow(struct exchange *exchange)
 {
 	struct control_request *request = &exchange->request;
@@ -64,7 +77,7 @@ int handle_allow(struct exchange *exchange)
 	SWAP(grant.rules, request->policy);
 	const int result =
 		find_changeable(exchange, &sandbox)
-			?: rights_grant(sandbox, &grant, request->answers, &exchange->error);
+			?: check_under_ceiling(sandbox, &grant, &exchange->error) ?: rights_grant(sandbox, &grant, request->answers, &exchange->error);
 	if (result < 0)
 		return result;
 	const struct grant *given = &sandbox->grants.items[sandbox->grants.count - 1];

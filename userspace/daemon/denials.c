@@ -11,6 +11,7 @@
 #include "daemon/names.h"
 #include "daemon/records.h"
 #include "events/denial.h"
+#include "events/unconfined.h"
 #include "util/boot_time.h"
 
 #define MERGE_FOR_US 1000000
@@ -23,6 +24,21 @@ static struct tally *tally_of(const struct sandbox *sandbox)
 	return kernel_tally(&sandbox->daemon->kernel, sandbox->handle);
 }
 
+static void describe(json_t *event, struct sandbox *sandbox, const struct denial *denial,
+		     uint32_t count)
+{
+	struct denial_setting setting = { .host = &sandbox->daemon->host,
+					  .ceilings = &sandbox_top(sandbox)->ceilings,
+					  .own_view = &sandbox_top(sandbox)->own_view };
+
+	for (const struct sandbox *layer = sandbox; layer; layer = sandbox_next_layer(layer)) {
+		setting.names[setting.layers.count] = layer->name;
+		setting.layers.items[setting.layers.count++] = &layer->effective;
+	}
+	setting.host_name = names_host_of(sandbox, &denial->refusal);
+	denial_describe(event, denial, count, &setting);
+}
+
 static void publish_denial(struct sandbox *sandbox, const struct denial *denial, uint32_t count,
 			   const struct timespec *when)
 {
@@ -33,14 +49,10 @@ static void publish_denial(struct sandbox *sandbox, const struct denial *denial,
 		return;
 	}
 	json_t *event = sandbox_event(sandbox, "denial", when);
-	struct denial_setting setting = { .host = &daemon->host,
-					  .own_view = &sandbox_top(sandbox)->own_view };
-	for (const struct sandbox *layer = sandbox; layer; layer = sandbox_next_layer(layer)) {
-		setting.names[setting.layers.count] = layer->name;
-		setting.layers.items[setting.layers.count++] = &layer->effective;
-	}
-	setting.host_name = names_host_of(sandbox, &denial->refusal);
-	denial_describe(event, denial, count, &setting);
+	if (sandbox == daemon->outside)
+		unconfined_describe(event, denial, count, &sandbox->policy, &daemon->host);
+	else
+		describe(event, sandbox, denial, count);
 	if (!sandbox_publish(sandbox, event))
 		__atomic_add_fetch(&tally_of(sandbox)->lost, count, __ATOMIC_SEQ_CST);
 }
@@ -124,9 +136,14 @@ static void take_off_queue(struct tally *tally, size_t size)
 		__atomic_sub_fetch(&tally->queued, size, __ATOMIC_SEQ_CST);
 }
 
+static struct sandbox *counted_under(const struct daemon *daemon, uint32_t handle)
+{
+	return handle == REQUIRE_HANDLE ? daemon->outside : sandbox_by_handle(daemon, handle);
+}
+
 static void take_record(struct daemon *daemon, const struct denial *denial, size_t size)
 {
-	struct sandbox *sandbox = sandbox_by_handle(daemon, denial->handle);
+	struct sandbox *sandbox = counted_under(daemon, denial->handle);
 	const struct timespec when = wall_time_of(denial->boot_time);
 
 	if (!sandbox) {
@@ -146,7 +163,7 @@ static int on_record(void *context, void *bytes, size_t size)
 
 	if (record_is_whole(bytes, size))
 		take_record(daemon, bytes, size);
-	if (size != sizeof(uint32_t) || sandbox_by_handle(daemon, *(const uint32_t *)bytes))
+	if (size != sizeof(uint32_t) || counted_under(daemon, *(const uint32_t *)bytes))
 		denials_settle_soon(daemon);
 	return --daemon->records_left ? 0 : -EAGAIN;
 }
@@ -195,6 +212,7 @@ static int on_settle(sd_event_source *source, uint64_t now, void *context)
 
 	(void)source, (void)now;
 	settle_log(daemon);
+	denials_settle(daemon->outside, false);
 	FOR_EACH_SANDBOX(sandbox, daemon) {
 		denials_settle(sandbox, false);
 		sandbox_end_if_gone(sandbox);
@@ -228,6 +246,7 @@ int denials_start(struct daemon *daemon, struct error *error)
 void denials_stop(struct daemon *daemon)
 {
 	denials_drain(daemon);
+	denials_settle(daemon->outside, false);
 	FOR_EACH_SANDBOX(sandbox, daemon)
 		denials_settle(sandbox, false);
 	ring_buffer__free(TAKE(daemon->ring));

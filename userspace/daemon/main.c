@@ -13,6 +13,7 @@
 #include "daemon/lifecycle.h"
 #include "daemon/monitoring.h"
 #include "daemon/names.h"
+#include "daemon/reload.h"
 #include "daemon/server.h"
 #include "daemon/tables.h"
 #include "host/diagnose.h"
@@ -68,8 +69,8 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *sig
 {
 	if (signal->ssi_signo != SIGHUP)
 		return sd_event_exit(sd_event_source_get_event(source), 0);
-	monitoring_reload(daemon);
 	tables_refresh_all_soon(daemon);
+	daemon_reload(daemon);
 	return 0;
 }
 
@@ -99,14 +100,14 @@ static int start(struct daemon *daemon, struct error *error)
 	TAILQ_INIT(&daemon->connections);
 	int result = host_check(error) ?: daemon_settings_read(SETTINGS_FILE, &daemon->settings, error) ?: open_loop(daemon, error) ?: kernel_open(&daemon->kernel, error) ?:
 		     monitoring_start(daemon, error) ?: tables_start(daemon, error) ?:
-		     probe_prepare(&daemon->kernel, error) ?: prove_enforcement(daemon, error) ?: denials_start(daemon, error) ?:
+		     probe_prepare(&daemon->kernel, error) ?: prove_enforcement(daemon, error) ?: host_policy_prepare(daemon, error) ?: denials_start(daemon, error) ?:
 		     names_prepare(daemon, error);
 
 	if (result < 0)
 		return result;
 	sandboxes_adopt(daemon);
 	kernel_retire_others(&daemon->kernel);
-	result = names_start(daemon, error) ?: server_start(daemon, error);
+	result = names_start(daemon, error) ?: host_policy_start(daemon, error) ?: server_start(daemon, error);
 	if (result == 0)
 		publish_health(daemon, NULL, true,
 			       "cgfenced " CGFENCE_VERSION

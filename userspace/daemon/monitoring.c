@@ -1,6 +1,6 @@
 #include "daemon/monitoring.h"
 
-#include "daemon/names_private.h"
+#include "daemon/names.h"
 #include "util/places.h"
 
 static void publish_for_monitor(void *daemon, json_t *event)
@@ -13,7 +13,7 @@ static struct vital_signs examine(void *context)
 	struct daemon *daemon = context;
 	struct error ignored;
 	struct vital_signs signs = { .enforcing = prove_enforcement(daemon, &ignored) == 0,
-				     .gateway_up = daemon->names->pid > 0,
+				     .gateway_up = names_are_served(daemon),
 				     .policy_serial = daemon->policy_serial };
 
 	FOR_EACH_SANDBOX(sandbox, daemon)
@@ -38,16 +38,4 @@ int monitoring_start(struct daemon *daemon, struct error *error)
 							      .examine = examine });
 	monitor_configure(daemon->monitor, &daemon->settings.monitor);
 	return 0;
-}
-
-void monitoring_reload(struct daemon *daemon)
-{
-	AUTO(daemon_settings_done) struct daemon_settings settings = { 0 };
-	struct error error;
-
-	if (daemon_settings_read(SETTINGS_FILE, &settings, &error) < 0)
-		publish_health(daemon, NULL, false,
-			       "%s. The log, sinks and metrics stay as they were.", error.text);
-	else
-		monitor_configure(daemon->monitor, &settings.monitor);
 }

@@ -5,5 +5,3 @@
 
 /* Opens the log too, so that no event comes before a new sink's first. */
 int monitoring_start(struct daemon *daemon, struct error *error);
-/* Takes `log`, `sinks` and `metrics` from the settings again. Bad ones change nothing. */
-void monitoring_reload(struct daemon *daemon);

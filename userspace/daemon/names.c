@@ -21,6 +21,8 @@ struct name_layers names_layers_of(const struct sandbox *sandbox)
 				   .policy = &layer->effective,
 				   .title = layer == sandbox ? "the policy" : "a parent sandbox",
 			   });
+	FOR_EACH_CEILING(ceiling, &sandbox_top(sandbox)->ceilings)
+	ARRAY_PUSH(&layers, layer_of_ceiling(ceiling));
 	return layers;
 }
 
@@ -159,7 +161,8 @@ static int open_doors(struct sandbox *sandbox, struct error *error)
 
 static bool needs_authority(const struct sandbox *sandbox)
 {
-	while (sandbox && !policy_inspects(&sandbox->effective))
+	while (sandbox && !policy_inspects(&sandbox->effective) &&
+	       !ceilings_inspect(&sandbox->ceilings))
 		sandbox = sandbox->parent;
 	return sandbox;
 }

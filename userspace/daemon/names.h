@@ -9,6 +9,8 @@ int names_prepare(struct daemon *daemon, struct error *error);
 /* Once all are: opens their doors, and starts cgfence-gateway. */
 int names_start(struct daemon *daemon, struct error *error);
 void names_stop(struct daemon *daemon);
+/* Whether cgfence-gateway is up. */
+bool names_are_served(const struct daemon *daemon);
 
 /* For a new sandbox with its policy installed. `secrets` are those of the request, or NULL. */
 int names_admit(struct sandbox *sandbox, json_t *secrets, struct error *error);

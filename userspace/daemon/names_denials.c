@@ -9,6 +9,7 @@
 #include "daemon/process.h"
 #include "events/denial.h"
 #include "kernel/cgroup.h"
+#include "table/grounds.h"
 #include "util/boot_time.h"
 #include "util/sentence.h"
 #include "util/text.h"
@@ -167,6 +168,8 @@ static char *name_hint(const struct sandbox *sandbox, const char *name,
 {
 	if (!host_name_is_valid(name))
 		return xstrdup("No rule can allow this, since it is not a host name.");
+	if (verdict->layer && verdict->layer->policy->is_ceiling)
+		return ceiling_hint(verdict->layer->policy->audit);
 	if (verdict->rule && verdict->rule->deny)
 		return without_hint(verdict->rule->source.text);
 	switch (verdict->fault) {
@@ -179,11 +182,20 @@ static char *name_hint(const struct sandbox *sandbox, const char *name,
 	}
 }
 
+/* `text` is that of the rule that decides, or NULL. */
+static char *rule_name(const char *prefix, const char *text, bool denies)
+{
+	if (text)
+		return xasprintf("%s%s %s", prefix, denies ? "deny" : "allow", text);
+	return xasprintf("%s%s", prefix, *prefix ? "network.allow" : "default");
+}
+
 void names_refuse_name(struct sandbox *sandbox, const json_t *report, const char *name,
 		       struct name_verdict verdict)
 {
 	const struct rule_source *source = verdict.rule ? &verdict.rule->source : NULL;
 	const char *reason = source && source->reason && verdict.rule->deny ? source->reason : "";
+	const char *prefix = rule_prefix(verdict.layer ? verdict.layer->policy : NULL);
 	AUTO_FREE char *target = xstrndup(name, TEXT_BYTES);
 	AUTO_FREE char *why = name_verdict_why(&verdict);
 	AUTO_FREE char *message = xasprintf("%s: looking up %s, because %s.%s%s",
@@ -193,12 +205,12 @@ void names_refuse_name(struct sandbox *sandbox, const json_t *report, const char
 		.op = "resolve",
 		.host = target,
 		.audited = verdict.allowed,
-		.rule = source ? xasprintf("%s %s", verdict.rule->deny ? "deny" : "allow",
-					   source->text)
-			       : xstrdup("default"),
+		.rule = rule_name(prefix, source ? source->text : NULL,
+				  source && verdict.rule->deny),
 		.message = text_for_terminal(message),
 		.hint = name_hint(sandbox, target, &verdict),
-		.grantable = verdict.fault == NAME_UNLISTED && host_name_is_valid(target),
+		.grantable =
+			!*prefix && verdict.fault == NAME_UNLISTED && host_name_is_valid(target),
 	};
 
 	record(sandbox, report, target, facts_of(sandbox, wording));
@@ -230,16 +242,23 @@ void names_refuse_web(struct sandbox *sandbox, const json_t *report)
 	AUTO_FREE char *message = member(report, "message", 2 * (size_t)TEXT_BYTES);
 	AUTO_FREE char *place =
 		xasprintf("%s:%u", host, (uint16_t)json_get_integer(report, "port"));
+	const bool by_trial = text_equal(json_get_text(report, "layer"), TITLE_OF_TRIAL);
+	const bool by_ceiling =
+		by_trial || text_equal(json_get_text(report, "layer"), TITLE_OF_CEILING);
+	const char *prefix =
+		rule_prefix(&(struct policy){ .is_ceiling = by_ceiling, .audit = by_trial });
 	const bool grantable = says(report, "grantable") && host_name_is_valid(host);
 	const struct wording wording = {
 		.op = is_request ? "http" : "connect",
 		.host = place,
 		.audited = says(report, "audited"),
-		.rule = *rule ? xasprintf("%s %s", says(report, "denies") ? "deny" : "allow", rule)
-			      : xstrdup(says(report, "by_policy") ? "default" : ORIGIN_BUILT_IN),
+		.rule = *rule || says(report, "by_policy")
+				? rule_name(prefix, *rule ? rule : NULL, says(report, "denies"))
+				: xstrdup(ORIGIN_BUILT_IN),
 		.message = sentence_for_terminal(message),
-		.hint = grantable ? allow_command(sandbox->name, "host", place)
-				  : web_hint(report, rule),
+		.hint = grantable    ? allow_command(sandbox->name, "host", place)
+			: by_ceiling ? ceiling_hint(by_trial)
+				     : web_hint(report, rule),
 		/* `access` promises that `target` is what to grant. */
 		.grantable = grantable && text_equal(target, place),
 	};

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/names_private.h"
+#include "monitor/helper.h"
 #include "util/boot_time.h"
 #include "util/text.h"
 
@@ -16,6 +17,7 @@
 #define MOST_LETTERS (4 * LIMIT_SANDBOXES)
 #define FIRST_PAUSE_US 50000
 #define MOST_DOUBLINGS 8
+#define PROVEN_NS (2 * NANOSECONDS)
 #define SETTLED_NS (10 * NANOSECONDS)
 
 static void drop_letter(struct names *names)
@@ -212,24 +214,19 @@ static int on_restart(sd_event_source *source, uint64_t now, void *context)
 	return 0;
 }
 
-/* Where `make install` puts it, or else beside a daemon that runs from its build folder. */
-static int open_program(void)
+bool names_are_served(const struct daemon *daemon)
 {
-	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+	const struct names *names = daemon->names;
 
-	if (!self)
-		return -1;
-	*strrchr(self, '/') = '\0';
-	AUTO_FREE char *installed = xasprintf("%s/../libexec/cgfence/" GATEWAY_PROGRAM, self);
-	AUTO_FREE char *beside = xasprintf("%s/" GATEWAY_PROGRAM, self);
-	return open(access(installed, X_OK) == 0 ? installed : beside, O_RDONLY | O_CLOEXEC);
+	/* One that keeps dying would otherwise look well each time that it has just started. */
+	return names->line && (names->failures < 2 || boot_time_now() - names->started > PROVEN_NS);
 }
 
 int gateway_process_start(struct daemon *daemon, struct error *error)
 {
 	struct names *names = daemon->names;
 
-	names->program = open_program();
+	names->program = helper_open_program(GATEWAY_PROGRAM);
 	if (names->program < 0)
 		return fail(error, -ENOENT,
 			    "cannot find PREFIX/libexec/cgfence/" GATEWAY_PROGRAM

@@ -7,6 +7,7 @@
 
 #include "daemon/accounts.h"
 #include "daemon/budget.h"
+#include "daemon/ceilings.h"
 #include "util/file.h"
 #include "util/places.h"
 #include "util/text.h"
@@ -75,15 +76,16 @@ int record_save(struct sandbox *sandbox, struct error *error)
 		policy_request_to_json(&sandbox->source));
 	const struct limits *limits = &sandbox->inherited_limits;
 
-	json_object_update_new(
-		record, json_pack("{s:I,s:I,s:o,s:I,s:[III],s:b}", "parent",
-				  (json_int_t)sandbox->parent_handle, "expires",
-				  (json_int_t)sandbox->expires, "grants",
-				  grant_list_to_json(&sandbox->grants), "grants_made",
-				  (json_int_t)sandbox->grants_made, "inherited_limits",
-				  (json_int_t)limits->memory, (json_int_t)limits->pids,
-				  (json_int_t)limits->cpu_percent, "has_had_limits",
-				  sandbox->has_had_limits || policy_has_limits(&sandbox->policy)));
+	json_object_update_new(record,
+			       json_pack("{s:I,s:I,s:o,s:I,s:[III],s:b}", "parent",
+					 (json_int_t)sandbox->parent_handle, "expires",
+					 (json_int_t)sandbox->expires, "grants",
+					 grant_list_to_json(&sandbox->grants), "grants_made",
+					 (json_int_t)sandbox->grants_made, "inherited_limits",
+					 (json_int_t)limits->memory, (json_int_t)limits->pids,
+					 (json_int_t)limits->cpu_percent, "has_had_limits",
+					 sandbox->has_had_limits || sandbox_has_limits(sandbox)));
+	json_object_set_new(record, "ceilings", sandbox_ceilings_to_json(sandbox));
 	AUTO_FREE char *text = json_to_line(record);
 	AUTO_FREE char *path = path_of(sandbox, "json");
 
@@ -93,6 +95,11 @@ int record_save(struct sandbox *sandbox, struct error *error)
 		return result;
 	const int written = folder_make(RECORD_DIR, 0700) ?: file_replace(path, text, 0600);
 	return written < 0 ? fail(error, -EIO, "cannot write %s: %s", path, strerror(-written)) : 0;
+}
+
+void records_prepare(void)
+{
+	folder_make(RECORD_DIR, 0700);
 }
 
 void record_remove(const struct sandbox *sandbox)
@@ -150,7 +157,7 @@ int record_load(const char *path, struct sandbox *sandbox, struct error *error)
 		return fail(error, -EINVAL, "it is damaged");
 	return grant_list_from_json(json_object_get(record, "grants"), &sandbox->grants, error) ?: policy_from_json(json_object_get(record, "policy"), &sandbox->policy, error)
 		       ?: policy_request_from_json(json_object_get(record, "request"),
-						   &sandbox->source, error);
+						   &sandbox->source, error) ?: sandbox_take_ceilings(sandbox, json_object_get(record, "ceilings"), error);
 }
 
 int repeated_denial_save(const struct sandbox *sandbox, const struct denial *denial, size_t size)

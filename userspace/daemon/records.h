@@ -6,6 +6,8 @@
 #include "events/record.h"
 
 int record_save(struct sandbox *sandbox, struct error *error);
+/* Repeated denials are kept beside the records, and may come before the first of those. */
+void records_prepare(void);
 void record_remove(const struct sandbox *sandbox);
 /* Appends the path of each record, and clears away half-written ones. */
 void records_list(struct strlist *ret);

@@ -4,11 +4,12 @@
 #include <unistd.h>
 
 #include "daemon/admit.h"
+#include "daemon/ceilings.h"
 #include "daemon/denials.h"
 #include "daemon/exchange.h"
 #include "daemon/lifecycle.h"
-
 #include "daemon/names.h"
+#include "daemon/reload.h"
 #include "util/text.h"
 
 enum role {
@@ -68,6 +69,8 @@ static int handle_status(struct exchange *exchange)
 					      : NULL;
 	int count = 0;
 
+	host_policy_describe(daemon, exchange->reply);
+	json_object_set_new(exchange->reply, "gateway", json_boolean(names_are_served(daemon)));
 	FOR_EACH_SANDBOX(sandbox, daemon)
 		count += may_see(exchange->connection, sandbox);
 	if (exchange->connection->uid == 0)
@@ -90,7 +93,9 @@ static int handle_start(struct exchange *exchange)
 
 	if (connection->inside && !inside)
 		return fail(&exchange->error, -ENOENT, "the daemon has no record of this sandbox");
-	const int result = admit_child(exchange->daemon, &exchange->request,
+	const int result =
+		(inside ? 0 : ceilings_for_request(exchange, connection->uid))
+			?: admit_child(exchange->daemon, &exchange->request,
 				       (struct caller){ connection->uid, connection->pid, inside },
 				       connection->received_fd, &sandbox, &exchange->error);
 
@@ -108,7 +113,7 @@ static int handle_attach(struct exchange *exchange)
 {
 	struct sandbox *sandbox;
 
-	return admit_cgroup(exchange->daemon, &exchange->request, exchange->connection->received_fd,
+	return ceilings_for_request(exchange, exchange->request.owner) ?: admit_cgroup(exchange->daemon, &exchange->request, exchange->connection->received_fd,
 			    &sandbox, &exchange->error)
 		       ?: json_object_set_new(exchange->reply, "sandbox",
 					      sandbox_describe(sandbox));
@@ -170,6 +175,8 @@ static int handle_show(struct exchange *exchange)
 		return result;
 	json_object_set_new(exchange->reply, "sandbox", sandbox_describe(sandbox));
 	json_object_set_new(exchange->reply, "policy", policy_to_json(&sandbox->effective));
+	json_object_set_new(exchange->reply, "ceilings",
+			    ceilings_to_json(&sandbox_top(sandbox)->ceilings));
 	FOR_EACH(grant, &sandbox->grants)
 		json_array_append_new(grants, grant_describe(grant));
 	/* The request holds the values of variables, which the sandbox may not have been given. */
@@ -260,6 +267,7 @@ static const struct {
 	[REQUEST_REQUEST] = { ROLE_INSIDE, handle_request },
 	[REQUEST_REFUSE] = { ROLE_USER, handle_refuse },
 	[REQUEST_UNLOAD] = { ROLE_ROOT, handle_unload },
+	[REQUEST_RELOAD] = { ROLE_USER, handle_reload },
 };
 
 static int dispatch(struct exchange *exchange)
@@ -287,8 +295,13 @@ void answer_request(struct connection *connection)
 		control_request_parse(buffer_text(&connection->input), connection->input.length,
 				      &exchange.request, &exchange.error);
 
-	buffer_done(&connection->input);
 	result = result ?: dispatch(&exchange);
+	if (result == -EINPROGRESS) {
+		connection->phase = PHASE_DEFERRED;
+		connection->was_deferred = true;
+		return;
+	}
+	buffer_done(&connection->input);
 	if (result < 0)
 		connection_reply(connection, control_refusal(result, &exchange.error), -1);
 	else if (exchange.reply)

@@ -1,6 +1,7 @@
 #include "daemon/rights.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "daemon/budget.h"
 #include "daemon/denials.h"
@@ -67,12 +68,34 @@ int rights_replace_policy(struct sandbox *sandbox, struct policy *policy, struct
 
 	begin(sandbox);
 	SWAP(sandbox->policy, *policy);
-	const int result = sandbox_check_mode(sandbox, error) ?: budget_apply(sandbox, error) ?: commit(sandbox, error);
+	const int result = sandbox_check_mode(sandbox, error) ?: ceilings_extend(&sandbox->ceilings, &sandbox->policy, error) ?: budget_apply(sandbox, error) ?: commit(sandbox, error);
 	if (result == 0)
 		return 0;
 	SWAP(sandbox->policy, *policy);
 	budget_apply(sandbox, &unused);
 	return roll_back(sandbox, result);
+}
+
+int rights_replace_ceilings(struct sandbox *sandbox, struct ceilings *ceilings, const char *digest,
+			    struct error *error)
+{
+	AUTO_FREE char *before = xstrdup(sandbox->ceiling_digest);
+
+	begin(sandbox);
+	SWAP(sandbox->ceilings, *ceilings);
+	snprintf(sandbox->ceiling_digest, sizeof(sandbox->ceiling_digest), "%s", digest);
+	const int result = commit(sandbox, error);
+	if (result < 0) {
+		SWAP(sandbox->ceilings, *ceilings);
+		snprintf(sandbox->ceiling_digest, sizeof(sandbox->ceiling_digest), "%s", before);
+		return roll_back(sandbox, result);
+	}
+	/* The other rules must not wait for a cgroup that cannot take limits any more. */
+	if (budget_apply(sandbox, error) < 0)
+		publish_health(sandbox->daemon, sandbox, false,
+			       "Sandbox %s runs on without the ceiling's limits: %s.",
+			       sandbox->name, error->text);
+	return 0;
 }
 
 static json_t *grant_event(const struct sandbox *sandbox, const char *type,
@@ -93,13 +116,20 @@ int rights_grant(struct sandbox *sandbox, struct grant *grant, const char *answe
 		return fail(error, -EDQUOT,
 			    "a sandbox may have %d grants. Revoke some, or put them in its policy",
 			    LIMIT_GRANTS);
+	AUTO_CEILINGS struct ceilings other = { 0 };
+	ceilings_copy(&sandbox->ceilings, &other);
+	int result = ceilings_extend(&other, &grant->rules, error);
+	if (result < 0)
+		return result;
 	begin(sandbox);
+	SWAP(sandbox->ceilings, other);
 	grant->id = xasprintf("g%u", ++sandbox->grants_made);
 	FOR_EACH(rule, &grant->rules.hosts)
 		rule->expires = grant->expires;
 	ARRAY_PUSH(&sandbox->grants, *grant);
-	const int result = commit(sandbox, error);
+	result = commit(sandbox, error);
 	if (result < 0) {
+		SWAP(sandbox->ceilings, other);
 		sandbox->grants.count--;
 		return roll_back(sandbox, result);
 	}

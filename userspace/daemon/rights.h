@@ -10,3 +10,6 @@ int rights_grant(struct sandbox *sandbox, struct grant *grant, const char *answe
 int rights_revoke(struct sandbox *sandbox, const char *id, uid_t by, struct error *error);
 /* Arranges to notice the next of its deadlines, which the kernel keeps in any case. */
 void rights_watch_deadlines(struct sandbox *sandbox);
+/* Swaps `ceilings` with the sandbox's own, unless it fails. `digest` is that of their sources. */
+int rights_replace_ceilings(struct sandbox *sandbox, struct ceilings *ceilings, const char *digest,
+			    struct error *error);

@@ -38,6 +38,7 @@ void sandbox_free(struct sandbox **pointer)
 	share_done(&sandbox->share);
 	policy_done(&sandbox->policy);
 	policy_done(&sandbox->effective);
+	ceilings_done(&sandbox->ceilings);
 	grant_list_done(&sandbox->grants);
 	policy_request_done(&sandbox->source);
 	mounts_done(&sandbox->own_view);
@@ -214,12 +215,15 @@ json_t *sandbox_describe(struct sandbox *sandbox)
 		(json_int_t)kernel_tally(&sandbox->daemon->kernel, sandbox->handle)->refused);
 	const char *original = sandbox_top(sandbox)->policy.original;
 	json_object_set_new(facts, "world", json_string(original ? "copy" : "live"));
+	json_object_set_new(facts, "ceilings", ceilings_names(&sandbox_top(sandbox)->ceilings));
 	json_object_set_new(facts, "original", json_from_bytes(original));
 	return facts;
 }
 
 json_t *sandbox_event(const struct sandbox *sandbox, const char *type, const struct timespec *when)
 {
+	if (sandbox == sandbox->daemon->outside)
+		return event_create(type, NULL, when);
 	return event_create(type,
 			    &(struct event_subject){ sandbox->name, sandbox->id,
 						     sandbox->policy.name, sandbox->owner },

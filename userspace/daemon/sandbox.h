@@ -1,6 +1,7 @@
 /* A sandbox, as the daemon knows it. */
 #pragma once
 
+#include "ceiling/ceiling.h"
 #include "daemon/daemon.h"
 #include "daemon/grants.h"
 #include "events/rules.h"
@@ -33,8 +34,11 @@ struct sandbox {
 	struct policy policy;
 	struct grant_list grants;
 	unsigned int grants_made;
-	struct policy effective;        /* the policy with the grants, as last installed */
-	char digest[DIGEST_TEXT_BYTES]; /* of that; empty until it is asked for */
+	struct policy effective;                /* the policy with the grants, as last installed */
+	char digest[DIGEST_TEXT_BYTES];         /* of that; empty until it is asked for */
+	struct ceilings ceilings;               /* a nested sandbox is under those of the topmost */
+	char ceiling_digest[DIGEST_TEXT_BYTES]; /* of their sources; empty for none */
+	bool ceiling_doubted;                   /* they are to be resolved again all the same */
 	struct limits inherited_limits;
 	bool has_had_limits;
 	struct policy_request source;

@@ -20,7 +20,7 @@ struct settings_parser {
 	struct daemon_settings *settings;
 };
 
-static struct daemon_settings *settings_of(struct parser *parser)
+struct daemon_settings *settings_of(struct parser *parser)
 {
 	return ((struct settings_parser *)parser)->settings;
 }
@@ -96,7 +96,8 @@ static int parse_exemption(struct parser *parser, const struct key *key, const s
 	return 0;
 }
 
-static int parse_ca_file(struct parser *parser, const struct key *key, const struct node *value)
+int parse_public_file(struct parser *parser, const struct key *key, const struct node *value,
+		      char **ret)
 {
 	const int result = expect_word(parser, key, value);
 	struct stat status;
@@ -108,20 +109,32 @@ static int parse_ca_file(struct parser *parser, const struct key *key, const str
 			      "cannot read %.200s; write the absolute path of a PEM file that "
 			      "everyone may read",
 			      value->text);
-	settings_of(parser)->ca_file = xstrdup(value->text);
+	*ret = xstrdup(value->text);
+	return 0;
+}
+
+static int parse_ca_file(struct parser *parser, const struct key *key, const struct node *value)
+{
+	return parse_public_file(parser, key, value, &settings_of(parser)->ca_file);
+}
+
+int parse_seconds(struct parser *parser, const struct key *key, const struct node *value, int most,
+		  uint32_t *ret)
+{
+	char *end = NULL;
+	const long seconds = value->type == NODE_TEXT ? strtol(value->text, &end, 10) : 0;
+
+	if (seconds < 1 || seconds > most || *end)
+		return refuse(parser, value, "write `%s` as a number of seconds, from 1 to %d",
+			      key->name, most);
+	*ret = (uint32_t)seconds;
 	return 0;
 }
 
 static int parse_grace(struct parser *parser, const struct key *key, const struct node *value)
 {
-	char *end = NULL;
-	const long seconds = value->type == NODE_TEXT ? strtol(value->text, &end, 10) : 0;
-
-	if (seconds < 1 || seconds > LONGEST_GRACE || *end)
-		return refuse(parser, value, "write `%s` as a number of seconds, from 1 to %d",
-			      key->name, LONGEST_GRACE);
-	settings_of(parser)->address_grace = (uint32_t)seconds;
-	return 0;
+	return parse_seconds(parser, key, value, LONGEST_GRACE,
+			     &settings_of(parser)->address_grace);
 }
 
 static int parse_monitoring(struct parser *parser, const struct key *key, const struct node *value)
@@ -131,6 +144,8 @@ static int parse_monitoring(struct parser *parser, const struct key *key, const 
 
 static const struct key keys[] = {
 	{ .name = "version", .parse = parse_version },
+	{ .name = "require", .parse = parse_list, .item = parse_required_program },
+	{ .name = "bundle", .parse = parse_bundle_settings },
 	{ .name = "upstream_proxy", .parse = parse_proxy },
 	{ .name = "no_proxy", .parse = parse_list, .item = parse_exemption },
 	{ .name = "ca_file", .parse = parse_ca_file },
@@ -166,6 +181,8 @@ int daemon_settings_read(const char *path, struct daemon_settings *ret, struct e
 
 void daemon_settings_done(struct daemon_settings *settings)
 {
+	strlist_done(&settings->require);
+	bundle_settings_done(&settings->bundle);
 	free(settings->proxy);
 	free(settings->proxy_login);
 	strlist_done(&settings->no_proxy);

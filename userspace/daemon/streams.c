@@ -52,9 +52,9 @@ bool sandbox_publish(struct sandbox *sandbox, json_t *event)
 	if (!sandbox->told_of_share && sandbox_share_level(sandbox) != SHARE_OPEN) {
 		sandbox->told_of_share = true;
 		publish_health(daemon, sandbox, false,
-			       "Sandbox %s has filled its share of the event log. Most of its "
+			       "%s%s has filled its share of the event log. Most of its "
 			       "further denials are only counted.",
-			       sandbox->name);
+			       sandbox->name ? "Sandbox " : "`require`", sandbox->name ?: "");
 	}
 	return true;
 }

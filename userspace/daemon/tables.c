@@ -5,6 +5,7 @@
 
 #include "daemon/names.h"
 #include "daemon/process.h"
+#include "daemon/require.h"
 #include "table/compile.h"
 #include "util/file.h"
 #include "util/intern.h"
@@ -33,6 +34,7 @@ static int add_stage(const struct sandbox *sandbox, const struct mounts *mounts,
 					     .mounter_namespace =
 						     sandbox_top(sandbox)->mounter_namespace };
 	struct policy granted[LAYERS_MAX] = { 0 };
+	const struct ceilings *ceilings = &sandbox_top(sandbox)->ceilings;
 	struct layers layers = { 0 };
 
 	for (; sandbox; sandbox = sandbox_next_layer(sandbox), layers.count++) {
@@ -42,6 +44,7 @@ static int add_stage(const struct sandbox *sandbox, const struct mounts *mounts,
 		layers.items[layers.count] =
 			sandbox->grants.count ? &granted[layers.count] : &sandbox->policy;
 	}
+	ceilings_add_layers(ceilings, &layers);
 	const int result = table_add_stage(table, &layers, mounts, header, error);
 	for (size_t i = 0; i < layers.count; i++)
 		policy_done(&granted[i]);
@@ -170,6 +173,7 @@ static int read_host(struct daemon *daemon, struct error *error)
 	if (same_mounts(&mounts, &daemon->host))
 		return 0;
 	SWAP(daemon->host, mounts);
+	require_refresh(daemon);
 	tables_refresh_all_soon(daemon);
 	return 0;
 }

@@ -31,12 +31,35 @@ static bool grants_it(const struct policy *policy, const struct refusal *refusal
 		.source;
 }
 
-static struct blame find_blame(const struct refusal *refusal, const struct denial_setting *setting,
+static struct grounds objection_of(const struct policy *ceiling, const struct refusal *refusal,
+				   const char *host_name, const struct strlist *names)
+{
+	if (refusal->cause == CAUSE_NOT_LISTENING)
+		return ceiling_listen_grounds(ceiling, refusal->number);
+	if (refusal->cause != CAUSE_RULES && refusal->cause != CAUSE_OUTSIDERS_SERVICE)
+		return (struct grounds){ 0 };
+	if (refusal->target_kind == TARGET_ENDPOINT)
+		return ceiling_address_grounds(ceiling, &refusal->endpoint, host_name);
+	return ceiling_path_grounds(ceiling, names, refusal->is_folder,
+				    refusal->rights & GRANTED_RIGHTS, refusal->need);
+}
+
+/* A ceiling comes first, since no change to the policy would help. */
+static struct blame find_blame(const struct denial *denial, const struct denial_setting *setting,
 			       const struct strlist *names)
 {
+	const struct refusal *refusal = &denial->refusal;
 	const struct layers *layers = &setting->layers;
 	struct blame blame = { setting->names[0], cause_grounds(refusal->cause) };
 
+	for (size_t i = 0; setting->ceilings && i < setting->ceilings->count; i++) {
+		const struct policy *ceiling = &setting->ceilings->items[i];
+		const struct grounds grounds =
+			objection_of(ceiling, refusal, setting->host_name, names);
+
+		if (grounds.ceiling && ceiling->audit == (bool)denial->audited)
+			return (struct blame){ setting->names[0], grounds };
+	}
 	if (refusal->cause != CAUSE_RULES)
 		return blame;
 	for (size_t i = 0; i < layers->count; i++) {
@@ -59,7 +82,7 @@ static bool is_absolute(const struct refusal *refusal, const struct grounds *gro
 /* The flag of `cgfence allow` that would let it through, without its dashes, or NULL. */
 static const char *access_of(const struct refusal *refusal, const struct grounds *grounds)
 {
-	if (is_absolute(refusal, grounds) ||
+	if (grounds->ceiling || is_absolute(refusal, grounds) ||
 	    (refusal->cause != CAUSE_RULES && refusal->cause != CAUSE_OUTSIDERS_SERVICE))
 		return NULL;
 	if (refusal->target_kind == TARGET_ENDPOINT)
@@ -99,6 +122,14 @@ char *allow_command(const char *sandbox, const char *access, const char *target)
 	return xasprintf("cgfence allow %s --%s %s", sandbox, access, word);
 }
 
+char *ceiling_hint(bool on_trial)
+{
+	return xstrdup(on_trial ? "The administrator is trying out a ceiling that would block "
+				  "this. Tell them if you need it."
+				: "No policy or grant can allow this. Ask the administrator, who "
+				  "sets the ceiling.");
+}
+
 static char *hint_of(const struct refusal *refusal, const struct blame *blame, const char *target)
 {
 	const struct rule_source *source = blame->grounds.source;
@@ -107,6 +138,8 @@ static char *hint_of(const struct refusal *refusal, const struct blame *blame, c
 
 	if (access)
 		return allow_command(blame->sandbox, access, target);
+	if (blame->grounds.ceiling)
+		return ceiling_hint(blame->grounds.ceiling->audit);
 	if (is_absolute(refusal, &blame->grounds))
 		return xstrdup("No policy can allow this. Do it outside the sandbox.");
 	return source ? xasprintf("To allow it, start the sandbox with --without %s", word)
@@ -166,7 +199,7 @@ void denial_describe(json_t *event, const struct denial *denial, json_int_t coun
 		json_object_set_new(event, "address", json_from_bytes(act.target));
 		act_name_host(&act, refusal, setting->host_name);
 	}
-	const struct blame blame = find_blame(refusal, setting, &names[PART_TARGET]);
+	const struct blame blame = find_blame(denial, setting, &names[PART_TARGET]);
 	const char *access = access_of(refusal, &blame.grounds);
 
 	json_object_set_new(event, "verdict",

@@ -33,6 +33,9 @@ int gateway_configure(struct gateway *gateway, const struct gateway_settings *se
 /* Its tenants must be freed first. */
 void gateway_free(struct gateway *gateway);
 
+#define TITLE_OF_CEILING "the ceiling"
+#define TITLE_OF_TRIAL "the ceiling on trial"
+
 /* One of the policies that must all consent: the sandbox's own, an ancestor's or the ceiling. */
 struct gateway_layer {
 	const struct policy *policy; /* `hosts`, `addresses` and `audit` count */

@@ -7,6 +7,7 @@
 #include "gateway/ruling.h"
 #include "names/verdict.h"
 #include "policy/destination.h"
+#include "table/grounds.h"
 #include "util/text.h"
 
 bool is_about_a_name(const char *op, const char *target)
@@ -125,10 +126,18 @@ static int judge_request(const struct name_layers *layers, const char *given, co
 int judge_by_name(const struct policy *policy, const char *op, const char *target, const char *url,
 		  struct judgement *ret, struct error *error)
 {
-	const struct name_layers layers = { &(struct gateway_layer){ policy, "the policy", false },
-					    1, 1 };
+	struct gateway_layer layer =
+		policy->is_ceiling ? layer_of_ceiling(policy)
+				   : (struct gateway_layer){ policy, "the policy", false };
+	const struct name_layers layers = { &layer, 1, 1 };
+	const int result = text_equal(op, "http") ? judge_request(&layers, url ? target : "GET",
+								  url ?: target, ret, error)
+						  : judge_host(&layers, op, target, ret, error);
 
-	if (text_equal(op, "http"))
-		return judge_request(&layers, url ? target : "GET", url ?: target, ret, error);
-	return judge_host(&layers, op, target, ret, error);
+	if (result == 0 && policy->is_ceiling) {
+		AUTO_FREE char *plain = ret->rule;
+
+		ret->rule = xasprintf("%s%s", rule_prefix(policy), plain ?: "network.allow");
+	}
+	return result;
 }

@@ -7,6 +7,12 @@
 /* Judging is quadratic in these. */
 #define MOST_MATCHES 256
 
+struct gateway_layer layer_of_ceiling(const struct policy *ceiling)
+{
+	return (struct gateway_layer){ ceiling, ceiling->audit ? TITLE_OF_TRIAL : TITLE_OF_CEILING,
+				       ceiling->unlisted & UNLISTED_HOSTS };
+}
+
 struct name_rules name_rules_find(const struct name_layers *layers, const char *name)
 {
 	struct name_rules rules = { .layers = layers, .name = name };
@@ -93,6 +99,14 @@ static struct name_verdict judge_any_port(const struct name_rules *rules,
 	return nearest;
 }
 
+/* A refusal counts before a report, and a ceiling's before one that a policy's author can lift. */
+static int weight_of(const struct name_verdict *verdict)
+{
+	if (!verdict->fault)
+		return 0;
+	return (verdict->allowed ? 1 : 3) + verdict->layer->policy->is_ceiling;
+}
+
 struct name_verdict name_judge(const struct name_rules *rules, uint16_t port, bool is_private)
 {
 	struct name_verdict result = { .fault = NAME_UNLISTED };
@@ -102,15 +116,12 @@ struct name_verdict name_judge(const struct name_rules *rules, uint16_t port, bo
 	if (!host_name_is_valid(rules->name))
 		return result;
 	FOR_EACH(layer, rules->layers) {
-		const struct name_verdict verdict =
-			port ? judge_port(rules, layer, port, is_private)
-			     : judge_any_port(rules, layer, is_private);
+		struct name_verdict verdict = port ? judge_port(rules, layer, port, is_private)
+						   : judge_any_port(rules, layer, is_private);
 
-		if (verdict.fault && !layer->policy->audit)
-			return verdict;
-		if (!result.layer || (verdict.fault && !result.fault))
+		verdict.allowed = !verdict.fault || layer->policy->audit;
+		if (!result.layer || weight_of(&verdict) > weight_of(&result))
 			result = verdict;
-		result.allowed = true;
 	}
 	return result;
 }
@@ -170,15 +181,32 @@ static struct resolved_ports run_from(const struct name_rules *rules, struct ope
 		run.passage = PASSAGE_GATEWAY;
 	else if (opening.web_only)
 		run.deadline = 0;
-	/* What audit mode would refuse is reported by the gateway, or else by the kernel. */
+	bool is_audited = false, is_refused = false, is_denied = false, is_listed = false;
 	FOR_EACH(layer, rules->layers) {
 		const struct name_verdict verdict =
 			judge_port(rules, layer, port, opening.is_private);
 
-		if (!layer->policy->audit || run.passage != PASSAGE_GATEWAY)
-			run.deadline =
-				verdict.fault ? 0 : MIN(run.deadline, deadline_of(verdict.rule));
+		/* What audit mode would refuse is reported by the gateway, or else by the kernel.
+		 */
+		if (layer->policy->audit && run.passage == PASSAGE_GATEWAY)
+			continue;
+		if (!verdict.fault)
+			run.deadline = MIN(run.deadline, deadline_of(verdict.rule));
+		if (layer->policy->audit) {
+			is_audited |= verdict.fault;
+			continue;
+		}
+		is_refused |= verdict.fault;
+		is_denied |= verdict.fault == NAME_DENIED;
+		is_listed |= !layer->unlisted_allowed;
 	}
+	/* The hard table knows only addresses, so it is told where names make a difference. */
+	if (is_denied && rules->layers->items->policy->audit)
+		run.passage = PASSAGE_BARRED;
+	else if (is_refused || (is_audited && !is_listed))
+		run.deadline = 0;
+	else if (is_audited)
+		run.passage = PASSAGE_TOLERATED;
 	return run;
 }
 

@@ -39,6 +39,8 @@ struct name_verdict {
 	const struct host_rule *rule; /* or NULL */
 };
 
+struct gateway_layer layer_of_ceiling(const struct policy *ceiling);
+
 #define AUTO_NAME_RULES AUTO(name_rules_done)
 
 struct name_rules name_rules_find(const struct name_layers *layers, const char *name);

@@ -52,6 +52,8 @@ static bool planted_earlier(struct resolver *resolver, const char *link)
 const char *grants_planted_link(struct resolver *resolver, const struct route *route)
 {
 	FOR_EACH(crossing, &route->links) {
+		if (resolver->distrusts_links)
+			return crossing->link;
 		if (crossing->owner == 0 && resolver->request->uid != 0)
 			continue;
 		if (path_is_shared(crossing->link) ||

@@ -225,6 +225,8 @@ static void list_folders(struct loader *loader, uid_t owner)
 	if (owner == geteuid())
 		strlist_adopt(&loader->folders, xasprintf("%s" USER_POLICY_DIR, loader->home));
 	strlist_add(&loader->folders, CONFIG_DIR "/policies");
+	if (access(BUNDLE_DIR, F_OK) == 0)
+		strlist_add(&loader->folders, BUNDLE_DIR "/policies");
 	if (set->shipped)
 		strlist_add(&loader->folders, set->shipped);
 }

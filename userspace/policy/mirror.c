@@ -79,7 +79,7 @@ static int mirror_rule(struct resolver *resolver, const struct path_rule *rule, 
 }
 
 static int mirror_rules(struct resolver *resolver, size_t count, const char *from, const char *to,
-			struct strmap *emitted)
+			bool only_restrictions, struct strmap *emitted)
 {
 	int result = 0;
 
@@ -87,8 +87,25 @@ static int mirror_rules(struct resolver *resolver, size_t count, const char *fro
 		/* By value, as adding a rule moves the array. */
 		const struct path_rule rule = resolver->policy.paths.items[i];
 
-		result = mirror_rule(resolver, &rule, from, to, emitted);
+		if (!only_restrictions || rule_restricts(rule.kind))
+			result = mirror_rule(resolver, &rule, from, to, emitted);
 	}
+	return result;
+}
+
+int resolver_copy_rules(struct resolver *resolver, bool only_restrictions)
+{
+	const struct mirror *mirror = &resolver->request->mirror;
+	const size_t count = resolver->policy.paths.count;
+	AUTO_FREE char *git_dir = xasprintf("%s/.git", mirror->to);
+	AUTO_STRMAP struct strmap emitted = { 0 };
+	int result = mirror_rules(resolver, count, mirror->from, mirror->to, only_restrictions,
+				  &emitted);
+
+	FOR_EACH(real, &mirror->git_dirs)
+		result = result
+				 ?: mirror_rules(resolver, count, *real, git_dir, only_restrictions,
+						 &emitted);
 	return result;
 }
 
@@ -125,20 +142,16 @@ static int move_to_copy(struct resolver *resolver)
 	const struct mirror *mirror = &resolver->request->mirror;
 	struct policy *policy = &resolver->policy;
 	const char *inner = path_beneath(policy->workspace, mirror->from);
-	const size_t count = policy->paths.count;
-	AUTO_FREE char *git_dir = xasprintf("%s/.git", mirror->to);
-	AUTO_STRMAP struct strmap emitted = { 0 };
 
 	if (policy->audit)
 		return mirror_check_mode(policy, resolver->error);
 	if (!inner || !path_is_normal(mirror->to))
 		return fail(resolver->error, -EINVAL, "%s is not a copy of the workspace %s",
 			    mirror->to, policy->workspace);
-	int result = mirror_rules(resolver, count, mirror->from, mirror->to, &emitted)
+	int result = resolver_copy_rules(resolver, false)
 			     ?: add_built_in(resolver, RULE_PROTECT, policy->workspace, NULL);
 	FOR_EACH(real, &mirror->git_dirs)
-		result = result ?: mirror_rules(resolver, count, *real, git_dir, &emitted)
-				 ?: add_built_in(resolver, RULE_PROTECT, *real, NULL);
+		result = result ?: add_built_in(resolver, RULE_PROTECT, *real, NULL);
 	/* Also those that were not copied, as in a checkout that has become one since. */
 	FOR_EACH(real, &resolver->sets[SET_GIT_STORE])
 		if (result == 0 && !strlist_has(&mirror->git_dirs, *real))

@@ -261,29 +261,34 @@ static const struct key top_keys[] = {
 	{ 0 },
 };
 
-int policy_file_parse(const char *path, const struct buffer *bytes, struct policy_file *file,
-		      struct error *error)
+int policy_node_parse(const struct document *document, const struct node *root,
+		      struct policy_file *file, struct error *error)
 {
-	AUTO_DOCUMENT struct document document = { 0 };
 	struct parser parser = {
-		.document = &document, .top = top_keys, .file = file, .error = error
+		.document = document, .top = top_keys, .file = file, .error = error
 	};
-	const int result = document_parse(path, bytes, &document, error);
 
-	if (result < 0)
-		return result;
-	if (!document.root || node_is_missing(document.root))
+	if (!root || node_is_missing(root))
 		return fail(error, -EINVAL,
-			    "%s:1:1: the policy is empty; start it with `version: 1`", path);
+			    "%s:%zu:1: the policy is empty; start it with `version: 1`",
+			    document->path, root != document->root && root ? root->line : 1);
 	/* First, since another version's keys would only look misspelt. */
-	const struct node *version = node_member(document.root, "version");
+	const struct node *version = node_member(root, "version");
 	if (version && !text_equal(version->text, "1") && !text_equal(version->text, "1.0"))
 		return refuse(
 			&parser, version,
 			"this cgfence reads only `version: 1`; write that, or upgrade cgfence");
-	file->states_extends = node_member(document.root, "extends") != NULL;
-	return parse_mapping(&parser, &(struct key){ .name = "a policy", .keys = top_keys },
-			     document.root);
+	file->states_extends = node_member(root, "extends") != NULL;
+	return parse_mapping(&parser, &(struct key){ .name = "a policy", .keys = top_keys }, root);
+}
+
+int policy_file_parse(const char *path, const struct buffer *bytes, struct policy_file *file,
+		      struct error *error)
+{
+	AUTO_DOCUMENT struct document document = { 0 };
+
+	return document_parse(path, bytes, &document, error)
+		       ?: policy_node_parse(&document, document.root, file, error);
 }
 
 void policy_file_done(struct policy_file *file)

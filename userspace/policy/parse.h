@@ -44,6 +44,7 @@ enum policy_mode {
 struct policy_file {
 	enum policy_mode mode;
 	bool states_extends, lists_programs;
+	unsigned int unlisted; /* of a ceiling */
 	ARRAY(struct entry) lists[LIST_COUNT];
 };
 
@@ -52,6 +53,11 @@ struct policy_file {
 /* `path` only names the text. `file` needs policy_file_done() after a failure too. */
 int policy_file_parse(const char *path, const struct buffer *bytes, struct policy_file *file,
 		      struct error *error);
+struct document;
+struct node;
+/* The same for a part of a document. `root` may be NULL. */
+int policy_node_parse(const struct document *document, const struct node *root,
+		      struct policy_file *file, struct error *error);
 void policy_file_done(struct policy_file *file);
 
 /* Puts "ORIGIN: " before the error's text if `result` is a failure, and returns `result`. */

@@ -95,7 +95,7 @@ enum unlisted {
 struct policy {
 	char *name; /* of the policies that were asked for: "base", "node+extra" */
 	bool audit;
-	/* These two travel only in the form of policy/ceiling.h. */
+	/* These two travel only in the form of ceiling/ceiling.h. */
 	bool is_ceiling;
 	unsigned int unlisted;
 	char *workspace;

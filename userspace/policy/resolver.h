@@ -39,6 +39,7 @@ struct resolver {
 	struct history history;
 	bool history_loaded;
 	struct strmap suspects; /* what the history says of each link */
+	bool distrusts_links;   /* every one counts as planted */
 	struct strlist *notes;
 	struct error *error;
 };
@@ -60,6 +61,8 @@ int resolve_deny(struct resolver *resolver, const struct entry *entry);
 int resolve_secret(struct resolver *resolver, const struct entry *entry);
 /* mirror.c: moves the workspace to its copy, if there is one, and shuts all other copies off. */
 int resolve_mirror(struct resolver *resolver);
+/* Only gives the copy the rules, or just the restrictions, that its original has so far. */
+int resolver_copy_rules(struct resolver *resolver, bool only_restrictions);
 
 /* grants.c: allowing rules are collected first, since each can make another's links suspect. */
 /* `found_through` is a path whose symlinks led to this rule's path, or NULL. */

@@ -24,6 +24,15 @@ static bool depends_on_the_process(const char *path)
 			path_beneath(name, "thread-self"));
 }
 
+static bool is_in_roots_folder(const char *path)
+{
+	AUTO_FREE char *folder = xstrndup(path, (size_t)(strrchr(path, '/') - path) ?: 1);
+	struct stat status;
+
+	return lstat(folder, &status) == 0 && status.st_uid == 0 &&
+	       !(status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
 /*
  * A link's content, is_plain or is_absent. Unlike lstat(), readlink() of anything else asks no
  * security module, so resolving inside a sandbox causes no denials for the paths that it hides.
@@ -35,7 +44,7 @@ static const char *look_at(struct route_cache *cache, const char *path)
 
 	if (*answer)
 		return *answer;
-	if (depends_on_the_process(path))
+	if (depends_on_the_process(path) || (cache->only_roots && !is_in_roots_folder(path)))
 		return *answer = is_absent;
 	const ssize_t length = readlink(path, content, sizeof(content));
 	if (length <= 0)

@@ -21,6 +21,8 @@ struct route {
 struct route_cache {
 	struct strmap seen;
 	struct strlist answers;
+	/* Looks only into folders that nobody but root can change; the rest is taken as written. */
+	bool only_roots;
 };
 
 #define AUTO_ROUTE AUTO(route_done)

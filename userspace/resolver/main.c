@@ -1,38 +1,12 @@
 /* cgfence-gateway: started by cgfenced, and gives up root before it reads a byte. */
 #include <errno.h>
-#include <grp.h>
-#include <linux/capability.h>
-#include <pwd.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "resolver/service.h"
+#include "util/identity.h"
 #include "util/text.h"
-
-#define ACCOUNT "_cgfence"
-/* Above every range that is given to users and containers. Any service may be `nobody`. */
-#define UNNAMED_ID 2147483646
-
-static int drop_privileges(struct error *error)
-{
-	const struct passwd *account = getpwnam(ACCOUNT);
-	const uid_t uid = account && account->pw_uid ? account->pw_uid : UNNAMED_ID;
-	const gid_t gid = account && account->pw_gid ? account->pw_gid : UNNAMED_ID;
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	for (int capability = 0; prctl(PR_CAPBSET_DROP, capability) == 0;)
-		capability++;
-	if (chdir("/") < 0 || setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0 ||
-	    setresuid(uid, uid, uid) < 0 || syscall(SYS_capset, &header, none) < 0 ||
-	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
-	    prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
-		return fail_errno(error, "cannot give up root");
-	return 0;
-}
 
 static int obey(struct service *service, struct parcel *parcel, struct error *error)
 {
@@ -90,7 +64,7 @@ int main(void)
 		return 2;
 	}
 	prctl(PR_SET_NAME, GATEWAY_PROGRAM);
-	if (drop_privileges(&error) < 0)
+	if (become_service(&error) < 0)
 		give_up(&error);
 	service.base = service.upstream.base = event_base_new();
 	if (!service.base || event_base_priority_init(service.base, URGENCY_COUNT) < 0)

@@ -145,8 +145,9 @@ static void denied(void *context, uint64_t peer, const struct gateway_denial *de
 	memcpy(&key, &peer, sizeof(key));
 	arrival_find(customer->service, &key, &arrival);
 	customer_report(customer, &arrival,
-			json_pack("{ss ss so so si so so sb sb sb sb}", "op", "web", "act",
-				  denial->op, "target", cut_text(denial->target), "host",
+			json_pack("{ss ss? ss so so si so so sb sb sb sb}", "op", "web", "layer",
+				  denial->layer ? denial->layer->title : NULL, "act", denial->op,
+				  "target", cut_text(denial->target), "host",
 				  cut_text(denial->host), "port", denial->port, "message",
 				  cut_text(denial->message), "rule",
 				  cut_text(denial->rule ? denial->rule->text : NULL), "denies",

@@ -1,6 +1,7 @@
 #include "table/grounds.h"
 
 #include "policy/cite.h"
+#include "policy/hosts.h"
 
 static const char *const cause_clauses[] = {
 	[CAUSE_RULES] = "no rule allows it",
@@ -14,6 +15,7 @@ static const char *const cause_clauses[] = {
 	[CAUSE_UNSTABLE] = "it kept moving while it was being judged",
 	[CAUSE_EXPIRED] = "the sandbox's time is up",
 	[CAUSE_QUIC] = "a site allowed by name is reached over TCP only, not QUIC",
+	[CAUSE_UNCONFINED] = "on this machine it may start only in a sandbox",
 	[CAUSE_KERNEL_FILES] = "cgroups and BPF objects keep the sandbox whole",
 	[CAUSE_CONTROL_SOCKET] = "nothing inside a sandbox may control it",
 	[CAUSE_OUTSIDERS_PROCESS] = "that process is outside the sandbox",
@@ -48,7 +50,7 @@ struct grounds cause_grounds(enum cause cause)
 static struct grounds from_rule(const struct path_rule *rule, const char *why)
 {
 	return (struct grounds){ rule ? rule_kind_name(rule->kind) : NULL,
-				 rule ? &rule->source : NULL, why };
+				 rule ? &rule->source : NULL, why, NULL };
 }
 
 static const struct path_rule *cite(const struct policy *policy, enum rule_kind kind,
@@ -108,10 +110,104 @@ struct grounds address_grounds(const struct policy *policy, const struct endpoin
 	if (!rule)
 		return cause_grounds(CAUSE_RULES);
 	return (struct grounds){ rule->deny ? "deny" : "allow", &rule->source,
-				 rule->deny ? "the policy denies it" : "the policy allows it" };
+				 rule->deny ? "the policy denies it" : "the policy allows it",
+				 NULL };
+}
+
+static struct grounds unlisted_in(const struct policy *ceiling, const char *list)
+{
+	return (struct grounds){ list, NULL, "no rule of the ceiling allows it", ceiling };
+}
+
+static struct grounds ceiling_restriction(const struct policy *ceiling, const struct strlist *names,
+					  bool is_folder, unsigned int need)
+{
+	const struct {
+		enum rule_kind kind;
+		bool counts;
+		const char *why;
+	} kinds[] = {
+		{ RULE_HIDE, true, "the ceiling hides it" },
+		{ RULE_DENY, need, "the ceiling denies it" },
+		{ RULE_PROTECT, need & RIGHT_WRITE, "the ceiling protects it" },
+		{ RULE_EXEC_DENY, need & RIGHT_NO_EXEC, "the ceiling's exec.deny lists it" },
+	};
+	struct grounds grounds = { 0 };
+
+	for (size_t i = 0; !grounds.source && i < COUNT_OF(kinds); i++)
+		if (kinds[i].counts)
+			grounds = from_rule(cite(ceiling, kinds[i].kind, names, is_folder),
+					    kinds[i].why);
+	if (!grounds.source && (need & RIGHT_WAYPOINT)) {
+		grounds = waypoint_grounds(ceiling, names);
+		grounds.why = "a symlink there would redirect a path that the ceiling restricts";
+	}
+	grounds.ceiling = grounds.source ? ceiling : NULL;
+	return grounds;
+}
+
+struct grounds ceiling_path_grounds(const struct policy *ceiling, const struct strlist *names,
+				    bool is_folder, unsigned int held, unsigned int need)
+{
+	const struct grounds restriction = ceiling_restriction(ceiling, names, is_folder, need);
+	const unsigned int unlisted = ceiling->unlisted;
+
+	if (restriction.ceiling)
+		return restriction;
+	need &= ~held;
+	if ((unlisted & UNLISTED_WRITE) || cite(ceiling, RULE_WRITE, names, is_folder))
+		need &= ~(RIGHT_READ | RIGHT_WRITE);
+	if (need & RIGHT_WRITE)
+		return unlisted_in(ceiling, "files.write");
+	if ((need & RIGHT_READ) && !(unlisted & UNLISTED_READ) &&
+	    !cite(ceiling, RULE_READ, names, is_folder))
+		return unlisted_in(ceiling, "files.read");
+	if ((need & RIGHT_SOCKET) && !(unlisted & UNLISTED_SOCKETS) &&
+	    !cite(ceiling, RULE_SOCKET, names, is_folder))
+		return unlisted_in(ceiling, "network.sockets");
+	if ((need & RIGHT_EXEC) && ceiling->exec_listed &&
+	    !cite(ceiling, RULE_EXEC_ALLOW, names, is_folder))
+		return unlisted_in(ceiling, "exec.allow");
+	return (struct grounds){ 0 };
+}
+
+struct grounds ceiling_address_grounds(const struct policy *ceiling, const struct endpoint *to,
+				       const char *name)
+{
+	const struct address_rule *address =
+		cite_address(ceiling, (const uint8_t *)to->address, (uint16_t)to->port);
+	const struct host_rule *host =
+		name ? cite_host(ceiling, name, (uint16_t)to->port, 0) : NULL;
+	const struct rule_source *denial = address && address->deny ? &address->source
+					   : host && host->deny     ? &host->source
+								    : NULL;
+
+	if (denial)
+		return (struct grounds){ "deny", denial, "the ceiling denies it", ceiling };
+	return address || host || (ceiling->unlisted & UNLISTED_HOSTS)
+		       ? (struct grounds){ 0 }
+		       : unlisted_in(ceiling, "network.allow");
+}
+
+struct grounds ceiling_listen_grounds(const struct policy *ceiling, uint32_t port)
+{
+	bool listed = ceiling->unlisted & UNLISTED_LISTEN;
+
+	FOR_EACH(ports, &ceiling->listen)
+		listed |= port >= ports->first && port <= ports->last;
+	return listed ? (struct grounds){ 0 } : unlisted_in(ceiling, "network.listen");
+}
+
+const char *rule_prefix(const struct policy *layer)
+{
+	return !layer || !layer->is_ceiling ? "" : layer->audit ? "trial: " : "ceiling: ";
 }
 
 char *grounds_rule(const struct grounds *grounds)
 {
-	return grounds->source ? xasprintf("%s %s", grounds->kind, grounds->source->text) : NULL;
+	const char *prefix = rule_prefix(grounds->ceiling);
+
+	if (grounds->source)
+		return xasprintf("%s%s %s", prefix, grounds->kind, grounds->source->text);
+	return grounds->ceiling ? xasprintf("%s%s", prefix, grounds->kind) : NULL;
 }

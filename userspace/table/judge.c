@@ -75,6 +75,22 @@ static void pronounce(struct judgement *ret, int verdict, const char *target,
 	};
 }
 
+/* What a ceiling has against it, if anything, or else the grounds that any policy would have. */
+static struct grounds either(const struct court *court, struct grounds of_ceiling,
+			     struct grounds plain)
+{
+	return court->policy->is_ceiling && of_ceiling.ceiling ? of_ceiling : plain;
+}
+
+static struct grounds grounds_for(const struct court *court, const struct strlist *names,
+				  bool is_folder, unsigned int rights, unsigned int need)
+{
+	return either(court,
+		      ceiling_path_grounds(court->policy, names, is_folder, rights & GRANTED_RIGHTS,
+					   need),
+		      path_grounds(court->policy, names, is_folder, rights, need));
+}
+
 static char *real_path(struct court *court, const char *path, bool on_name)
 {
 	const char *name = strrchr(path, '/') + 1;
@@ -127,7 +143,7 @@ static struct cursor judge_path(struct court *court, const char *path, mode_t ty
 	strlist_add(&names, path);
 	mounts_names_of(&court->mounts, mount->device, inner, &names);
 	pronounce(ret, rights_verdict(rights, need), path,
-		  path_grounds(court->policy, &names, type == S_IFDIR, rights, need));
+		  grounds_for(court, &names, type == S_IFDIR, rights, need));
 	return lookup.cursor;
 }
 
@@ -165,7 +181,7 @@ static void judge_abstract(struct court *court, const char *target, struct judge
 
 	strlist_add(&names, target);
 	pronounce(ret, rights_verdict(rights, RIGHT_SOCKET), target,
-		  path_grounds(court->policy, &names, false, rights, RIGHT_SOCKET));
+		  grounds_for(court, &names, false, rights, RIGHT_SOCKET));
 }
 
 static int judge_endpoint(struct court *court, const char *target, struct judgement *ret,
@@ -185,7 +201,8 @@ static int judge_endpoint(struct court *court, const char *target, struct judgem
 	struct grounds grounds = address_grounds(court->policy, &to);
 	if (!verdict && endpoint_is_loopback(&to))
 		grounds.why = "no rule allows it, unless the sandbox itself serves that port";
-	pronounce(ret, verdict == PORT_ALLOW ? 0 : -EACCES, text, grounds);
+	pronounce(ret, verdict == PORT_ALLOW ? 0 : -EACCES, text,
+		  either(court, ceiling_address_grounds(court->policy, &to, NULL), grounds));
 	return 0;
 }
 
@@ -205,8 +222,10 @@ static int judge_listen(struct court *court, const char *target, struct judgemen
 			  (struct grounds){ .why = "network.listen names that port" });
 	else
 		pronounce(ret, -EACCES, target,
-			  (struct grounds){ .why = "network.listen does not name that port, so "
-						   "only this machine can reach it" });
+			  either(court, ceiling_listen_grounds(court->policy, ports.first),
+				 (struct grounds){
+					 .why = "network.listen does not name that port, so "
+						"only this machine can reach it" }));
 	return 0;
 }
 

@@ -8,6 +8,7 @@
 
 struct judgement {
 	bool allowed;       /* by the rules, whatever the policy's mode */
+	bool only_reported; /* for the caller to set, where the layer that objects audits */
 	int error;          /* the errno of a refusal */
 	const char *answer; /* "NXDOMAIN" or "403" in place of that, or NULL */
 	char *target;       /* with symlinks followed as the operation would */

@@ -1,0 +1,16 @@
+/* `require`: the programs that start only inside a sandbox. */
+#pragma once
+
+#include "policy/schema.h"
+#include "table/mounts.h"
+#include "table/words.h"
+
+/* Checks one entry of a `require` list, and appends it. */
+int require_parse_entry(struct parser *parser, const struct key *key, const struct node *value,
+			struct strlist *list);
+/* Appends its rules: of RULE_EXEC_DENY, or on trial of RULE_EXEC_ALLOW. */
+int require_add_rules(struct policy *rules, const struct strlist *entries, bool trial,
+		      struct error *error);
+/* The table that bpf/require.bpf.c reads. */
+int require_compile(const struct policy *rules, const struct mounts *host, struct words *ret,
+		    struct error *error);

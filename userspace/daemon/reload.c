@@ -1,0 +1,95 @@
+#include "daemon/reload.h"
+
+#include <errno.h>
+
+#include "bundle/bundle.h"
+#include "daemon/bundles.h"
+#include "daemon/ceilings.h"
+#include "daemon/errands.h"
+#include "daemon/require.h"
+#include "util/places.h"
+
+/* The other settings are handed to programs that take them only when they start. */
+static void reload_settings(struct daemon *daemon)
+{
+	AUTO(daemon_settings_done) struct daemon_settings other = { 0 };
+	struct error error;
+
+	free(TAKE(daemon->settings_problem));
+	if (daemon_settings_read(SETTINGS_FILE, &other, &error) < 0) {
+		daemon->settings_problem = xstrdup(error.text);
+		publish_health(daemon, NULL, false, "The settings stay as they were: %s",
+			       error.text);
+		return;
+	}
+	monitor_configure(daemon->monitor, &other.monitor);
+	SWAP(daemon->settings.require, other.require);
+	SWAP(daemon->settings.bundle, other.bundle);
+}
+
+void daemon_reload(struct daemon *daemon)
+{
+	reload_settings(daemon);
+	require_configure(daemon);
+	bundles_configure(daemon, true);
+	/* Its last check may have failed by accident, and symlinks may lead elsewhere by now. */
+	json_decref(TAKE(daemon->ceilings->seen));
+	FOR_EACH_SANDBOX(sandbox, daemon)
+		sandbox->ceiling_doubted = sandbox->ceilings.count;
+	ceilings_notice_file(daemon);
+	ceilings_changed(daemon);
+}
+
+void host_policy_describe(const struct daemon *daemon, json_t *reply)
+{
+	AUTO_FREE char *obstacle = ceilings_obstacle(daemon);
+	json_t *names = json_array();
+	const json_t *source;
+	size_t i;
+
+	json_array_foreach(daemon->ceilings->sources, i, source)
+		if (!json_is_true(json_object_get(source, "trial")))
+			json_array_append(names, json_object_get(source, "name"));
+	json_object_update_new(
+		reply, json_pack("{so so sI sb so so so so}", "ceilings", names, "require",
+				 require_describe(daemon), "policy_serial",
+				 (json_int_t)daemon->policy_serial, "trial",
+				 bundle_trial(daemon->bundles->bundle) != NULL, "ceiling_problem",
+				 json_from_bytes(daemon->ceilings->problem), "bundle_problem",
+				 json_from_bytes(daemon->bundles->problem), "settings_problem",
+				 json_from_bytes(daemon->settings_problem), "start_problem",
+				 json_from_bytes(obstacle)));
+}
+
+int handle_reload(struct exchange *exchange)
+{
+	struct daemon *daemon = exchange->daemon;
+	struct connection *connection = exchange->connection;
+
+	if (!connection->was_deferred && connection->uid == 0)
+		daemon_reload(daemon);
+	else if (!connection->was_deferred)
+		ceilings_notice_file(daemon);
+	if (ceilings_are_changing(daemon) || (connection->uid == 0 && daemon->bundles->errand))
+		return -EINPROGRESS;
+	host_policy_describe(daemon, exchange->reply);
+	return 0;
+}
+
+int host_policy_prepare(struct daemon *daemon, struct error *error)
+{
+	const int result = errands_prepare(daemon, error) ?: bundles_prepare(daemon, error);
+
+	if (result == 0)
+		require_prepare(daemon);
+	return result;
+}
+
+int host_policy_start(struct daemon *daemon, struct error *error)
+{
+	const int result = ceilings_start(daemon, error);
+
+	if (result == 0)
+		bundles_configure(daemon, false);
+	return result;
+}
