@@ -29,6 +29,7 @@ coverage:
 	$(Q)set -e; for test in $(COVERAGE_UNIT_TESTS); do "$$test"; done
 	$(Q)$(MAKE) $(PARALLEL) gateway-test GATEWAY_FLAVOUR=coverage
 	$(Q)$(MAKE) $(PARALLEL) bundle-test BUNDLE_FLAVOUR=coverage
+	$(Q)$(MAKE) $(PARALLEL) monitor-test MONITOR_FLAVOUR=coverage
 	+$(Q)GUEST_INSTALL=install-coverage GUEST_OUT=$(BUILD)/coverage/guests \
 		GUEST_WRAPPER=tests/coverage/collect tools/guest-suite "stock no-bpf"
 	$(Q)tools/coverage-report $(BUILD)/coverage $(COVERAGE_FLOOR)

@@ -49,7 +49,7 @@ def test_denials_reach_every_collector(daemon, make, sandbox, home, cleanup):
     cleanup.enter_context(monitoring(
         daemon, metrics=True, sinks=[journal.sink, syslog.sink, otlp.sink | {"format": "ocsf"}]))
     # So many rules that its `start` does not fit in a datagram to journald.
-    box = sandbox(policy={"files": {"deny": [f"/srv/{n}/{'x' * 200}" for n in range(700)]}})
+    box = sandbox(policy={"files": {"deny": [f"/srv/{n}/{'x' * 200}" for n in range(1100)]}})
     paths = [make_file(home / name) for name in (*AWKWARD_NAMES, os.fsdecode(b"\xff\\x41"))]
     for path in paths:
         assert box.read(path) == "EACCES"

@@ -172,9 +172,16 @@ static const struct transport *choose_transport(const json_t *settings)
 					    : &webhook_transport;
 }
 
+static void worker_done(struct worker *worker)
+{
+	json_decref(worker->delivery.settings);
+	buffer_done(&worker->input);
+	free(worker->batch.items);
+}
+
 int main(void)
 {
-	static struct worker worker = { .must_confirm = DEADLINE_NEVER };
+	AUTO(worker_done) struct worker worker = { .must_confirm = DEADLINE_NEVER };
 	size_t length;
 
 	if (!helper_settle_in(SINK_PROGRAM))
