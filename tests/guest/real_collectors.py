@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -13,7 +14,7 @@ from harness.collectors import AWKWARD_NAMES, Journald, Nginx, Rsyslog, monitori
 from harness.daemon import EVENT_LOG
 from harness.hammer import Hammer
 from harness.probe import OK
-from harness.system import cgfence, cgfence_json, make_file, wait_until
+from harness.system import cgfence, cgfence_json, make_file, spawn, wait_until
 
 POSITIONS = Path("/var/lib/cgfence/sinks")
 IDLE_MEMORY = 20 << 20
@@ -23,6 +24,12 @@ IDLE_MEMORY = 20 << 20
 def make(cleanup):
     folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir="/run")))
     return lambda kind, *arguments: kind(cleanup, folder / kind.__name__, *arguments)
+
+
+@pytest.fixture
+def deep(home):
+    """A folder outside the workspace, whose name makes each denial about 9 KB."""
+    return make_file(home.joinpath(*["x" * 200] * 15, "file")).parent
 
 
 def status_of(pid):
@@ -115,12 +122,10 @@ def test_bad_settings_change_nothing(daemon, events):
         assert scrape(9464)["cgfence_enforcing"] == 1
 
 
-def test_a_flood_pushes_out_no_other_sandbox(daemon, box, cleanup, events, home, workspace):
+def test_a_flood_pushes_out_no_other_sandbox(daemon, box, cleanup, events, home, workspace, deep):
     cleanup.enter_context(monitoring(daemon, log={"max_size": "1M"}))
     assert box.read(".env") == "EACCES"
     witness = box.denial()
-    deep = home.joinpath(*(os.urandom(100).hex() for _ in range(15)))
-    make_file(deep / "file")
     flood = Hammer(cleanup, "flood", 1000, f"create:{deep}/", "read:../.ssh/id_ed25519",
                    cwd=workspace)
     assert flood.outcomes() == [{"EACCES": 1000}, {"ENOENT": 1}]
@@ -133,3 +138,23 @@ def test_a_flood_pushes_out_no_other_sandbox(daemon, box, cleanup, events, home,
     assert box.read("README") == OK and box.create(home / "later") == "EACCES"
     box.denial(op="create")
     assert cgfence("verify-log", user="root").returncode == 0
+
+
+def test_nested_sandboxes_draw_on_the_same_share(daemon, cleanup, events, workspace, deep):
+    cleanup.enter_context(monitoring(daemon, log={"max_size": "2M"}))
+    outer = cleanup.enter_context(spawn("cgfence", "run", "--quiet", "--name", "outer", "--", "sh",
+                                        cwd=workspace, text=True, stdin=subprocess.PIPE,
+                                        stdout=subprocess.PIPE))
+
+    def nested(name, command="true"):
+        print(f"cgfence run --quiet --name {name} -- {command} </dev/null >/dev/null; echo $?",
+              file=outer.stdin, flush=True)
+        return int(outer.stdout.readline())
+
+    assert nested("first", f"hammer flood 100 create:{deep}/ read:README") == 0
+    assert "rules" in events.wait_for(type="start", sandbox="first")
+    events.wait_for(sandbox="outer", healthy=False)
+    assert nested("second") == 0
+    assert events.wait_for(type="start", sandbox="second")["omitted"] == ["rules", "command"]
+    with monitoring(daemon, log={"max_size": "1M"}):
+        assert nested("third") == 125

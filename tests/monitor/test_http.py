@@ -8,7 +8,7 @@ import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from harness.collectors import AWKWARD_NAMES, Nginx, otlp_records
+from harness.collectors import AWKWARD_NAMES, Collector, Nginx, otlp_records
 from harness.system import wait_until
 from harness.web import make_certificate
 from machine import await_records, await_seq, denial
@@ -87,6 +87,19 @@ def test_another_authority_gets_nothing_and_no_secret_is_logged(make, machine, t
     host.publish(denial())
     assert "certificate" in host.trouble(sink="s0")["message"]
     assert server.requests() == [] and "sesame" not in json.dumps(host.events())
+
+
+def test_through_a_proxy(make, machine):
+    server, proxy = make(Nginx), make(Collector)
+    (proxy.folder / "conf").write_text(
+        f"Listen 127.0.0.1\nPort {proxy.port}\nBasicAuth me sesame\nConnectPort {server.port}\n")
+    proxy.launch("tinyproxy", "-d", "-c", proxy.folder / "conf")
+    host = machine(server.sink | {"proxy": f"http://me:sesame@127.0.0.1:{proxy.port}",
+                                  "headers": {"Authorization": "Splunk 1"}},
+                   server.sink | {"proxy": f"http://me:wrong@127.0.0.1:{proxy.port}"})
+    await_seq(server, host.publish(denial()))
+    host.trouble(sink="s1")
+    assert {each["authorization"] for each in server.requests()} == {"Splunk 1"}
 
 
 def test_batches_shrink_to_what_the_server_takes(make, machine):

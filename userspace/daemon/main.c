@@ -1,7 +1,6 @@
 /* cgfenced: starts up, serves until told to stop, and leaves enforcement in place when it goes. */
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -19,6 +18,7 @@
 #include "host/diagnose.h"
 #include "kernel/probe.h"
 #include "util/file.h"
+#include "util/footprint.h"
 #include "util/places.h"
 #include "util/text.h"
 
@@ -113,7 +113,7 @@ static int start(struct daemon *daemon, struct error *error)
 			       "cgfenced " CGFENCE_VERSION
 			       " has started, and a test denial has proven enforcement.");
 	/* Loading leaves megabytes of the kernel's type information behind. */
-	malloc_trim(0);
+	footprint_shrink();
 	return result;
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "resolver/service.h"
+#include "util/footprint.h"
 #include "util/identity.h"
 #include "util/text.h"
 
@@ -74,5 +75,6 @@ int main(void)
 		event_new(service.base, GATEWAY_LINE_FD, EV_READ | EV_PERSIST, on_line, &service);
 	event_priority_set(line, URGENCY_DAEMON);
 	event_add(line, NULL);
+	footprint_shrink();
 	return event_base_dispatch(service.base) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
