@@ -17,4 +17,4 @@ bench:
 	$(Q)tools/install-packages build guest bench
 	$(Q)$(MAKE) $(PARALLEL) -s bench-programs >&2
 	$(Q)tools/bench --programs $(abspath $(BUILD)/bench) $(if $(KERNELS),--kernels $(KERNELS)) \
-		$(if $(ONLY),--only $(ONLY))
+		$(if $(PROFILE),--profile) $(if $(ONLY),--only $(ONLY))

@@ -1,14 +1,14 @@
 # Format and static analysis. clang-tidy leaves a stamp, so it sees only what changed.
 
-C_FILES = $(shell find $(wildcard bpf include userspace tests) -name '*.[ch]')
+C_FILES = $(shell find $(wildcard bpf include userspace tests tools) -name '*.[ch]')
 with_first_line = $(shell find tools tests .ci -type f ! -name '*.pyc' -exec \
 	awk '/$(1)/ { print FILENAME } { nextfile }' {} +)
 SHELL_SCRIPTS = $(call with_first_line,^.!.*sh$$|^. shellcheck)
 PYTHON_SCRIPTS = $(call with_first_line,^.!.*python)
 HEADERS := $(wildcard bpf/*.h include/*/*.h userspace/*/*.h)
-TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(SOURCES) $(BPF_SOURCES))
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(SOURCES) $(BPF_SOURCES) $(BENCH_SOURCES))
 
-$(BUILD)/tidy/userspace/%.ok: TIDY_FLAGS = $(SOURCE_FLAGS)
+$(BUILD)/tidy/userspace/%.ok $(BUILD)/tidy/tools/%.ok: TIDY_FLAGS = $(SOURCE_FLAGS)
 $(BUILD)/tidy/bpf/%.ok: TIDY_FLAGS = $(BPF_FLAGS)
 $(BUILD)/tidy/userspace/kernel/object.c.ok: $(BUILD)/bpf/cgfence.skel.h
 $(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy

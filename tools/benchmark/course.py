@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 
-from . import footprint, peers, web
+from . import footprint, peers, profile, web
 from .scene import SITE, Command, Scene
 from .works import Works
 
@@ -16,8 +17,10 @@ Figures = dict[str, dict[str, float]]
 
 
 class Course:
-    def __init__(self, scene: Scene, chosen: Sequence[str]) -> None:
+    def __init__(self, scene: Scene, chosen: Sequence[str], profiles: bool) -> None:
         self.scene = scene
+        self.profiles = profiles
+        self.samples_alone: dict[str, profile.Samples] = {}
         self.chosen = chosen
         self.works = Works(scene)
         self.figures: Figures = {}
@@ -26,31 +29,46 @@ class Course:
         self.figures.setdefault(work, {})[peer] = figure
         print(f"bench: {work}, {peer}: {figure:,.0f}", file=sys.stderr, flush=True)
 
+    def take(self, work: str, peer: str, measure: Callable[[], float]) -> None:
+        self.note(work, peer, measure())
+        if not self.profiles or peer not in ("none", "inside"):
+            return
+        samples = profile.sample(self.scene.home, measure, "sym" if work in TIMED else "dso")
+        if peer == "none":
+            self.samples_alone[work] = samples
+        elif work in TIMED:
+            profile.show_added(work, self.samples_alone[work], samples)
+        else:
+            profile.show(work, samples)
+
     def time_works(self, peer: str, wrapper: Command, works: Sequence[str] = TIMED) -> None:
         for work in works:
             if work in self.chosen:
-                measure: Callable[[Command], float] = getattr(self.works, work)
-                self.note(work, peer, measure(wrapper))
+                self.take(work, peer, partial(getattr(self.works, work), wrapper))
 
     def time_start(self, peer: str, wrapper: Command) -> None:
-        for work, copies in (("start_empty", 0), ("start_large", 5)):
+        for work, copies in [("start_empty", 0), ("start_large", 5)][:1 if self.profiles else 2]:
             folder = self.scene.workspace / work
             if not folder.exists():
                 self.scene.as_user("mkdir", folder)
                 for copy in range(copies):
                     self.scene.as_user("cp", "-al", self.works.tree, folder / f"copy{copy}")
-            self.note(work, peer, self.scene.time_everyone(STARTS, *wrapper, "true", folder=folder))
+            self.take(work, peer, partial(self.scene.time_everyone, STARTS, *wrapper, "true",
+                                          folder=folder))
+
+    def measure_alone(self) -> None:
+        self.time_works("none", [])
+        if "https" in self.chosen:
+            self.scene.stack.enter_context(web.server(self.scene))
+            self.note("https", "none", web.download(self.scene, []))
 
     def measure_peers(self) -> None:
         scene = self.scene
-        self.time_works("none", [])
         self.time_works("Landlock", peers.landlock(scene))
         self.time_works("bubblewrap", peers.bubblewrap(scene))
         if "start" in self.chosen:
             self.time_start("bubblewrap", peers.bubblewrap(scene, network=""))
         if "https" in self.chosen:
-            scene.stack.enter_context(web.server(scene))
-            self.note("https", "none", web.download(scene, []))
             self.note("https", "tinyproxy", web.download_by_proxy(scene))
         with peers.apparmor(scene) as wrapper:
             self.time_works("AppArmor", wrapper)
@@ -78,8 +96,8 @@ class Course:
             if "start" in self.chosen:
                 self.time_start("inside", ["cgfence", "run", "--quiet", "--"])
             if "https" in self.chosen:
-                self.note("https", "inside", web.download(scene, peers.cgfence(
-                    scene, "--host", SITE)))
+                self.take("https", "inside", partial(web.download, scene,
+                                                     peers.cgfence(scene, "--host", SITE)))
             if "memory" in self.chosen:
                 self.note("resident", "inside", footprint.resident_bytes(daemon))
             if "rules" in self.chosen:
@@ -89,6 +107,8 @@ class Course:
                 self.measure_crowd(daemon, other_maps)
 
     def run(self) -> Figures:
-        self.measure_peers()
+        self.measure_alone()
+        if not self.profiles:
+            self.measure_peers()
         self.measure_cgfence()
         return self.figures

@@ -40,7 +40,8 @@ def bubblewrap(scene: Scene, network: str = "--share-net") -> Command:
 def apparmor(scene: Scene) -> Iterator[Command]:
     rules = [f"{folder}/{{,**}} rmix," for folder in (*SYSTEM, scene.programs)]
     rules += [f"{folder}/{{,**}} rwlkmix," for folder in (scene.workspace, scene.home / "tmp")]
-    profile = "\n".join([f"profile {PROFILE} {{", *rules, "/dev/** rw,", "network,", "signal,", "}"])
+    rules += ["/dev/** rw,", "network,", "signal,"]
+    profile = "\n".join([f"profile {PROFILE} {{", *rules, "}"])
     call("apparmor_parser", "--replace", "--skip-cache", text=profile)
     try:
         yield proven(scene, ["aa-exec", "--profile", PROFILE, "--"])

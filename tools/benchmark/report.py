@@ -63,8 +63,9 @@ TARGETS = (
     Target("the same, 14 names", added_beside("open_14", "inside", "Landlock"), TIMES, 0.35, 0.5),
     *(Target(f"added with {crowd}, of `base` alone", added_beside("open_8", crowd, "inside"),
              TIMES, 1.1) for crowd in ("10,000 rules", "1,000 sandboxes")),
-    *(Target(f"added to {title} outside, of empty programs'", added_beside(work, "outside", "empty"),
-             TIMES, 2) for title, work in (("open", "open_8"), ("stat", "stat"), ("fork", "fork"))),
+    *(Target(f"added to {title} outside, of empty programs'",
+             added_beside(work, "outside", "empty"), TIMES, 2)
+      for title, work in (("open", "open_8"), ("stat", "stat"), ("fork", "fork"))),
     Target("connect to a listed address", overhead("connect", "inside"), PERCENT, 0.05),
     Target("`git status` inside", overhead("git_status", "inside"), PERCENT, 0.08),
     Target("`git status` outside", overhead("git_status", "outside"), PERCENT, 0.04),
@@ -102,7 +103,7 @@ def cost_row(kernel: str, figures: Figures, work: str) -> list[str]:
     form = (lambda extra: f"{extra / figures[work]['none']:.1%}") if figures[work]["none"] > 1e6 \
         else short
     return [TITLES[work], kernel, short(figures[work]["none"]),
-            *(form(added(figures, work, peer)) for peer in PEERS)]
+            *(form(added(figures, work, peer)) if peer in figures[work] else "" for peer in PEERS)]
 
 
 def render(runs: dict[str, Figures], unit: str) -> Iterator[str]:
@@ -115,9 +116,11 @@ def render(runs: dict[str, Figures], unit: str) -> Iterator[str]:
                       "cgfence, inside", *PEERS[3:]],
                      [cost_row(kernel, figures, work) for work in TIMED
                       for kernel, figures in runs.items() if work in figures])
-    whole = (("`run -- true`", "start_empty", "inside"), ("`bwrap true`", "start_empty", "bubblewrap"),
+    whole = (("`run -- true`", "start_empty", "inside"),
+             ("`bwrap true`", "start_empty", "bubblewrap"),
              ("HTTPS, direct", "https", "none"), ("HTTPS, gateway", "https", "inside"),
              ("HTTPS, tinyproxy", "https", "tinyproxy"))
     yield from table(["Whole cost", *runs], [
         [title, *(short(figures[work][peer]) for figures in runs.values())]
-        for title, work, peer in whole if all(work in figures for figures in runs.values())])
+        for title, work, peer in whole
+        if all(peer in figures.get(work, ()) for figures in runs.values())])

@@ -124,6 +124,11 @@ class Scene:
                                   folder=folder).split()[-2:]
         return float(clock if self.by_clock else cpu)
 
+    def time_median(self, wrapper: Command, rounds: int, *act: str) -> float:
+        """For an act whose cost varies, with the allocators' state, by more than a hook adds."""
+        return float(self.as_user(*wrapper, "setarch", "--addr-no-randomize", "stopwatch",
+                                  "median", "0", str(rounds), *act).split()[-1])
+
     def time_everyone(self, rounds: int, *command: str | Path, folder: Path | None = None) -> float:
         """What one run costs with the work of daemons and servers counted in."""
         def used() -> int:

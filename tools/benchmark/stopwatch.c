@@ -1,8 +1,13 @@
-/* Repeats one act, and prints the nanoseconds of the clock and of the CPU that one round took. */
+/*
+ * Repeats one act, and prints the nanoseconds of the clock and of the CPU that a round took on
+ * average, or with `median` the clock's for the median round.
+ */
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,8 +20,9 @@
 
 #define BILLION 1000000000LL
 
-static const char usage[] = "usage: stopwatch WARM-UPS ROUNDS (open PATH... | stat PATH... | fork | "
-			    "connect IPV4 PORT | run COMMAND...)";
+static const char usage[] =
+	"usage: stopwatch [median] WARM-UPS ROUNDS (open PATH... | stat PATH... | "
+	"fork | connect IPV4 PORT | run COMMAND...)";
 
 struct work {
 	char *const *words;
@@ -120,8 +126,45 @@ static act_t *choose(const char *name, struct work *work)
 	errx(2, "%s", usage);
 }
 
+static void print_average(act_t *act, const struct work *work, long rounds)
+{
+	const int64_t cpu = cpu_time(), clock = read_clock(CLOCK_MONOTONIC);
+
+	for (long round = 0; round < rounds; round++)
+		act(work, round);
+	const int64_t passed = read_clock(CLOCK_MONOTONIC) - clock, used = cpu_time() - cpu;
+	printf("%.1f %.1f\n", (double)passed / (double)rounds, (double)used / (double)rounds);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return (*(const int64_t *)a > *(const int64_t *)b) -
+	       (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static void print_median(act_t *act, const struct work *work, long rounds)
+{
+	int64_t *times = calloc((size_t)rounds, sizeof(*times));
+
+	if (!times)
+		err(1, "cannot keep %ld times", rounds);
+	for (long round = 0; round < rounds; round++) {
+		const int64_t start = read_clock(CLOCK_MONOTONIC);
+
+		act(work, round);
+		times[round] = read_clock(CLOCK_MONOTONIC) - start;
+	}
+	qsort(times, (size_t)rounds, sizeof(*times), compare_times);
+	printf("%" PRId64 "\n", times[rounds / 2]);
+	free(times);
+}
+
 int main(int count, char **arguments)
 {
+	const bool by_median = count > 1 && !strcmp(arguments[1], "median");
+
+	count -= by_median;
+	arguments += by_median;
 	const long rounds = count < 4 ? 0 : strtol(arguments[2], NULL, 10);
 
 	if (rounds < 1)
@@ -131,10 +174,6 @@ int main(int count, char **arguments)
 
 	for (long round = strtol(arguments[1], NULL, 10); round > 0; round--)
 		act(&work, round);
-	const int64_t cpu = cpu_time(), clock = read_clock(CLOCK_MONOTONIC);
-	for (long round = 0; round < rounds; round++)
-		act(&work, round);
-	const int64_t passed = read_clock(CLOCK_MONOTONIC) - clock, used = cpu_time() - cpu;
-	printf("%.1f %.1f\n", (double)passed / (double)rounds, (double)used / (double)rounds);
+	(by_median ? print_median : print_average)(act, &work, rounds);
 	return 0;
 }

@@ -89,12 +89,13 @@ class Works:
         return self.scene.time(wrapper, 100, 10000, "stat", *self.files_at(8))
 
     def fork(self, wrapper: Command) -> float:
-        return self.scene.time(wrapper, 50, 500, "fork")
+        return self.scene.time_median(wrapper, 500, "fork")
 
     def connect(self, wrapper: Command) -> float:
         with running(*self.scene.in_remote, sys.executable, "-c", LISTENER) as pid:
             wait_until(lambda: is_listening(pid, CONNECT_PORT), "the listener")
-            return self.scene.time(wrapper, 50, CONNECTIONS, "connect", REMOTE, str(CONNECT_PORT))
+            return self.scene.time_median(wrapper, CONNECTIONS, "connect", REMOTE,
+                                          str(CONNECT_PORT))
 
     def git_status(self, wrapper: Command) -> float:
         return self.scene.time(wrapper, 1, 2, "run", "git", "-C", self.repository, "status", "-s")
