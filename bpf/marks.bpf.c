@@ -31,6 +31,8 @@ __noinline int mark_add(const struct mark_key *given, __u64 generation, __u32 ha
 	if (tally->owned >= LIMIT_OWNED_OBJECTS ||
 	    bpf_map_update_elem(&marks, &key, &mark, BPF_NOEXIST))
 		return -ENOSPC;
+	if (!tally->owned)
+		tally->first_mark = key;
 	__sync_fetch_and_add(&tally->owned, 1);
 	return 0;
 }

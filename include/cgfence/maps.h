@@ -39,25 +39,6 @@ struct settings {
 };
 _Static_assert(sizeof(struct settings) == 32, "no padding");
 
-#define REPEAT_SLOTS 32
-#define KIND_SLOTS 16
-
-/* A sandbox's counters. The daemon maps them into its memory; both sides change them atomically. */
-struct tally {
-	__u32 handle;
-	__u32 owned;  /* its entries in `marks` */
-	__u32 parent; /* the handle of the sandbox that it is nested in, or 0 */
-	__u32 unused;
-	__u64 refused;    /* everything it was ever refused */
-	__u64 lost;       /* refusals without a record, not yet logged */
-	__u64 queued;     /* bytes of its records in the ring buffer */
-	__u64 busy_until; /* its rate limit: each record moves this time forward */
-	/* A recent denial's signature in the high half, how often it recurred in the low half. */
-	__u64 repeats[REPEAT_SLOTS];
-	__u32 kinds[KIND_SLOTS];
-};
-_Static_assert(sizeof(struct tally) == 48 + 8 * REPEAT_SLOTS + 4 * KIND_SLOTS, "no padding");
-
 enum mark_kind {
 	MARK_INODE = 1,
 	MARK_FILESYSTEM,
@@ -78,6 +59,26 @@ struct mark {
 	__u32 handle;
 	__u32 unused;
 };
+
+#define REPEAT_SLOTS 32
+#define KIND_SLOTS 16
+
+/* A sandbox's counters. The daemon maps them into its memory; both sides change them atomically. */
+struct tally {
+	__u32 handle;
+	__u32 owned;  /* its entries in `marks` */
+	__u32 parent; /* the handle of the sandbox that it is nested in, or 0 */
+	__u32 unused;
+	__u64 refused;    /* everything it was ever refused */
+	__u64 lost;       /* refusals without a record, not yet logged */
+	__u64 queued;     /* bytes of its records in the ring buffer */
+	__u64 busy_until; /* its rate limit: each record moves this time forward */
+	/* A recent denial's signature in the high half, how often it recurred in the low half. */
+	__u64 repeats[REPEAT_SLOTS];
+	__u32 kinds[KIND_SLOTS];
+	struct mark_key first_mark; /* a hint: it may be gone, or another's by now */
+};
+_Static_assert(sizeof(struct tally) == 64 + 8 * REPEAT_SLOTS + 4 * KIND_SLOTS, "no padding");
 
 /* The `stamps` of the daemon's listening sockets. A connection from inside bears its handle. */
 #define STAMP_CONTROL 0x80000001U

@@ -88,7 +88,6 @@ static int handle_status(struct exchange *exchange)
 static int handle_start(struct exchange *exchange)
 {
 	const struct connection *connection = exchange->connection;
-	const json_int_t seq = exchange->daemon->log.seq;
 	struct sandbox *sandbox, *inside = sandbox_by_handle(exchange->daemon, connection->inside);
 
 	if (connection->inside && !inside)
@@ -105,7 +104,7 @@ static int handle_start(struct exchange *exchange)
 	if (authority)
 		json_object_set_new(exchange->reply, "authority", json_string(authority));
 	exchange->reply_fd = openat(sandbox->cgroup, "cgroup.kill", O_WRONLY | O_CLOEXEC);
-	json_object_set_new(exchange->reply, "seq", json_integer(seq));
+	json_object_set_new(exchange->reply, "seq", json_integer(exchange->daemon->log.seq));
 	return json_object_set_new(exchange->reply, "sandbox", sandbox_describe(sandbox));
 }
 

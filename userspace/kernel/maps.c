@@ -77,8 +77,14 @@ static void drop_marks(const struct kernel *kernel, uint32_t handle)
 void kernel_release(const struct kernel *kernel, uint32_t handle)
 {
 	const uint32_t slot = SLOT_OF(handle);
+	const struct tally *tally = kernel_tally(kernel, handle);
+	struct mark only;
 
-	if (kernel_tally(kernel, handle)->owned)
+	/* Most sandboxes own their keyring and nothing else, and the map is slow to search. */
+	if (tally->owned == 1 && !bpf_map_lookup_elem(kernel->marks, &tally->first_mark, &only) &&
+	    only.handle == handle)
+		pass_on(kernel, &tally->first_mark, only);
+	else if (tally->owned)
 		drop_marks(kernel, handle);
 	bpf_map_delete_elem(kernel->tables, &slot);
 }

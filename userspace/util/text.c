@@ -122,9 +122,10 @@ bool text_equal(const char *a, const char *b)
 
 const char *text_after(const char *text, const char *prefix)
 {
-	const size_t length = strlen(prefix);
-
-	return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+	for (; *prefix; prefix++, text++)
+		if (*text != *prefix)
+			return NULL;
+	return text;
 }
 
 const char *path_beneath(const char *path, const char *folder)
