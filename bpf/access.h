@@ -56,13 +56,19 @@ static __always_inline struct access change_of(__u32 op, __u32 type)
 	};
 }
 
+static __always_inline int conclude(struct search *search, struct dentry *dentry,
+				    const struct access *access)
+{
+	if (!finding_verdict(&search->finding, access))
+		return 0;
+	return hook_result(appeal(search, access, address_of(dentry), 0));
+}
+
 static __always_inline int decide(struct locating *locating, __u32 handle, struct dentry *dentry,
 				  const struct access *access)
 {
 	locate(locating, handle, dentry, rights_wanted(access->need));
-	if (!finding_verdict(&locating->search.finding, access))
-		return 0;
-	return hook_result(appeal(&locating->search, access, address_of(dentry), 0));
+	return conclude(&locating->search, dentry, access);
 }
 
 /* The whole of a hook about a file that exists. */
@@ -73,7 +79,14 @@ static __always_inline int guard(struct dentry *dentry, __u32 op, __u32 need, __
 
 	if (!handle)
 		return 0;
-	const struct access access = { need, op,
-				       flags | (type_of(dentry) == S_IFDIR ? ACCESS_FOLDER : 0) };
-	return decide(&locating, handle, dentry, &access);
+	struct access access = { need, op, flags };
+	const struct finding *finding = &locating.search.finding;
+
+	locate(&locating, handle, dentry, rights_wanted(need));
+	/* Only if it matters is the inode read to see whether it is a folder. */
+	if (finding->cursor.as_file == finding->cursor.as_folder &&
+	    !finding_verdict(finding, &access))
+		return 0;
+	access.flags |= type_of(dentry) == S_IFDIR ? ACCESS_FOLDER : 0;
+	return conclude(&locating.search, dentry, &access);
 }

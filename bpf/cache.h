@@ -5,6 +5,7 @@
 #include "folders.h"
 
 #define QUICK_DEPTH 24
+#define QUICK_ANNEXES 4
 /* A rename in progress on another CPU is waited out by trying again. */
 #define LOCATE_ATTEMPTS (1 << 20)
 #define WALK_ATTEMPTS 256
@@ -114,15 +115,46 @@ static long attempt_locating(__u32 index, void *context)
 	return locating->found || locating->walks >= WALK_ATTEMPTS ? 1 : 0;
 }
 
+static __always_inline bool recall(struct search *search, __u64 print, __u32 page,
+				   const struct settings *shared)
+{
+	const __u64 key = mix(print, search->serial + page);
+	const volatile struct cache_entry *entry = cache_slot(key, shared);
+
+	return entry && cache_read(entry, key, &search->finding);
+}
+
+/* Whether no annex restricts anything that is wanted, in the folder or beneath it. */
+static __always_inline bool annexes_are_idle(struct search *search, __u64 print,
+					     const struct table_header *header,
+					     const struct settings *shared)
+{
+	const struct finding *annex = &search->finding;
+
+	if (header->hard_page || search->wanted == RIGHT_ALL)
+		return false;
+#pragma nounroll
+	for (__u32 number = 0; number < QUICK_ANNEXES; number++) {
+		if (!recall(search, print, header->annex_pages[number], shared) ||
+		    ((annex->cursor.as_folder | annex->cursor.varies | annex->doubt) &
+		     search->wanted & ANNEX_RIGHTS))
+			return false;
+		if (number + 1 == header->annex_count)
+			return true;
+	}
+	return false;
+}
+
 /* A fingerprint taken during a rename equals none that was stored, so it needs no check. */
-static __always_inline bool recall_folder(struct search *search, const struct dentry *folder)
+static __always_inline bool recall_folder(struct search *search, const struct dentry *folder,
+					  const struct table_header *header)
 {
 	const struct settings *shared = get_settings();
 
 	if (!shared)
 		return false;
 	__u64 print = print_folder(folder, shared);
-#pragma nounroll
+#pragma unroll
 	for (int depth = 0; depth < QUICK_DEPTH; depth++) {
 		print = print_name(print, folder, sequence_of(folder));
 		const struct dentry *parent = folder->d_parent;
@@ -132,15 +164,31 @@ static __always_inline bool recall_folder(struct search *search, const struct de
 			return false;
 		folder = parent;
 	}
-	const __u64 key = mix(print, search->serial);
-	const volatile struct cache_entry *entry = cache_slot(key, shared);
+	search->serial = header->serial;
+	return (!header->annex_count || annexes_are_idle(search, print, header, shared)) &&
+	       recall(search, print, 0, shared);
+}
 
-	return entry && cache_read(entry, key, &search->finding);
+/* Whether the name's first byte shows that it has its folder's rights. For most names it does. */
+static __always_inline bool has_plain_name(const struct dentry *leaf, const struct cursor *folder)
+{
+	const unsigned char *name = leaf->d_name.name;
+	__u8 initial;
+
+	/* A short name lies in the dentry, where it can be read without a call. */
+	if (bpf_core_field_exists(leaf->d_iname) && name == leaf->d_iname) {
+		__u32 byte = leaf->d_iname[0];
+
+		/* The verifier lets no one instruction load from both a dentry and the stack. */
+		barrier_var(byte);
+		return folder->plain_initials & INITIAL_BIT(byte);
+	}
+	return !copy_name(&initial, 1, name) && (folder->plain_initials & INITIAL_BIT(initial));
 }
 
 /*
- * The usual case in one pass: a cached folder, no annex and no rename. Inlined, its variables would
- * stay on the stack beneath the walk, which needs nearly all of it.
+ * The usual case in one pass: a cached folder, no annex that matters and no rename. Inlined, its
+ * variables would stay on the stack beneath the walk, which needs nearly all of it.
  */
 static __noinline __attribute__((unused)) bool locate_quickly(struct search *search,
 							      const struct dentry *leaf)
@@ -151,23 +199,21 @@ static __noinline __attribute__((unused)) bool locate_quickly(struct search *sea
 	struct table table;
 
 	if ((sequence & 1) || folder == leaf || !open_table(search->handle, &table) ||
-	    table.header->annex_count)
-		return false;
-	search->serial = table.header->serial;
-	if (!recall_folder(search, folder))
+	    !recall_folder(search, folder, table.header))
 		return false;
 	finding->shared = 0;
-	if (!(finding->cursor.varies & search->wanted)) {
-		finding->cursor.as_file = finding->cursor.as_folder;
-		return sequence_of(leaf) == sequence;
+	if (finding->cursor.varies & search->wanted) {
+		if (finding->opaque || (finding->cursor.as_folder & RIGHT_SHARED) ||
+		    (INODE_FIELD(folder, i_flags) & S_CASEFOLD))
+			return false;
+		/* A move compares the states beneath, too. */
+		if (search->wanted == RIGHT_ALL || !has_plain_name(leaf, &finding->cursor))
+			return !step_to(search, (address_t)leaf->d_name.name, leaf->d_name.len,
+					0) &&
+			       sequence_of(leaf) == sequence;
 	}
-	if (finding->opaque || (finding->cursor.as_folder & RIGHT_SHARED) ||
-	    (INODE_FIELD(folder, i_flags) & S_CASEFOLD))
-		return false;
-	const char *name = (const char *)leaf->d_name.name;
-	return (match_initial(&table, &finding->cursor, name) ||
-		step_to(search, (address_t)name, leaf->d_name.len, 0) == 0) &&
-	       sequence_of(leaf) == sequence;
+	finding->cursor.as_file = finding->cursor.as_folder;
+	return sequence_of(leaf) == sequence;
 }
 
 /* Leaves the dentry's finding in locating->search. */
@@ -175,8 +221,10 @@ static __always_inline void locate(struct locating *locating, __u32 handle, stru
 				   __u32 wanted)
 {
 	locating->search = (struct search){ .handle = handle, .wanted = wanted };
-	if (locate_quickly(&locating->search, dentry))
+	if (locate_quickly(&locating->search, dentry)) {
+		locating->search.finding.cursor.annexes = 0;
 		return;
+	}
 	*locating = (struct locating){
 		.search = { .handle = handle, .wanted = wanted, .annexes.count = opaque(0) },
 		.leaf = dentry,
@@ -184,6 +232,7 @@ static __always_inline void locate(struct locating *locating, __u32 handle, stru
 		.walks = opaque(0),
 	};
 	repeat(LOCATE_ATTEMPTS, attempt_locating, locating);
+	locating->search.finding.cursor.annexes = locating->search.annexes.hash;
 	if (!locating->found)
 		doubt_everything(&locating->search.finding, CAUSE_UNSTABLE);
 }

@@ -67,11 +67,19 @@ __noinline int report_on_the_way(__u32 handle, const struct endpoint *to, __u32 
 	return refuse(&report, -EACCES);
 }
 
+/* A TCP socket can be read without a call for each step. */
+static __always_inline __u32 sandbox_of_call(const struct bpf_sock_addr *call)
+{
+	const struct sock *tcp = (const struct sock *)bpf_skc_to_tcp_sock(call->sk);
+	const int handle = tcp ? ask_roster(tcp->sk_cgrp_data.cgroup->kn->id) : 0;
+
+	return handle > 0 ? handle : sandbox_of_socket(address_of(call->sk));
+}
+
 static __always_inline int judge_aim(struct bpf_sock_addr *call, struct endpoint *to, __u32 op)
 {
 	const struct endpoint anywhere = { 0 };
-	const address_t own = address_of(call->sk);
-	const __u32 handle = sandbox_of_socket(own);
+	const __u32 handle = sandbox_of_call(call);
 	const bool is_tcp = call->protocol == IPPROTO_TCP;
 	const bool is_loopback = endpoint_is_loopback(to);
 
@@ -87,7 +95,7 @@ static __always_inline int judge_aim(struct bpf_sock_addr *call, struct endpoint
 	const int verdict = listed_verdict(handle, to);
 	if (verdict == PORT_ALLOW && to->port != PORT_DNS)
 		return 0;
-	const __u32 door = door_port(handle, own, door_for(call->protocol, to));
+	const __u32 door = door_port(handle, address_of(call->sk), door_for(call->protocol, to));
 	if (door && to->port == PORT_DNS)
 		return lead_to_door(call, handle, door, to);
 	if (verdict == PORT_ALLOW)

@@ -37,9 +37,7 @@ int BPF_PROG(guard_open, struct file *file)
 	if (finding->shared && (file->f_flags & O_UNNAMED) &&
 	    mark_inode(address_of(file->f_inode), handle) == 0)
 		finding->forced |= RIGHT_READ | RIGHT_WRITE;
-	if (!finding_verdict(finding, &access))
-		return 0;
-	return hook_result(appeal(&locating.search, &access, address_of(file->f_path.dentry), 0));
+	return conclude(&locating.search, file->f_path.dentry, &access);
 }
 
 __noinline int exec_need(__u32 handle)

@@ -116,23 +116,6 @@ MATCH_INLINE int match_name(const struct table *table, struct cursor *cursor, co
 	return 0;
 }
 
-/* Does as match_name(), and returns true, if the first byte decides. For most names it does. */
-MATCH_INLINE int match_initial(const struct table *table, struct cursor *cursor, const char *name)
-{
-	struct name_match match = { .table = *table,
-				    .state = cursor->state,
-				    .branch = cursor->branch };
-	__u8 initial;
-
-	if (copy_name(&initial, 1, name) || !match_next(&match, initial) || match.failed)
-		return 0;
-	const struct cursor *next = table_words(table, row_of(&match), WORDS_OF(struct cursor));
-	if (!next)
-		return 0;
-	*cursor = *next;
-	return 1;
-}
-
 /* The rights that can change the answer for `need`. */
 MATCH_INLINE __u32 rights_wanted(__u32 need)
 {
@@ -254,7 +237,7 @@ MATCH_STEP long halve_spans(__u32 index __attribute__((unused)), void *context)
 	} else {
 		search->count = half;
 	}
-	return 0;
+	return search->count == 1 ? 1 : 0;
 }
 
 MATCH_INLINE const struct table_span *find_span(struct span_search *search,

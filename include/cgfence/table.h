@@ -39,11 +39,18 @@ struct cursor {
 	__u16 state;
 	__u16 as_folder; /* this path's rights */
 	__u16 as_file;
-	__u16 varies;  /* the rights that differ from as_folder somewhere beneath */
-	__u32 branch;  /* 0 once off the trie */
-	__u32 annexes; /* 0 in a table; in a result, a hash of the annexes' states and branches */
+	__u16 varies; /* the rights that differ from as_folder somewhere beneath */
+	__u32 branch; /* 0 once off the trie */
+	union {
+		/* In a table: an entry whose INITIAL_BIT() is set has the rights in as_folder. */
+		__u32 plain_initials;
+		__u32 annexes; /* in a result: a hash of the annexes' states and branches */
+	};
 };
 _Static_assert(sizeof(struct cursor) == 16, "a record's size is its alignment");
+
+/* Of a name's first byte. The dot, which starts most rules' names, shares it with no letter. */
+#define INITIAL_BIT(byte) ((byte) == '.' ? 1U : 1U << ((byte) % 32))
 
 /*
  * An automaton row is the cursor for a name that ends in this state, then one 16-bit next state

@@ -125,6 +125,22 @@ static void compare(const struct trial *trial, const struct words *table, const 
 	abort();
 }
 
+/* The kernel gives a name with a plain initial its folder's rights, without matching it. */
+static void check_initials(const struct words *words, const char *path)
+{
+	const struct table table = table_open(words);
+	struct cursor cursor = find_filesystem(&table, 1)->root;
+
+	for (const char *name = path + 1; name[-1] && *name; name += strcspn(name, "/") + 1) {
+		const struct cursor folder = cursor;
+
+		require(match_name(&table, &cursor, name, (uint32_t)strcspn(name, "/")) == 0);
+		require(!(folder.plain_initials & INITIAL_BIT((uint8_t)*name)) ||
+			(cursor.as_folder == folder.as_folder &&
+			 cursor.as_file == folder.as_folder));
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *text = xstrndup((const char *)data, size);
@@ -140,8 +156,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require(result == 0 || result == -E2BIG);
 	FOR_EACH(path, &trial.questions)
 		for (char *slash; result == 0 && (slash = strrchr(*path, '/')); *slash = '\0')
-			if (names_fit(*path))
+			if (names_fit(*path)) {
 				compare(&trial, &table, *path);
+				check_initials(&table, *path);
+			}
 	policy_done(&trial.policy);
 	mounts_done(&trial.mounts);
 	strlist_done(&trial.questions);

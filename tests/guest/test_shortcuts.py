@@ -37,3 +37,33 @@ def test_cached_verdicts_hold_at_every_depth(box, workspace):
         for name, verdict in (("file", OK), (".envoy", OK), (".env", "EACCES")):
             file = make_file(folder / name)
             assert box.read(file) == box.read(file) == verdict
+
+
+def test_a_first_byte_speaks_only_for_names_that_no_rule_starts_with(sandbox, workspace):
+    long = "-" * 60
+    box = sandbox(policy={"files": {"deny": ["**/key*", "src/lock", "any/*.pem", "**/\u00e9*"]}})
+    for name, verdict in {
+            "src/key": "EACCES", f"src/key{long}": "EACCES", "src/Key": OK, "src/lock": "EACCES",
+            "src/loch": OK, "src/plain": OK, f"src/plain{long}": OK, "any/plain.pem": "EACCES",
+            "any/plain": OK, "src/\u00e9t\u00e9": "EACCES", "src/\u00e8": OK}.items():
+        file = make_file(workspace / name)
+        assert box.read(file) == box.read(file) == verdict, name
+    (workspace / "src/plain").rename(workspace / "src/keyed")
+    assert box.read("src/keyed") == "EACCES"
+
+
+def test_annexes_are_passed_over_only_where_they_restrict_nothing(sandbox, workspace):
+    """So many patterns do not fit in one automaton with those of `base`."""
+    rules = {kind: [f"{kind}{number}/*.key{number}" for number in range(25)]
+             for kind in ("deny", "hide", "protect")}
+    box = sandbox(policy={"files": rules})
+    for name, read, write in [
+            ("deny7/a.key7", "EACCES", "EACCES"), ("deny8/a.key8/in/b", "EACCES", "EACCES"),
+            ("hide7/a.key7", "ENOENT", "ENOENT"), ("protect7/a.key7", OK, "EACCES"),
+            ("deny7/a.key8", OK, OK), ("src/a.key7", OK, OK), ("src/.env", "EACCES", "EACCES")]:
+        file = make_file(workspace / name)
+        assert [(box.read(file), box.write(file)) for _ in range(2)] == [(read, write)] * 2, name
+    make_file(workspace / "src/inner/a.key7")
+    assert box.read("src/inner/a.key7") == OK
+    assert box.attempt("rename", "src/inner", "deny9") == "EXDEV"
+    assert box.attempt("rename", "src/inner", "deny7/inner") == OK

@@ -12,10 +12,24 @@
 /* Past this many states, splitting the rules gives a smaller table than going on. */
 #define SPLIT_AT_STATES 8192
 
-static bool may_go_to_annex(const struct path_rule *rule)
+typedef bool rule_choice_t(const struct policy *policy, const struct path_rule *rule);
+
+static bool is_restricting_pattern(const struct policy *policy, const struct path_rule *rule)
 {
+	(void)policy;
 	return (rule->kind == RULE_PROTECT || rule->kind == RULE_DENY || rule->kind == RULE_HIDE) &&
 	       path_rule_is_pattern(rule);
+}
+
+/* One that does not reach every folder of the workspace. */
+static bool is_local_pattern(const struct policy *policy, const struct path_rule *rule)
+{
+	const char *everywhere = strstr(rule->pattern, "/**");
+	AUTO_FREE char *top =
+		everywhere ? xstrndup(rule->pattern, (size_t)(everywhere - rule->pattern)) : NULL;
+
+	return is_restricting_pattern(policy, rule) &&
+	       !(top && (!*top || (policy->workspace && path_beneath(policy->workspace, top))));
 }
 
 /* Halves the rules until each part fits. `rules` only borrows them. */
@@ -48,7 +62,8 @@ static int write_annexes(struct path_writer *writer, const struct policy *rules,
 
 /* Any layer's restriction holds, so those of all layers can share the annexes. */
 static int write_split(struct path_writer *writer, const struct layers *layers,
-		       struct table_header *header, struct table_header *stage)
+		       rule_choice_t *moves, size_t state_limit, struct table_header *header,
+		       struct table_header *stage)
 {
 	struct policy kept[LAYERS_MAX] = { 0 }, moved = { 0 };
 	struct layers rest = { .count = layers->count };
@@ -58,10 +73,17 @@ static int write_split(struct path_writer *writer, const struct layers *layers,
 		kept[i].unlisted = layers->items[i]->unlisted;
 		rest.items[i] = &kept[i];
 		FOR_EACH(rule, &layers->items[i]->paths)
-			ARRAY_PUSH(may_go_to_annex(rule) ? &moved.paths : &kept[i].paths, *rule);
+			ARRAY_PUSH(moves(layers->items[i], rule) ? &moved.paths : &kept[i].paths,
+				   *rule);
 	}
-	const int result = paths_write(writer, &rest, LIMIT_PATTERN_STATES, header)
+	const size_t words = writer->table->count;
+	const uint32_t annexes = stage->annex_count;
+	const int result = paths_write(writer, &rest, state_limit, header)
 				   ?: write_annexes(writer, &moved, stage);
+	if (result < 0) {
+		writer->table->count = words;
+		stage->annex_count = annexes;
+	}
 	for (size_t i = 0; i < layers->count; i++)
 		free(kept[i].paths.items);
 	free(moved.paths.items);
@@ -73,8 +95,13 @@ static int write_rules(struct path_writer *writer, const struct layers *layers,
 {
 	int result = paths_write(writer, layers, SPLIT_AT_STATES, header);
 
+	/* An annex costs next to nothing in the folders that none of its patterns reaches. */
 	if (result == -ERANGE)
-		result = write_split(writer, layers, header, stage);
+		result = write_split(writer, layers, is_local_pattern, SPLIT_AT_STATES, header,
+				     stage);
+	if (result == -ERANGE)
+		result = write_split(writer, layers, is_restricting_pattern, LIMIT_PATTERN_STATES,
+				     header, stage);
 	return result ?: spans_write(layers, writer->table, header);
 }
 

@@ -84,6 +84,44 @@ static bool spread_outlooks(struct rows *rows, const struct words *starts,
 	return changed;
 }
 
+static bool is_settled(const struct rows *rows, uint32_t number, const struct words *starts,
+		       const struct words *classes)
+{
+	const uint32_t state = rows->sample.items[number];
+	const uint32_t *row = row_of(rows->dfa, state);
+
+	FOR_EACH_EXCEPTION(column, state)
+		if (rows->minimal.items[row[*column]] != number)
+			return false;
+	return rows->minimal.items[row[0]] == number;
+}
+
+static void find_shortcuts(struct rows *rows, const struct words *starts,
+			   const struct words *classes)
+{
+	const struct dfa *dfa = rows->dfa;
+	uint32_t initials_of_class[256] = { 0 };
+
+	for (unsigned int byte = 0; byte < 256; byte++)
+		initials_of_class[dfa->byte_class[byte]] |= INITIAL_BIT(byte);
+	rows->settled = xcalloc(rows->sample.count, sizeof(*rows->settled));
+	rows->plain_names = xcalloc(rows->sample.count, sizeof(*rows->plain_names));
+	for (uint32_t number = 0; number < rows->sample.count; number++)
+		rows->settled[number] = is_settled(rows, number, starts, classes);
+	for (uint32_t number = 0; number < rows->sample.count; number++) {
+		const uint32_t state = rows->sample.items[number];
+		const uint32_t *row = row_of(dfa, state);
+		const uint32_t usual = rows->minimal.items[row[0]];
+		struct plain_names *plain = &rows->plain_names[number];
+
+		*plain = (struct plain_names){ rows->settled[usual] ? UINT32_MAX : 0,
+					       dfa->states.items[row[0]].rights };
+		FOR_EACH_EXCEPTION(column, state)
+			if (rows->minimal.items[row[*column]] != usual)
+				plain->initials &= ~initials_of_class[*column];
+	}
+}
+
 void rows_minimise(struct rows *rows, struct dfa *dfa)
 {
 	AUTO_WORDS struct words starts = { 0 };
@@ -109,29 +147,24 @@ void rows_minimise(struct rows *rows, struct dfa *dfa)
 	}
 	while (dfa_spend(dfa, round) && spread_outlooks(rows, &starts, &classes))
 		continue;
+	find_shortcuts(rows, &starts, &classes);
 }
 
 struct cursor rows_cursor(const struct rows *rows, struct dfa_state at)
 {
 	const uint32_t state = rows->minimal.items[at.after_end];
 	const struct outlook outlook = rows->outlooks[state];
+	const struct plain_names plain = rows->plain_names[state];
+	const bool inherited = plain.rights.as_folder == at.rights.as_folder &&
+			       plain.rights.as_file == at.rights.as_folder;
 
 	return (struct cursor){
 		.state = (uint16_t)state,
 		.as_folder = at.rights.as_folder,
 		.as_file = at.rights.as_file,
 		.varies = (outlook.may ^ outlook.must) | (outlook.may ^ at.rights.as_folder),
+		.plain_initials = inherited ? plain.initials : 0,
 	};
-}
-
-static bool is_settled(const struct rows *rows, uint32_t number)
-{
-	const uint32_t *row = row_of(rows->dfa, rows->sample.items[number]);
-
-	for (uint32_t column = 0; column < rows->dfa->class_count; column++)
-		if (rows->minimal.items[row[column]] != number)
-			return false;
-	return true;
 }
 
 void rows_write(const struct rows *rows, struct words *table, struct table_header *header)
@@ -141,7 +174,7 @@ void rows_write(const struct rows *rows, struct words *table, struct table_heade
 	AUTO_WORDS struct words entries = { 0 };
 
 	for (uint32_t number = 0; number < rows->sample.count; number++)
-		words_push(&entries, number | (is_settled(rows, number) ? STATE_SETTLED : 0));
+		words_push(&entries, number | (rows->settled[number] ? STATE_SETTLED : 0));
 	memcpy(header->byte_class, dfa->byte_class, sizeof(header->byte_class));
 	header->row_words =
 		alignment + (dfa->class_count + 2 * alignment - 1) / (2 * alignment) * alignment;
@@ -164,4 +197,6 @@ void rows_done(struct rows *rows)
 	words_done(&rows->minimal);
 	words_done(&rows->sample);
 	free(rows->outlooks);
+	free(rows->plain_names);
+	free(rows->settled);
 }

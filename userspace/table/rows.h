@@ -8,11 +8,19 @@ struct outlook {
 	uint16_t may, must;
 };
 
+/* The names that a state decides by their first byte, all alike. */
+struct plain_names {
+	uint32_t initials;
+	struct rights rights;
+};
+
 struct rows {
 	const struct dfa *dfa;
 	struct words minimal; /* for each of the automaton's states */
 	struct words sample;  /* for each minimal state, one that it stands for */
 	struct outlook *outlooks;
+	struct plain_names *plain_names;
+	bool *settled;
 };
 
 #define AUTO_ROWS AUTO(rows_done)

@@ -96,6 +96,7 @@ struct cursor trie_add(struct trie *trie, struct place *place)
 			continue;
 		cursor.varies |= own.varies | (own.as_folder ^ cursor.as_folder) |
 				 (own.as_file ^ cursor.as_folder);
+		cursor.plain_initials &= ~INITIAL_BIT((uint8_t)child->name[0]);
 		entries[count++] = (struct entry){ child->name, child->length,
 						   intern(&trie->cursors, &own, sizeof(own)) + 1 };
 	}

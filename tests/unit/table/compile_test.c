@@ -247,6 +247,26 @@ TEST(restrictions_that_multiply_each_other_are_split_into_annexes)
 	assert_false(may_move_folder("/w/t0", "/w/t59"));
 }
 
+TEST(patterns_that_reach_the_whole_workspace_are_the_last_to_be_split_off)
+{
+	policies[0].workspace = xstrdup("/w");
+	add(RULE_WRITE, "/w");
+	for (int i = 0; i < 200; i++) {
+		AUTO_FREE char *local = xasprintf("/w/part%d/*.key%d", i, i);
+		AUTO_FREE char *broad = xasprintf("/w/**/.%x", i % 20 * 2654435761U);
+
+		add(RULE_DENY, local);
+		add(RULE_DENY, broad);
+	}
+	compile(ROOT, 1);
+	assert_int_equal(rights("/w/part7/a.key7"), WRITABLE | RIGHT_DENY);
+	assert_int_equal(rights("/w/part8/a.key7"), WRITABLE);
+	assert_int_equal(table_header(&table)->annex_count, 1);
+	table_header(&table)->annex_count = 0;
+	assert_int_equal(rights("/w/part7/a.key7"), WRITABLE);
+	assert_int_equal(rights("/w/part7/.9e3779b1"), RIGHT_DENY);
+}
+
 TEST(patterns_that_blow_up_are_refused)
 {
 	add(RULE_DENY, "/w/*a????????????????????????");
@@ -290,6 +310,7 @@ int main(void)
 		CASE(addresses_nest_and_ipv6_ranges_leave_ipv4_out),
 		CASE(the_stated_numbers_of_rules_and_patterns_fit),
 		CASE(restrictions_that_multiply_each_other_are_split_into_annexes),
+		CASE(patterns_that_reach_the_whole_workspace_are_the_last_to_be_split_off),
 		CASE(patterns_that_blow_up_are_refused),
 		CASE(a_path_past_the_depth_limit_is_in_doubt),
 		CASE(a_damaged_mountinfo_is_refused),
