@@ -33,7 +33,7 @@ int BPF_PROG(guard_capability, const struct cred *holder, struct user_namespace 
 	if (!handle || address_of(holder) != address_of(bpf_get_current_task_btf()->real_cred))
 		return 0;
 	if (options & CAP_OPT_NOAUDIT)
-		return -EPERM;
+		return is_being_prepared(handle) ? 0 : -EPERM;
 	return forbid(handle, OP_PRIVILEGE, CAUSE_CAPABILITY, capability, -EPERM);
 }
 

@@ -55,6 +55,24 @@ __noinline int is_name_service(address_t address)
 		(IS_NAMED(dentry, "socket") && IS_NAMED(BPF_CORE_READ(dentry, d_parent), "nscd")));
 }
 
+/* The ways to ask systemd, or a user's manager, for a place in another cgroup. */
+__noinline int is_service_manager(address_t address)
+{
+	const struct dentry *dentry = AS(dentry, address);
+	const struct dentry *folder = BPF_CORE_READ(dentry, d_parent);
+
+	return IS_NAMED(dentry, "system_bus_socket") ||
+	       (IS_NAMED(dentry, "private") && IS_NAMED(folder, "systemd")) ||
+	       (IS_NAMED(dentry, "bus") && folder == BPF_CORE_READ(folder, d_parent));
+}
+
+__noinline int is_in_audit_mode(__u32 handle)
+{
+	struct table table;
+
+	return open_table(handle, &table) && table.header->audit == AUDIT_OWN;
+}
+
 static __always_inline int guard_peer(__u32 handle, struct sock *peer, __u32 op)
 {
 	const struct access access = { .need = RIGHT_SOCKET, .op = op };
@@ -67,10 +85,15 @@ static __always_inline int guard_peer(__u32 handle, struct sock *peer, __u32 op)
 		return -EACCES;
 	if (!address_of(bound->path.dentry))
 		return hook_result(judge_abstract(handle, op, address_of(bound->addr)));
-	if (!is_name_service(address_of(bound->path.dentry)))
-		return decide(&locating, handle, bound->path.dentry, &access);
 	locate(&locating, handle, bound->path.dentry, rights_wanted(access.need));
-	return finding_verdict(&locating.search.finding, &access) ? -EACCES : 0;
+	if (!finding_verdict(&locating.search.finding, &access))
+		return 0;
+	const address_t dentry = address_of(bound->path.dentry);
+	if (is_name_service(dentry))
+		return -EACCES;
+	if (is_service_manager(dentry) && is_in_audit_mode(handle))
+		return hook_result(refuse_path(handle, op, CAUSE_SERVICE_MANAGER, dentry, -EACCES));
+	return hook_result(appeal(&locating.search, &access, dentry, 0));
 }
 
 /* The daemon reads the stamp from its end, so it never has to trust a pid. */

@@ -62,6 +62,7 @@ enum cause {
 	CAUSE_PERF,
 	CAUSE_BORROWED_CREDENTIALS,
 	CAUSE_KEY_UPCALL,
+	CAUSE_SERVICE_MANAGER,
 };
 
 enum target_kind {

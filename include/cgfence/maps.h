@@ -66,13 +66,13 @@ struct mark {
 /* A sandbox's counters. The daemon maps them into its memory; both sides change them atomically. */
 struct tally {
 	__u32 handle;
-	__u32 owned;  /* its entries in `marks` */
-	__u32 parent; /* the handle of the sandbox that it is nested in, or 0 */
-	__u32 unused;
-	__u64 refused;    /* everything it was ever refused */
-	__u64 lost;       /* refusals without a record, not yet logged */
-	__u64 queued;     /* bytes of its records in the ring buffer */
-	__u64 busy_until; /* its rate limit: each record moves this time forward */
+	__u32 owned;         /* its entries in `marks` */
+	__u32 parent;        /* the handle of the sandbox that it is nested in, or 0 */
+	__u32 init_prepares; /* whether systemd may set a service's process up in it */
+	__u64 refused;       /* everything it was ever refused */
+	__u64 lost;          /* refusals without a record, not yet logged */
+	__u64 queued;        /* bytes of its records in the ring buffer */
+	__u64 busy_until;    /* its rate limit: each record moves this time forward */
 	/* A recent denial's signature in the high half, how often it recurred in the low half. */
 	__u64 repeats[REPEAT_SLOTS];
 	__u32 kinds[KIND_SLOTS];

@@ -111,6 +111,10 @@ _Static_assert(sizeof(struct table_span) == 32, "a record's size is its alignmen
  */
 #define TABLE_ANNEXES 32
 
+/* Who audits: only a ceiling on trial, or the sandbox's own policy. */
+#define AUDIT_TRIAL 1
+#define AUDIT_OWN 2
+
 /*
  * Where some layers only audit and others enforce, as a ceiling does, the latter are compiled once
  * more into a hard table, and audit mode lets through only what that allows. It is searched as an
@@ -122,7 +126,7 @@ struct table_header {
 	__u64 expires;   /* CLOCK_BOOTTIME in nanoseconds, or 0 */
 	__u32 next_page; /* of the next stage; after the last, 0, and nothing is allowed */
 	__u32 exec_need; /* what the `exec` rules ask of a program; 0 if there are none */
-	__u32 audit;
+	__u32 audit;     /* 0 if every layer enforces */
 	/* A user namespace, besides the first, whose overlay mounts were made outside the sandbox.
 	 */
 	__u32 mounter_namespace;

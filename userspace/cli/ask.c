@@ -35,8 +35,10 @@ static void explain_absence(bool inside, struct error *error)
 		error_set(error, "cgfenced is not running, and could not enforce here: %s",
 			  cause.text);
 	else
-		error_set(error, "cgfenced is not running. Start it as root (`sudo cgfenced`); "
-				 "`cgfence doctor` checks the machine.");
+		error_set(error,
+			  "cgfenced is not running. Start it as root (`%s`); "
+			  "`cgfence doctor` checks the machine.",
+			  host_start_command(""));
 }
 
 int ask_with(struct client *client, const json_t *request, int fd, int timeout_ms, json_t **ret,

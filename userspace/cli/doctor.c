@@ -93,9 +93,11 @@ static void examine_absence(struct findings *findings)
 	if (failure && (fit || !strstr(failure, cause.text)))
 		findings_add(findings, "last-start", FINDING_FAILED, "cgfenced could not start: %s",
 			     failure);
-	findings_add(findings, "daemon", FINDING_FAILED, "cgfenced is not running.")->fix = xstrdup(
-		fit && !failure ? "Start it as root: sudo cgfenced"
-				: "Put right what failed above, then start it: sudo cgfenced");
+	findings_add(findings, "daemon", FINDING_FAILED, "cgfenced is not running.")->fix =
+		xasprintf("%s: %s",
+			  fit && !failure ? "Start it as root"
+					  : "Put right what failed above, then start it",
+			  host_start_command(""));
 }
 
 static void examine_answer(const json_t *status, struct findings *findings)

@@ -16,9 +16,9 @@
 #include "daemon/process.h"
 #include "daemon/records.h"
 #include "daemon/rights.h"
+#include "daemon/scope.h"
 #include "daemon/tables.h"
 #include "kernel/cgroup.h"
-#include "util/random.h"
 #include "util/text.h"
 
 #define DEFAULT_NAME_BYTES 24
@@ -118,8 +118,6 @@ static int nest(struct sandbox *sandbox, struct sandbox *parent, struct error *e
 static int prepare(struct sandbox *sandbox, struct control_request *request, uid_t owner,
 		   struct error *error)
 {
-	snprintf(sandbox->id, sizeof(sandbox->id), "%0*llx", SANDBOX_ID_DIGITS,
-		 (unsigned long long)random_number() >> (64 - 4 * SANDBOX_ID_DIGITS));
 	time_format(NULL, sandbox->started);
 	const uint64_t expires = deadline_after(request->seconds);
 	if (expires != NEVER && (sandbox->expires == NEVER || expires < sandbox->expires))
@@ -203,8 +201,9 @@ static int check_child(int process, struct caller caller, struct error *error)
 	return 0;
 }
 
-/* Beneath the caller's own cgroup, so that it keeps the limits and the session that it had. */
-static int choose_cgroup(struct sandbox *sandbox, int process, int *ret_parent, struct error *error)
+/* In its scope, or else beneath the caller's own cgroup, whose limits it then keeps. */
+static int choose_cgroup(struct sandbox *sandbox, const struct scope *scope, int process,
+			 int *ret_parent, struct error *error)
 {
 	AUTO_FREE char *parent = cgroup_of_process(process);
 	AUTO_CLOSE int present = parent ? cgroup_open(&sandbox->daemon->host, parent) : -ENOENT;
@@ -215,23 +214,24 @@ static int choose_cgroup(struct sandbox *sandbox, int process, int *ret_parent, 
 			    strerror(-present));
 	if (kernel_member(&sandbox->daemon->kernel, cgroup_id(present)) != sandbox->parent_handle)
 		return fail(error, -EBUSY, "that process is in another sandbox than the caller");
-	budget_choose_parent(sandbox, parent);
+	const int result = scope_choose_parent(scope, sandbox, &parent, error);
+	if (result < 0)
+		return result;
 	*ret_parent = cgroup_open(&sandbox->daemon->host, parent);
 	sandbox->cgroup_path = xasprintf("%s/" SANDBOX_CGROUP_PREFIX "%s",
 					 text_equal(parent, "/") ? "" : parent, sandbox->id);
 	return 0;
 }
 
-static int move_child(struct sandbox *sandbox, int parent, int pidfd, struct error *error)
+static int move_child(struct sandbox *sandbox, const struct scope *scope, int parent, int pidfd,
+		      struct error *error)
 {
 	const char *name = strrchr(sandbox->cgroup_path, '/') + 1;
 
 	if (mkdirat(parent, name, 0755) < 0)
 		return fail(error, -EIO, "cannot make the cgroup %s: %s", sandbox->cgroup_path,
 			    strerror(errno));
-	int result = sandbox_open_cgroup(sandbox);
-	if (result == 0 && budget_apply(sandbox, error) < 0)
-		return -EOPNOTSUPP;
+	int result = sandbox_open_cgroup(sandbox) ?: scope_pass_filters(scope, sandbox);
 	if (result == 0)
 		result = pid_of_pidfd(pidfd) == sandbox->leader
 				 ? cgroup_enter(sandbox->cgroup, sandbox->leader)
@@ -264,10 +264,14 @@ int admit_child(struct daemon *daemon, struct control_request *request, struct c
 		return fail(error, -EINVAL, "the request came without a pidfd of a living process");
 	AUTO_CLOSE int process = process_open(sandbox->leader);
 	const struct words processes = { &(uint32_t){ (uint32_t)sandbox->leader }, 1, 1 };
-	const int result = check_child(process, caller, error) ?: nest(sandbox, caller.inside, error) ?: prepare(sandbox, request, caller.inside ? caller.inside->owner : caller.uid, error) ?:
-			   choose_cgroup(sandbox, process, &parent, error) ?: load_policy(sandbox, &processes, error) ?:
+	int result = check_child(process, caller, error)
+			     ?: scope_obtain(caller.connection, process, sandbox, error);
+	struct scope *scope = caller.connection->scope;
+
+	result = result ?: nest(sandbox, caller.inside, error) ?: prepare(sandbox, request, caller.inside ? caller.inside->owner : caller.uid, error) ?:
+			   choose_cgroup(sandbox, scope, process, &parent, error) ?: load_policy(sandbox, &processes, error) ?:
  names_admit(sandbox, request->secrets, error) ?:
-			   move_child(sandbox, parent, pidfd, error) ?: sandbox_confine(sandbox, error) ?:
+			   move_child(sandbox, scope, parent, pidfd, error) ?: scope_vacate(scope) ?: budget_apply(sandbox, error) ?: sandbox_confine(sandbox, error) ?:
 			   sandbox_watch(sandbox, pidfd, error);
 	return conclude(&sandbox, result, ret);
 }
@@ -303,6 +307,9 @@ int admit_cgroup(struct daemon *daemon, struct control_request *request, int cgr
 	AUTO_SANDBOX struct sandbox *sandbox = sandbox_new(daemon);
 	AUTO_WORDS struct words processes = { 0 };
 
+	/* A unit that restarts wants its name back at once. */
+	FOR_EACH_SANDBOX(earlier, daemon)
+		sandbox_end_if_gone(earlier);
 	sandbox->attached = true;
 	int result = check_attachable(sandbox, cgroup, error)
 			     ?: prepare(sandbox, request, request->owner, error);

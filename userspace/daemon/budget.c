@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "daemon/manager.h"
 #include "kernel/cgroup.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -27,6 +28,11 @@ static const struct controller controllers[] = {
 static uint64_t value_in(const struct limits *limits, const struct controller *controller)
 {
 	return *(const uint64_t *)((const char *)limits + controller->offset);
+}
+
+static uint64_t *value_place(struct limits *limits, const struct controller *controller)
+{
+	return (uint64_t *)((char *)limits + controller->offset);
 }
 
 /* 0 is no limit. */
@@ -80,8 +86,7 @@ void budget_choose_parent(struct sandbox *sandbox, char *parent)
 			return;
 		/* Leaving a cgroup must not shake off the limits that it had. */
 		FOR_EACH_CONTROLLER(controller) {
-			uint64_t *kept = (uint64_t *)((char *)&sandbox->inherited_limits +
-						      controller->offset);
+			uint64_t *kept = value_place(&sandbox->inherited_limits, controller);
 
 			*kept = tighter(*kept, read_limit(cgroup, controller));
 		}
@@ -134,10 +139,13 @@ static bool is_kept_by_ancestor(const struct sandbox *sandbox, const struct cont
 
 int budget_apply(struct sandbox *sandbox, struct error *error)
 {
+	struct limits applied = { 0 };
+
 	FOR_EACH_CONTROLLER(controller) {
 		const uint64_t value = tighter(limit_of(sandbox, controller),
 					       value_in(&sandbox->inherited_limits, controller));
 
+		*value_place(&applied, controller) = value;
 		if (sandbox->parent && value && !is_kept_by_ancestor(sandbox, controller, value))
 			return fail(error, -EOPNOTSUPP,
 				    "a nested sandbox shares its parent's limits, and cannot have "
@@ -156,5 +164,7 @@ int budget_apply(struct sandbox *sandbox, struct error *error)
 				    controller->key, sandbox->cgroup_path, strerror(-result),
 				    controller->name);
 	}
+	if (sandbox->attached)
+		manager_keep_limits(sandbox, &applied);
 	return 0;
 }

@@ -9,6 +9,7 @@
 #include "control/request.h"
 #include "daemon/errands.h"
 #include "daemon/process.h"
+#include "daemon/scope.h"
 
 #define READ_BYTES (1 << 16)
 #define FDS_PER_MESSAGE 253 /* the kernel's limit */
@@ -84,6 +85,7 @@ void connection_close(struct connection *connection)
 	json_decref(connection->ceilings);
 	wait_for_turn(connection, false);
 	charge(connection, 0);
+	scope_abandon(connection->scope);
 	account_leave(connection->account);
 	TAILQ_REMOVE(&connection->daemon->connections, connection, link);
 	sd_event_source_disable_unref(connection->io);

@@ -7,7 +7,7 @@
 enum phase {
 	PHASE_READING,
 	PHASE_ANSWERING,
-	PHASE_DEFERRED, /* its request is answered anew once the ceiling is ready */
+	PHASE_DEFERRED, /* its request is answered anew once the ceiling or the scope is ready */
 	PHASE_AWAITING, /* a sandbox's end, or a person's decision */
 	PHASE_REPLAYING,
 	PHASE_FOLLOWING,
@@ -39,7 +39,8 @@ struct connection {
 	struct errand *errand; /* that resolves `ceilings` */
 	json_t *ceilings;      /* for the sandbox that it asks for */
 
-	uint32_t awaited; /* the handle of the sandbox being stopped */
+	uint32_t awaited;    /* the handle of the sandbox being stopped */
+	struct scope *scope; /* that systemd was asked for */
 	struct plea plea;
 	struct event_filter filter;
 	struct replay replay;

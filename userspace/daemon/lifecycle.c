@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <sys/pidfd.h>
 #include <sys/stat.h>
+#include <systemd/sd-daemon.h>
 
 #include "daemon/denials.h"
 #include "daemon/names.h"
 #include "daemon/process.h"
 #include "daemon/records.h"
 #include "daemon/rights.h"
+#include "daemon/scope.h"
 #include "daemon/tables.h"
 #include "kernel/cgroup.h"
 #include "util/text.h"
@@ -32,6 +34,8 @@ int sandbox_open_cgroup(struct sandbox *sandbox)
 
 int sandbox_confine(struct sandbox *sandbox, struct error *error)
 {
+	kernel_tally(&sandbox->daemon->kernel, sandbox->handle)->init_prepares =
+		sandbox->attached && sd_booted() > 0;
 	const int result = kernel_confine(&sandbox->daemon->kernel, sandbox->cgroup,
 					  sandbox->handle, sandbox->parent_handle);
 
@@ -85,7 +89,7 @@ static void sandbox_end(struct sandbox *sandbox, const char *how)
 	sandbox_free(&sandbox);
 }
 
-/* The processes of a `run` go back to the cgroup that they came from. */
+/* The processes of a `run` go back to the cgroup that they came from, or stay in their scope. */
 int sandbox_detach(struct sandbox *sandbox, struct error *error)
 {
 	FOR_EACH_SANDBOX(child, sandbox->daemon)
@@ -93,6 +97,7 @@ int sandbox_detach(struct sandbox *sandbox, struct error *error)
 			return fail(error, -EBUSY,
 				    "sandbox %s runs inside it. Stop or detach that first",
 				    child->name);
+	scope_make_room(sandbox);
 	const int result = sandbox->attached ? 0 : cgroup_move_to_parent(sandbox->cgroup);
 	if (result < 0)
 		return fail(

@@ -14,6 +14,7 @@
 #include "daemon/names.h"
 #include "daemon/reload.h"
 #include "daemon/server.h"
+#include "daemon/service.h"
 #include "daemon/tables.h"
 #include "host/diagnose.h"
 #include "kernel/probe.h"
@@ -26,14 +27,15 @@
 #define FAILURE_FILE RUN_DIR "/failure"
 
 static const char usage[] =
-	"Usage: cgfenced [--check | --verifier-statistics | --version | --help]\n"
+	"Usage: cgfenced [--check | --verifier-statistics | --unload | --version | --help]\n"
 	"\n"
 	"Loads cgfence's programs into the kernel, serves the cgfence command and writes\n" LOG_DIR
 	"/events.jsonl. Runs as root, in the foreground. Sandboxes stay\n"
 	"confined while it is stopped; `cgfence unload` removes everything.\n"
 	"\n"
 	"  --check                 find out whether the kernel accepts the programs, and exit\n"
-	"  --verifier-statistics   the same, printing the verifier's work for each program\n";
+	"  --verifier-statistics   the same, printing the verifier's work for each program\n"
+	"  --unload                do as `cgfence unload` while no daemon runs\n";
 
 static int complain(const struct error *error)
 {
@@ -98,7 +100,7 @@ static int open_loop(struct daemon *daemon, struct error *error)
 static int start(struct daemon *daemon, struct error *error)
 {
 	TAILQ_INIT(&daemon->connections);
-	int result = host_check(error) ?: daemon_settings_read(SETTINGS_FILE, &daemon->settings, error) ?: open_loop(daemon, error) ?: kernel_open(&daemon->kernel, error) ?:
+	int result = host_check(error) ?: service_check_mounts(error) ?: daemon_settings_read(SETTINGS_FILE, &daemon->settings, error) ?: open_loop(daemon, error) ?: kernel_open(&daemon->kernel, error) ?:
 		     monitoring_start(daemon, error) ?: tables_start(daemon, error) ?:
 		     probe_prepare(&daemon->kernel, error) ?: prove_enforcement(daemon, error) ?: host_policy_prepare(daemon, error) ?: denials_start(daemon, error) ?:
 		     names_prepare(daemon, error);
@@ -107,7 +109,7 @@ static int start(struct daemon *daemon, struct error *error)
 		return result;
 	sandboxes_adopt(daemon);
 	kernel_retire_others(&daemon->kernel);
-	result = names_start(daemon, error) ?: host_policy_start(daemon, error) ?: server_start(daemon, error);
+	result = names_start(daemon, error) ?: host_policy_start(daemon, error) ?: server_start(daemon, error) ?: service_announce(daemon, error);
 	if (result == 0)
 		publish_health(daemon, NULL, true,
 			       "cgfenced " CGFENCE_VERSION
@@ -127,6 +129,7 @@ static int serve(void)
 	unlink(FAILURE_FILE);
 	if (start(&daemon, &error) < 0) {
 		file_replace(FAILURE_FILE, error.text, 0644);
+		service_report_failure(&error);
 		return complain(&error);
 	}
 	const int result = sd_event_loop(daemon.loop);
@@ -149,6 +152,10 @@ int main(int count, char **arguments)
 		return serve();
 	if (statistics || text_equal(option, "--check"))
 		return (require_root(&error) ?: kernel_try_load(statistics, &error)) < 0
+			       ? complain(&error)
+			       : EXIT_SUCCESS;
+	if (text_equal(option, "--unload"))
+		return (require_root(&error) ?: take_lock(&error) ?: kernel_unpin_if_unused(&error)) < 0
 			       ? complain(&error)
 			       : EXIT_SUCCESS;
 	if (text_equal(option, "--version"))

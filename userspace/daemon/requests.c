@@ -87,7 +87,7 @@ static int handle_status(struct exchange *exchange)
 
 static int handle_start(struct exchange *exchange)
 {
-	const struct connection *connection = exchange->connection;
+	struct connection *connection = exchange->connection;
 	struct sandbox *sandbox, *inside = sandbox_by_handle(exchange->daemon, connection->inside);
 
 	if (connection->inside && !inside)
@@ -95,7 +95,8 @@ static int handle_start(struct exchange *exchange)
 	const int result =
 		(inside ? 0 : ceilings_for_request(exchange, connection->uid))
 			?: admit_child(exchange->daemon, &exchange->request,
-				       (struct caller){ connection->uid, connection->pid, inside },
+				       (struct caller){ connection->uid, connection->pid, inside,
+							connection },
 				       connection->received_fd, &sandbox, &exchange->error);
 
 	if (result < 0)

@@ -1,8 +1,10 @@
 #include "daemon/sandbox.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "kernel/cgroup.h"
+#include "util/random.h"
 #include "util/text.h"
 
 /* Each may take an entry in the machine's map of filesystems, which one user must not fill. */
@@ -11,12 +13,19 @@
 #define TURN_NS NANOSECONDS
 #define TURNS_IN_A_BURST 120
 
+void sandbox_make_id(char ret[static SANDBOX_ID_DIGITS + 1])
+{
+	snprintf(ret, SANDBOX_ID_DIGITS + 1, "%0*llx", SANDBOX_ID_DIGITS,
+		 (unsigned long long)random_number() >> (64 - 4 * SANDBOX_ID_DIGITS));
+}
+
 struct sandbox *sandbox_new(struct daemon *daemon)
 {
 	struct sandbox *sandbox = xcalloc(1, sizeof(*sandbox));
 
 	sandbox->daemon = daemon;
 	sandbox->cgroup = -1;
+	sandbox_make_id(sandbox->id);
 	return sandbox;
 }
 

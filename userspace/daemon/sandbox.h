@@ -58,6 +58,7 @@ struct sandbox {
 
 #define AUTO_SANDBOX AUTO(sandbox_free)
 
+void sandbox_make_id(char ret[static SANDBOX_ID_DIGITS + 1]);
 struct sandbox *sandbox_new(struct daemon *daemon);
 void sandbox_free(struct sandbox **sandbox);
 /* By name or id, among those that `viewer` may see. */

@@ -96,6 +96,9 @@ static const char *access_of(const struct refusal *refusal, const struct grounds
 static const char *other_advice(const struct refusal *refusal)
 {
 	switch (refusal->cause) {
+	case CAUSE_SERVICE_MANAGER:
+		return "To allow it all the same, list the socket under network.sockets in the "
+		       "policy.";
 	case CAUSE_RULES:
 		return refusal->need & RIGHT_SOCKET
 			       ? "To allow it, list the socket under network.sockets in the policy."
@@ -140,7 +143,7 @@ static char *hint_of(const struct refusal *refusal, const struct blame *blame, c
 		return allow_command(blame->sandbox, access, target);
 	if (blame->grounds.ceiling)
 		return ceiling_hint(blame->grounds.ceiling->audit);
-	if (is_absolute(refusal, &blame->grounds))
+	if (is_absolute(refusal, &blame->grounds) && refusal->cause != CAUSE_SERVICE_MANAGER)
 		return xstrdup("No policy can allow this. Do it outside the sandbox.");
 	return source ? xasprintf("To allow it, start the sandbox with --without %s", word)
 		      : xstrdup(other_advice(refusal));

@@ -190,6 +190,17 @@ void host_examine(const char *root, struct findings *findings)
 	examine_lockdown(root, findings);
 }
 
+const char *host_start_command(const char *root)
+{
+	const bool has_unit = host_has(root, "/lib/systemd/system/cgfenced.service") ||
+			      host_has(root, "/usr/local/lib/systemd/system/cgfenced.service") ||
+			      host_has(root, "/etc/systemd/system/cgfenced.service");
+
+	return has_unit && host_has(root, "/run/systemd/system")
+		       ? "sudo systemctl enable --now cgfenced"
+		       : "sudo cgfenced";
+}
+
 int host_check(struct error *error)
 {
 	AUTO_FINDINGS struct findings findings = { 0 };

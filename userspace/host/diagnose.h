@@ -33,6 +33,8 @@ void findings_done(struct findings *findings);
 
 /* Appends a finding for each thing the kernel must offer. `root` is "" for this machine. */
 void host_examine(const char *root, struct findings *findings);
+/* The command that starts the daemon on this machine. */
+const char *host_start_command(const char *root);
 /* 0, or negative with the first cause and its fix. */
 int host_check(struct error *error);
 

@@ -33,6 +33,8 @@ int kernel_try_load(bool show_statistics, struct error *error);
 void kernel_retire_others(const struct kernel *kernel);
 /* Removes every pin. Enforcement ends with kernel_close(). */
 void kernel_unpin(void);
+/* The same, for when no daemon runs. Refuses while any cgroup is a sandbox. */
+int kernel_unpin_if_unused(struct error *error);
 void kernel_close(struct kernel *kernel);
 
 /* Readies a slot for a new sandbox, and returns its handle. */

@@ -255,6 +255,23 @@ void kernel_unpin(void)
 	remove_tree(PIN_DIR);
 }
 
+int kernel_unpin_if_unused(struct error *error)
+{
+	AUTO_CLOSE int members = open_map("members");
+	uint64_t first;
+	const int result = members < 0 ? members : bpf_map_get_next_key(members, NULL, &first);
+
+	if (result == 0)
+		return fail(error, -EBUSY,
+			    "a sandbox exists, and would go free. Start cgfenced, and stop or "
+			    "detach every sandbox first");
+	if (result != -ENOENT)
+		return fail(error, result, "cannot tell whether a sandbox exists: %s",
+			    strerror(-result));
+	kernel_unpin();
+	return 0;
+}
+
 void kernel_close(struct kernel *kernel)
 {
 	int *const maps[] = { &kernel->members, &kernel->tables, &kernel->filesystems,

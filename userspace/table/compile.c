@@ -114,7 +114,8 @@ static int write_hard_table(struct path_writer *writer, const struct layers *lay
 	for (size_t i = 0; i < layers->count; i++)
 		if (!layers->items[i]->audit)
 			enforcing.items[enforcing.count++] = layers->items[i];
-	stage->audit = enforcing.count < layers->count;
+	if (enforcing.count < layers->count)
+		stage->audit = layers->items[0]->audit ? AUDIT_OWN : AUDIT_TRIAL;
 	if (!stage->audit || !enforcing.count)
 		return 0;
 	const uint32_t at = words_append(writer->table, &header, sizeof(header), TABLE_PAGE_WORDS);

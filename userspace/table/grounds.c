@@ -31,6 +31,7 @@ static const char *const cause_clauses[] = {
 	[CAUSE_SUBVOLUME] = "a snapshot could show any file under another name",
 	[CAUSE_TERMINAL_INPUT] = "the user's shell would run what is typed",
 	[CAUSE_ASYNC_SIGNAL] = "they could reach a process outside the sandbox",
+	[CAUSE_SERVICE_MANAGER] = "systemd could be asked there to move a process out",
 	[CAUSE_LEAVES_CGROUP] = "a confined process stays in its cgroup",
 	[CAUSE_GAINS_PRIVILEGE] = "it is setuid, setgid or has file capabilities",
 	[CAUSE_CAPABILITY] = "it gives power over the whole machine",
