@@ -22,6 +22,7 @@ LSMS_WITHOUT_BPF = "landlock,lockdown,yama,integrity,apparmor,tomoyo"
 DEFAULT_TIMEOUT = 600
 TIMED_OUT = 124
 DIED = 125
+REBOOT = "reboot: Restarting system"
 KERNEL_FAULT = re.compile(r"\] (BUG: |Oops|kernel BUG|WARNING: CPU|general protection|Kernel pan)")
 
 
@@ -29,6 +30,7 @@ class Options:
     kernel: str
     user: str
     daemon: bool
+    systemd: bool
     cpus: int
     memory: int
     append: str
@@ -76,7 +78,8 @@ def write_share(share: Path, options: Options) -> None:
                         f"DESTDIR={share}/stage"], check=True, close_fds=False,
                        stdin=subprocess.DEVNULL, stdout=sys.stderr)
     write_etc(share / "etc")
-    shutil.copy(HERE / "session", share)
+    for name in ("session", "first-boot"):
+        shutil.copy(HERE / name, share)
     if not options.command and not options.interactive:
         (share / "script").write_bytes(sys.stdin.buffer.read())
 
@@ -92,7 +95,7 @@ def write_initramfs(image: kernel.Image, scratch: Path, options: Options) -> Non
     settings = {
         "checkout": checkout_in_guest(), "user": options.user, "daemon": options.daemon,
         "interactive": options.interactive, "rows": size.lines, "columns": size.columns,
-        "term": os.environ.get("TERM", "dumb"),
+        "term": os.environ.get("TERM", "dumb"), "systemd": options.systemd,
     }
     command = options.command or ["bash", "/mnt/guest/script"]
     text = "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in settings.items())
@@ -127,6 +130,8 @@ def boot_line(options: Options) -> str:
     if not options.icount:  # instruction counts are taken with Debian's defaults
         # At the same addresses, a program's translated code serves its next run too.
         words += ["mitigations=off", "tsc=reliable", "norandmaps"]
+    if options.systemd:
+        words.append("systemd.show_status=error")
     if options.no_bpf_lsm:
         words.append(f"lsm={LSMS_WITHOUT_BPF}")
     return " ".join([*words, options.append])
@@ -144,6 +149,8 @@ def qemu_arguments(image: kernel.Image, scratch: Path, options: Options) -> list
         "-initrd", str(scratch / "initrd"), "-append", boot_line(options),
         "-serial", f"file:{scratch}/console", "-device", "virtio-serial-pci",
         "-drive", f"file={quoted(scratch)}/home,format=raw,if=virtio,cache=unsafe"]
+    if options.systemd:
+        arguments += ["-drive", f"file={quoted(scratch)}/root,format=raw,if=virtio,cache=unsafe"]
     shares = {"root": Path("/"), "checkout": CHECKOUT, "kernel": image.folder,
               "guest": scratch / "share", "out": options.out or scratch / "out"}
     for tag, path in shares.items():
@@ -200,6 +207,11 @@ def boot(arguments: list[str], scratch: Path, options: Options) -> bool:
     return True
 
 
+def has_rebooted(scratch: Path) -> bool:
+    console = (scratch / "console").read_text(errors="replace")
+    return REBOOT in console and not KERNEL_FAULT.search(console)
+
+
 def run(image: kernel.Image, options: Options) -> int:
     with tempfile.TemporaryDirectory(prefix="cgfence-guest-") as name:
         scratch = Path(name)
@@ -209,9 +221,14 @@ def run(image: kernel.Image, options: Options) -> int:
         write_share(scratch / "share", options)
         write_initramfs(image, scratch, options)
         write_disk(scratch / "home")
+        if options.systemd:
+            write_disk(scratch / "root")
         with slots.slot():
             started = time.monotonic()
-            finished = boot(qemu_arguments(image, scratch, options), scratch, options)
+            arguments = qemu_arguments(image, scratch, options)
+            finished = boot(arguments, scratch, options)
+            while finished and options.systemd and has_rebooted(scratch):
+                finished = boot(arguments, scratch, options)
         status = (scratch / "status").read_text().strip()
         console = (scratch / "console").read_text(errors="replace")
     if finished and status and not KERNEL_FAULT.search(console):

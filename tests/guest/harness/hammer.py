@@ -10,12 +10,12 @@ from .system import spawn
 class Hammer:
     """Starts `hammer ARGUMENTS` under `cgfence run FLAGS`, or unconfined when flags is None."""
 
-    def __init__(self, cleanup, *arguments, flags=(), cpu=None, **options):
+    def __init__(self, cleanup, *arguments, flags=(), cpu=None, through=(), **options):
         self.name = f"hammer-{next(serial)}"
         pinned = () if cpu is None else ("taskset", "-c", cpu)
         launcher = () if flags is None else ("cgfence", "run", "--name", self.name, *flags, "--")
         errors = cleanup.enter_context(open(f"/run/{self.name}.stderr", "w+", errors="replace"))
-        self.process = spawn(*pinned, *launcher, "hammer", *arguments, text=True,
+        self.process = spawn(*through, *pinned, *launcher, "hammer", *arguments, text=True,
                              stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                              **{"stderr": errors} | options)
         cleanup.callback(self.process.wait)

@@ -36,7 +36,7 @@ def make_policy(policy, path=None):
 
 
 class Sandbox(Probe):
-    def __init__(self, *flags, policy=None, name=None, **options):
+    def __init__(self, *flags, policy=None, name=None, through=(), **options):
         self.name = name or f"box-{next(serial)}"
         self.log = EventLog()
         self.errors = tempfile.TemporaryFile("a+", errors="replace", dir="/run")
@@ -44,7 +44,7 @@ class Sandbox(Probe):
             self.policy_file = make_policy(policy)
             flags = ("-p", self.policy_file, *flags)
         try:
-            super().__init__("cgfence", "run", "--name", self.name, *flags, "--",
+            super().__init__(*through, "cgfence", "run", "--name", self.name, *flags, "--",
                              stderr=self.errors, **options)
         except (AssertionError, BrokenPipeError) as error:
             raise AssertionError(f"{error}: {self.stderr()}") from None
