@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.collectors import scrape
 from harness.fleet import Publisher, bundle
 from harness.names import ask, name_server, replaced
 from harness.network import LISTED, UNLISTED, connect
@@ -42,7 +43,7 @@ def test_polling_brings_the_ceiling_policies_and_require(admin, publisher, clean
     policies = {"team": {"version": 1, "files": {"read": ["~/elsewhere"]}}}
     cleanup.enter_context(publisher.serving())
     publisher.publish(bundle(1, policies=policies))
-    admin.settings(following(publisher, interval=1))
+    admin.settings(following(publisher, interval=1) | {"metrics": True})
     box = sandbox("-p", "team")
     assert box.read(notes) == outsider.execute(agent) == OK
     assert shell(f"cgfence run -p team -- cat {notes}", "-p", "team") == "another project\n"
@@ -54,6 +55,7 @@ def test_polling_brings_the_ceiling_policies_and_require(admin, publisher, clean
     assert box.read(notes) == outsider.execute(agent) == "EACCES" and box.read("README") == OK
     assert events.matching(type="reload", serial=2)
     assert "Policy bundle: serial 2" in cgfence("status", check=True).stdout
+    assert scrape(9464)["cgfence_policy_serial"] == 2
 
     admin.settings(None, check=False)
     assert box.read(notes) == outsider.execute(agent) == OK

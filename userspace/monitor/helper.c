@@ -2,23 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
-#include <linux/capability.h>
 #include <poll.h>
-#include <pwd.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "util/deadline.h"
+#include "util/identity.h"
 
-/* Not the gateway's account, so that what breaks into that can neither read nor stop these. */
-#define ACCOUNT "_cgfence-monitor"
-#define UNNAMED_ID 2147483645
 #define PROGRAM_FD (HELPER_SECOND_FD + 1)
 #define EXIT_CANNOT_START 126
 
@@ -32,21 +26,6 @@ int helper_open_program(const char *name)
 	AUTO_FREE char *installed = xasprintf("%s/../libexec/cgfence/%s", self, name);
 	AUTO_FREE char *beside = xasprintf("%s/%s", self, name);
 	return open(access(installed, X_OK) == 0 ? installed : beside, O_RDONLY | O_CLOEXEC);
-}
-
-static bool drop_root(void)
-{
-	const struct passwd *account = getpwnam(ACCOUNT);
-	const uid_t uid = account && account->pw_uid ? account->pw_uid : UNNAMED_ID;
-	const gid_t gid = account && account->pw_gid ? account->pw_gid : UNNAMED_ID;
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	for (int capability = 0; prctl(PR_CAPBSET_DROP, capability) == 0;)
-		capability++;
-	return chdir("/") == 0 && setgroups(0, NULL) == 0 && setresgid(gid, gid, gid) == 0 &&
-	       setresuid(uid, uid, uid) == 0 && syscall(SYS_capset, &header, none) == 0 &&
-	       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
 }
 
 /* Each is first moved out of the way, since it may sit in another's place. */
@@ -70,12 +49,13 @@ static bool keep_only(int line, const struct helper_plan *plan)
 
 static _Noreturn void become_helper(pid_t parent, int line, const struct helper_plan *plan)
 {
+	struct error ignored;
 	sigset_t none;
 
 	sigemptyset(&none);
 	if (!keep_only(line, plan) || setsid() < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0 ||
-	    (plan->drops_root && !drop_root()) || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
-	    getppid() != parent)
+	    (plan->drops_root && become_monitor(&ignored) < 0) ||
+	    prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
 		_exit(EXIT_CANNOT_START);
 	prctl(PR_SET_NAME, plan->name);
 	if (plan->instead)

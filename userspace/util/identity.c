@@ -11,6 +11,8 @@
 #define ACCOUNT "_cgfence"
 /* Above every range that is given to users and containers. Any service may be `nobody`. */
 #define UNNAMED_ID 2147483646
+#define MONITOR_ACCOUNT "_cgfence-monitor"
+#define MONITOR_UNNAMED_ID (UNNAMED_ID - 1)
 
 /* `name` is the user whose other groups to take, or NULL. */
 static int become(uid_t uid, gid_t gid, const char *name, struct error *error)
@@ -28,12 +30,22 @@ static int become(uid_t uid, gid_t gid, const char *name, struct error *error)
 	return 0;
 }
 
+static int become_account(const char *name, uid_t unnamed, struct error *error)
+{
+	const struct passwd *account = getpwnam(name);
+
+	return become(account && account->pw_uid ? account->pw_uid : unnamed,
+		      account && account->pw_gid ? account->pw_gid : unnamed, NULL, error);
+}
+
 int become_service(struct error *error)
 {
-	const struct passwd *account = getpwnam(ACCOUNT);
+	return become_account(ACCOUNT, UNNAMED_ID, error);
+}
 
-	return become(account && account->pw_uid ? account->pw_uid : UNNAMED_ID,
-		      account && account->pw_gid ? account->pw_gid : UNNAMED_ID, NULL, error);
+int become_monitor(struct error *error)
+{
+	return become_account(MONITOR_ACCOUNT, MONITOR_UNNAMED_ID, error);
 }
 
 int become_user(uid_t uid, struct error *error)

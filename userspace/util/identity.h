@@ -5,7 +5,9 @@
 
 #include "util/error.h"
 
-/* Both also drop every capability, and end the process when its parent ends. */
+/* Each also drops every capability, and ends the process when its parent ends. */
 int become_service(struct error *error);
+/* An account apart, so that what breaks into the gateway can neither read nor stop a sink. */
+int become_monitor(struct error *error);
 /* With the user's groups. */
 int become_user(uid_t uid, struct error *error);
