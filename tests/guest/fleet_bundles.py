@@ -116,7 +116,8 @@ def test_the_last_good_one_holds_offline_and_from_a_cold_start(
     assert sandbox("--read", notes).read(notes) == outsider.execute(agent) == "EACCES"
     publisher.publish(bundle(6))
     with publisher.serving():
-        wait_until(lambda: "this machine has 7" in status()["bundle_problem"], "the next poll")
+        wait_until(lambda: "this machine has 7" in (status()["bundle_problem"] or ""),
+                   "the next poll")
 
 
 def test_no_sandbox_starts_before_the_first_bundle(admin, publisher, workspace):
@@ -173,3 +174,4 @@ def test_a_trial_reports_on_its_share_of_machines(admin, publisher, cleanup, san
             if event["verdict"] == "would-deny"} == {
         ("read", "trial: deny ~/elsewhere/notes"), ("exec", "trial: require agent"),
         ("resolve", "trial: network.allow"), ("connect", "trial: network.allow")}
+    assert "Blocked" in box.stderr() and "Would block" not in box.stderr()

@@ -186,6 +186,7 @@ def test_a_bad_ceiling_is_never_ignored(admin, sandbox, workspace, home, events)
     start = cgfence("run", "--", "true", cwd=workspace)
     assert start.returncode == 125 and "mends the ceiling" in start.stderr
     assert cgfence("status").returncode == 1
+    assert f"{CEILING}:2:9" in cgfence("doctor").stdout
 
     admin.write(CEILING, NO_NOTES)
     notes = home / "elsewhere/notes"
@@ -194,6 +195,15 @@ def test_a_bad_ceiling_is_never_ignored(admin, sandbox, workspace, home, events)
     assert box.read(notes) == "EACCES" and box.read("README") == OK
     status = cgfence("status", check=True).stdout
     assert f"Ceiling: {CEILING}" in status and "Warning: the ceiling is refused" in status
+
+
+def test_a_link_to_nowhere_is_a_lost_ceiling(admin, sandbox, home):
+    notes = home / "elsewhere/notes"
+    admin.ceiling(NO_NOTES)
+    CEILING.unlink()
+    CEILING.symlink_to("gone")
+    assert "cannot read" in admin.reload(check=False).stderr
+    assert sandbox("--read", notes).read(notes) == "EACCES"
 
 
 def test_one_that_cannot_follow_is_allowed_nothing(admin, cgroup, outsider, workspace, events):

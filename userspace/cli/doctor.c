@@ -8,6 +8,7 @@
 
 #include "cli/ask.h"
 #include "cli/command.h"
+#include "cli/machine.h"
 #include "cli/output.h"
 #include "host/diagnose.h"
 #include "util/file.h"
@@ -100,6 +101,17 @@ static void examine_absence(struct findings *findings)
 			  host_start_command(""));
 }
 
+static void examine_machine_policy(const json_t *status, struct findings *findings)
+{
+	AUTO_STRLIST struct strlist problems = { 0 };
+
+	machine_problems(status, &problems);
+	FOR_EACH(problem, &problems)
+		findings_add(findings, "machine-policy", FINDING_FAILED, "On this machine %s",
+			     *problem)
+			->fix = xstrdup("Put that right as root, then run `sudo cgfence reload`.");
+}
+
 static void examine_answer(const json_t *status, struct findings *findings)
 {
 	AUTO_FREE char *version = member_bytes(status, "version");
@@ -118,6 +130,10 @@ static void examine_answer(const json_t *status, struct findings *findings)
 		findings_add(findings, "enforcement", FINDING_FAILED, "%s", problem);
 	if (*log_problem)
 		findings_add(findings, "log", FINDING_FAILED, "%s", log_problem);
+	if (json_is_false(json_object_get(status, "gateway")))
+		findings_add(findings, "gateway", FINDING_FAILED, "cgfence-gateway is down.")->fix =
+			xstrdup("The daemon's standard error says why it ends.");
+	examine_machine_policy(status, findings);
 }
 
 static void examine_daemon(struct findings *findings)

@@ -77,6 +77,8 @@ void ceilings_notice_file(struct daemon *daemon)
 	if (result == 0 ? json_equal(source, host->seen)
 			: result == -ENOENT && !host->file && !host->problem && !host->check)
 		return;
+	if (result < 0 && !host->check && text_equal(error.text, host->problem))
+		return;
 	errand_cancel(&host->check);
 	SWAP(host->seen, source);
 	if (result == 0)

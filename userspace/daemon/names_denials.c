@@ -140,7 +140,8 @@ static json_t *facts_of(const struct sandbox *sandbox, struct wording wording)
 
 	if (wording.grantable)
 		json_object_set_new(facts, "access", json_string("host"));
-	if (wording.host[0] != '/' && policy_is_quiet(&sandbox->effective, wording.host))
+	if ((wording.host[0] != '/' && policy_is_quiet(&sandbox->effective, wording.host)) ||
+	    (wording.audited && !sandbox->effective.audit))
 		json_object_set_new(facts, "quiet", json_true());
 	free(wording.rule);
 	free(wording.message);

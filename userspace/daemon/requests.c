@@ -99,7 +99,7 @@ static int handle_start(struct exchange *exchange)
 							connection },
 				       connection->received_fd, &sandbox, &exchange->error);
 
-	if (result < 0)
+	if (result != 0)
 		return result;
 	AUTO_FREE char *authority = names_authority(sandbox);
 	if (authority)

@@ -224,7 +224,8 @@ void denial_describe(json_t *event, const struct denial *denial, json_int_t coun
 	set_sentence(event, "hint", hint_of(refusal, &blame, act.target));
 	if (access)
 		json_object_set_new(event, "access", json_string(access));
-	if (policy_is_quiet(policy, act.target))
+	/* A trial is for the administrator to read. */
+	if (policy_is_quiet(policy, act.target) || (denial->audited && !policy->audit))
 		json_object_set_new(event, "quiet", json_true());
 	for (enum denial_part part = 0; part < PART_COUNT; part++)
 		strlist_done(&names[part]);

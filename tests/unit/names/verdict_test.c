@@ -9,11 +9,18 @@
 
 #define LATER (END_OF_TIME - 1)
 
-/* Each run as FIRST-LAST, with "w" if it goes through the gateway. `parent` may be NULL. */
+static const char *const marks[] = {
+	[PASSAGE_GATEWAY] = "w", [PASSAGE_TOLERATED] = "?", [PASSAGE_BARRED] = "!"
+};
+
+/* Each run as FIRST-LAST, with the mark of its passage. `parent` may be NULL. */
 static char *runs_of(const struct policy *parent, const char *name, struct opening opening)
 {
-	struct gateway_layer items[] = { { &scene.policy, "the policy", false },
-					 { parent, "a parent", false } };
+	struct gateway_layer items[] = {
+		{ &scene.policy, "the policy", false },
+		parent && parent->is_ceiling ? layer_of_ceiling(parent)
+					     : (struct gateway_layer){ parent, "a parent", false }
+	};
 	const struct name_layers layers = { items, parent ? 2 : 1, 2 };
 	AUTO_NAME_RULES struct name_rules rules = name_rules_find(&layers, name);
 	struct resolved ports = { 0 };
@@ -24,8 +31,7 @@ static char *runs_of(const struct policy *parent, const char *name, struct openi
 		return xstrdup("too many");
 	for (const struct resolved_ports *run = ports.runs;
 	     run < ports.runs + LIMIT_PORT_RUNS && run->deadline; run++)
-		buffer_printf(&text, "%u-%u%s%s ", run->first, run->last,
-			      run->passage == PASSAGE_GATEWAY ? "w" : "",
+		buffer_printf(&text, "%u-%u%s%s ", run->first, run->last, marks[run->passage] ?: "",
 			      run->deadline == LATER ? "t" : "");
 	return buffer_take(&text);
 }
@@ -60,6 +66,37 @@ TEST(every_layer_has_to_agree_and_the_first_deadline_holds)
 		    "22-22t ");
 	parent.hosts.items[0].expires = 1;
 	assert_text(runs_of(&parent, "a.example", plain), "");
+}
+
+static void load_ceiling(struct policy *ret, const char *text, unsigned int unlisted)
+{
+	scene_load(text);
+	policy_done(ret);
+	policy_copy(&scene.policy, ret);
+	ret->is_ceiling = true;
+	ret->unlisted = unlisted;
+}
+
+TEST(audit_mode_opens_only_what_the_ceiling_allows)
+{
+	AUTO_POLICY struct policy ceiling = { 0 };
+
+	load_ceiling(&ceiling, "network: {allow: ['a.example:20-30', 'a.example:443']}", 0);
+	scene_load("mode: audit\nnetwork: {allow: ['a.example:25-40']}");
+	assert_text(runs_of(&ceiling, "a.example", plain), "20-24? 25-30 443-443w ");
+	load_ceiling(&ceiling, "network: {deny: ['a.example:22', 'a.example:80']}", UNLISTED_HOSTS);
+	scene_load("mode: audit");
+	assert_text(runs_of(&ceiling, "a.example", plain), "22-22! 80-80! 443-443w ");
+}
+
+TEST(a_trial_opens_and_closes_nothing)
+{
+	AUTO_POLICY struct policy trial = { 0 };
+
+	load_ceiling(&trial, "network: {allow: ['a.example:20-30']}", 0);
+	trial.audit = true;
+	scene_load("network: {allow: ['a.example:25-40', 'a.example:443']}");
+	assert_text(runs_of(&trial, "a.example", plain), "25-30 31-40? 443-443w ");
 }
 
 TEST(the_limit_on_runs_is_exact)
@@ -148,6 +185,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		SCENE_TEST(web_ports_go_through_the_gateway),
 		SCENE_TEST(every_layer_has_to_agree_and_the_first_deadline_holds),
+		SCENE_TEST(audit_mode_opens_only_what_the_ceiling_allows),
+		SCENE_TEST(a_trial_opens_and_closes_nothing),
 		SCENE_TEST(the_limit_on_runs_is_exact),
 		SCENE_TEST(private_ranges_have_exact_edges),
 		SCENE_TEST(the_hosts_file_is_read_again_when_it_changes),
