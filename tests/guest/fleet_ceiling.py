@@ -203,7 +203,10 @@ def test_a_link_to_nowhere_is_a_lost_ceiling(admin, sandbox, home):
     CEILING.unlink()
     CEILING.symlink_to("gone")
     assert "cannot read" in admin.reload(check=False).stderr
-    assert sandbox("--read", notes).read(notes) == "EACCES"
+    box = sandbox("--read", notes)
+    assert box.read(notes) == "EACCES"
+    admin.ceiling(None)
+    assert box.read(notes) == OK
 
 
 def test_one_that_cannot_follow_is_allowed_nothing(admin, cgroup, outsider, workspace, events):

@@ -67,6 +67,17 @@ static void on_checked(void *context, int result, json_t *answer, const struct e
 		accept_file(daemon, daemon->ceilings->seen);
 }
 
+/* Whether reading the file gave what it gave the last time. */
+static bool is_known(const struct host_ceilings *host, int result, const json_t *source,
+		     const struct error *error)
+{
+	if (result == 0)
+		return json_equal(source, host->seen);
+	if (result == -ENOENT)
+		return !host->check && !host->file && !host->problem;
+	return !host->check && text_equal(error->text, host->problem);
+}
+
 void ceilings_notice_file(struct daemon *daemon)
 {
 	struct host_ceilings *host = daemon->ceilings;
@@ -74,10 +85,7 @@ void ceilings_notice_file(struct daemon *daemon)
 	struct error error;
 	const int result = ceiling_source_read(CEILING_FILE, &source, &error);
 
-	if (result == 0 ? json_equal(source, host->seen)
-			: result == -ENOENT && !host->file && !host->problem && !host->check)
-		return;
-	if (result < 0 && !host->check && text_equal(error.text, host->problem))
+	if (is_known(host, result, source, &error))
 		return;
 	errand_cancel(&host->check);
 	SWAP(host->seen, source);
