@@ -1,6 +1,7 @@
 """The chain and the metrics of the real daemon. real_collectors.py has the slower tests."""
 
 import json
+import time
 
 from harness.collectors import monitoring, scrape
 from harness.network import connect
@@ -27,6 +28,7 @@ def test_metrics_count_denials_and_are_closed_to_sandboxes(daemon, box, sandbox)
         assert connect(box, METRICS) == "EACCES"
         box.denial(op="connect")
         assert connect(sandbox("--host", "localhost:9464"), METRICS) == OK
+        time.sleep(0.2)  # for as long as a scrape is reused
         after = scrape(METRICS[1])
     assert after[series] == before.get(series, 0) + 1
     assert after['cgfence_sandboxes{mode="enforce"}'] >= 2
