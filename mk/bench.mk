@@ -9,8 +9,11 @@ $(BUILD)/bench/bin/%: tools/benchmark/%.c
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(SOURCE_FLAGS) -O2 $< $(BENCH_LIBS) -o $@
 
+$(BUILD)/bench/headers.tar.gz:
+	$(Q)mkdir -p $(@D) && tar -czf $@ -C /usr/include c++ linux openssl
+
 .PHONY: bench bench-programs
-bench-programs: all $(BENCH_HELPERS)
+bench-programs: all $(BENCH_HELPERS) $(BUILD)/bench/headers.tar.gz
 	$(Q)$(MAKE) -s install DESTDIR= PREFIX=$(abspath $(BUILD)/bench)
 
 bench:

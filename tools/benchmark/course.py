@@ -9,7 +9,8 @@ from . import footprint, peers, profile, web
 from .scene import SITE, Command, Scene
 from .works import Works
 
-TIMED = ("open_8", "open_14", "stat", "fork", "connect", "git_status", "build", "unpack")
+TIMED = ("open_8", "open_14", "stat", "fork", "connect", "git_status", "build", "unpack",
+         "unpack_small")
 WORKS = (*TIMED, "rules", "sandboxes", "start", "https", "memory")
 STARTS = 10
 

@@ -89,15 +89,16 @@ def write_large_policy(path: Path, rules: int) -> Path:
 
 
 def count_sandboxes() -> int:
-    return len(list(Path("/run/cgfence/sandboxes").iterdir()))
+    return len(list(Path("/run/cgfence/sandboxes").glob("*.json")))
 
 
 def start_idlers(scene: Scene, stack: ExitStack, count: int) -> None:
     """Sandboxes under `base`, with a sleeping process each."""
-    for wanted in range(count_sandboxes() + 1, count + 1):
+    wait_until(lambda: not count_sandboxes(), "earlier sandboxes to end")
+    for wanted in range(1, count + 1):
         stack.enter_context(running(*AS_USER, "cgfence", "run", "--quiet", "--", "sleep",
                                     "infinity", folder=scene.workspace))
-        wait_until(lambda: count_sandboxes() >= wanted, "a sandbox to start")
+        wait_until(lambda: count_sandboxes() >= wanted, f"sandbox {wanted} to start")
 
 
 def attach_empty_cgroups(scene: Scene, count: int) -> None:

@@ -13,7 +13,7 @@ from .scene import Failure, call
 # A prime, so that samples do not keep step with a loop.
 PERIOD_NANOSECONDS = 20011
 LINES = 25
-WORKERS = {"stopwatch", "git", "tar", "make", "cc1", "as", "ld"}
+WORKERS = {"stopwatch", "git", "tar", "gzip", "make", "cc1", "as", "ld"}
 
 Samples = Counter[tuple[str, str]]
 

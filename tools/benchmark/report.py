@@ -9,7 +9,8 @@ MIB = 1 << 20
 PEERS = ("empty", "outside", "inside", "Landlock", "AppArmor", "bubblewrap")
 TITLES = {"open_8": "open + close, 8 names", "open_14": "open + close, 14 names",
           "stat": "stat, 8 names", "fork": "fork + wait", "connect": "connect + close",
-          "git_status": "`git status`", "build": "C build", "unpack": "unpacking"}
+          "git_status": "`git status`", "build": "C build", "unpack": "unpacking headers",
+          "unpack_small": "unpacking small files"}
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,9 @@ TARGETS = (
     Target("`git status` inside", overhead("git_status", "inside"), PERCENT, 0.08),
     Target("`git status` outside", overhead("git_status", "outside"), PERCENT, 0.04),
     Target("C build", overhead("build", "inside"), PERCENT, 0.01),
-    Target("unpacking a tarball", overhead("unpack", "inside"), PERCENT, 0.05),
+    Target("unpacking a `.tar.gz` of headers", overhead("unpack", "inside"), PERCENT, 0.05),
+    Target("the same, 20,000 small files, not compressed", overhead("unpack_small", "inside"),
+           PERCENT, 0.05),
     Target("`run -- true` in an empty tree, of bubblewrap's",
            ratio("start_empty", "inside", "bubblewrap"), TIMES, 3),
     Target("the same in 100,000 files", ratio("start_large", "inside", "bubblewrap"), TIMES, 3),

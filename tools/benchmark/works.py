@@ -104,10 +104,16 @@ class Works:
         is_first = "sources" not in vars(self)
         return self.scene.time(wrapper, int(is_first), 1, "run", "make", "-sBC", self.sources)
 
-    def unpack(self, wrapper: Command) -> float:
+    def time_tar(self, wrapper: Command, tarball: Path) -> float:
         """Each time into a new folder: ext4 is slower to reuse what was just deleted."""
         self.unpacked += 1
         folder = self.scene.workspace / f"unpacked{self.unpacked}"
         self.scene.as_user("mkdir", folder)
-        subprocess.run(["sync", "--file-system", self.tarball], check=True)
-        return self.scene.time(wrapper, 0, 1, "run", "tar", "-xf", self.tarball, "-C", folder)
+        subprocess.run(["sync", "--file-system", tarball], check=True)
+        return self.scene.time(wrapper, 0, 1, "run", "tar", "-xf", tarball, "-C", folder)
+
+    def unpack(self, wrapper: Command) -> float:
+        return self.time_tar(wrapper, self.scene.programs / "headers.tar.gz")
+
+    def unpack_small(self, wrapper: Command) -> float:
+        return self.time_tar(wrapper, self.tarball)
