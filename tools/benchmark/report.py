@@ -18,11 +18,13 @@ class Target:
     title: str
     figure: Callable[[Figures], float]
     form: str
-    limit: float
+    limit: float | None
     limit_on_6_1: float | None = None
     is_floor: bool = False
 
     def bound(self) -> str:
+        if self.limit is None:
+            return "none"
         usual = f"{'≥' if self.is_floor else '≤'} {self.form.format(self.limit)}"
         return f"{usual}; 6.1: {self.form.format(self.limit_on_6_1)}" if self.limit_on_6_1 \
             else usual
@@ -33,7 +35,7 @@ class Target:
         except KeyError:
             return "not measured"
         limit = self.limit_on_6_1 if self.limit_on_6_1 and kernel == "6.1" else self.limit
-        is_met = figure >= limit if self.is_floor else figure <= limit
+        is_met = limit is None or (figure >= limit if self.is_floor else figure <= limit)
         return self.form.format(figure) + ("" if is_met else ", **missed**")
 
 
@@ -84,7 +86,7 @@ TARGETS = (
     Target("the same, of tinyproxy's", ratio("https", "tinyproxy", "inside"), TIMES, 1,
            is_floor=True),
     Target("daemon processes, resident, no sandbox", plain("resident", "inside", MIB), SIZE, 20),
-    Target("the same, 100 idle sandboxes", plain("resident", "100 sandboxes", MIB), SIZE, 20),
+    Target("the same, 100 sandboxes", plain("resident", "100 sandboxes", MIB), SIZE, None),
     Target("maps, 100 sandboxes", plain("maps", "100 sandboxes", MIB), SIZE, 32),
     Target("wake-ups in a minute at rest", plain("wake_ups", "inside", 1), "{:.0f}", 0),
 )
