@@ -28,9 +28,11 @@ static long print_ancestor(__u32 index, void *context)
 	struct dentry *parent = dentry->d_parent;
 
 	locating->torn |= sequence;
+	if (parent == dentry)
+		return 1;
 	locating->print = print_name(locating->print, dentry, sequence);
 	locating->at = parent;
-	return parent == dentry ? 1 : 0;
+	return 0;
 }
 
 static __always_inline __u64 print_ancestors(struct locating *locating, struct dentry *folder,
@@ -46,7 +48,7 @@ static __always_inline int find_folder(struct locating *locating, struct dentry 
 				       const struct settings *shared)
 {
 	struct search *search = &locating->search;
-	const __u64 seed = print_folder(folder, shared);
+	const __u64 seed = print_folder(folder, folder->d_inode, shared);
 	const __u64 print = print_ancestors(locating, folder, seed);
 	const __u64 key = mix(print, search->serial + search->page);
 	volatile struct cache_entry *entry = cache_slot(key, shared);
@@ -147,21 +149,23 @@ static __always_inline bool annexes_are_idle(struct search *search, __u64 print,
 
 /* A fingerprint taken during a rename equals none that was stored, so it needs no check. */
 static __always_inline bool recall_folder(struct search *search, const struct dentry *folder,
+					  const struct inode *inode,
 					  const struct table_header *header)
 {
 	const struct settings *shared = get_settings();
 
 	if (!shared)
 		return false;
-	__u64 print = print_folder(folder, shared);
+	__u64 print = print_folder(folder, inode, shared);
 #pragma unroll
 	for (int depth = 0; depth < QUICK_DEPTH; depth++) {
-		print = print_name(print, folder, sequence_of(folder));
 		const struct dentry *parent = folder->d_parent;
+
 		if (parent == folder)
 			break;
 		if (depth == QUICK_DEPTH - 1)
 			return false;
+		print = print_name(print, folder, sequence_of(folder));
 		folder = parent;
 	}
 	search->serial = header->serial;
@@ -198,13 +202,15 @@ static __noinline __attribute__((unused)) bool locate_quickly(struct search *sea
 	struct finding *finding = &search->finding;
 	struct table table;
 
-	if ((sequence & 1) || folder == leaf || !open_table(search->handle, &table) ||
-	    !recall_folder(search, folder, table.header))
+	if ((sequence & 1) || folder == leaf || !open_table(search->handle, &table))
+		return false;
+	const struct inode *inode = folder->d_inode;
+	if (!recall_folder(search, folder, inode, table.header))
 		return false;
 	finding->shared = 0;
 	if (finding->cursor.varies & search->wanted) {
-		if (finding->opaque || (finding->cursor.as_folder & RIGHT_SHARED) ||
-		    (INODE_FIELD(folder, i_flags) & S_CASEFOLD))
+		if (finding->opaque || (finding->cursor.as_folder & RIGHT_SHARED) || !inode ||
+		    (inode->i_flags & S_CASEFOLD))
 			return false;
 		/* A move compares the states beneath, too. */
 		if (search->wanted == RIGHT_ALL || !has_plain_name(leaf, &finding->cursor))

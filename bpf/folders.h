@@ -34,10 +34,9 @@ static __always_inline __u32 sequence_of(const struct dentry *dentry)
  * Tells the folder from an earlier one at the same address. That does for its ancestors as well,
  * since it keeps them in memory.
  */
-static __always_inline __u64 print_folder(const struct dentry *folder,
+static __always_inline __u64 print_folder(const struct dentry *folder, const struct inode *inode,
 					  const struct settings *shared)
 {
-	const struct inode *inode = folder->d_inode;
 	const __u64 place = mix(mix(shared->secret + shared->epoch, pointer_bits(folder->d_sb)),
 				pointer_bits(folder));
 
