@@ -14,7 +14,7 @@ $(BUILD)/guest/%: tests/guest/programs/%.c
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(SOURCE_FLAGS) -O2 -static $< -o $@
 
-.PHONY: install-tests guest-test test soak demo
+.PHONY: install-tests guest-test test test-slow soak demo
 install-tests: install $(TEST_PROGRAMS)
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(TEST_PROGRAMS)
 
@@ -24,7 +24,12 @@ guest-test:
 test:
 	$(Q)tools/install-packages build guest test
 	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) unit gateway-test bundle-test
-	+$(Q)tools/guest-suite "stock preempt no-bpf" $(if $(KERNELS),,--split)
+	+$(Q)tools/guest-suite "stock preempt no-bpf" --quick $(if $(KERNELS),,--split)
+
+test-slow:
+	$(Q)tools/install-packages build guest test
+	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS)
+	+$(Q)tools/guest-suite stock -m slow
 
 soak:
 	$(Q)tools/install-packages build guest test

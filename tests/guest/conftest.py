@@ -27,16 +27,18 @@ SPLIT = {
 
 def pytest_addoption(parser):
     parser.addoption("--soak", action="store_true", help="run floods and races at full size")
+    parser.addoption("--quick", action="store_true", help="leave out the tests marked slow")
     parser.addoption("--split", action="store_true",
                      help="leave the tests of user space alone to the kernel that SPLIT names")
 
 
 def pytest_collection_modifyitems(config, items):
     kernel = ".".join(os.uname().release.split(".")[:2])
-    if config.getoption("--split"):
-        others = [item for item in items if SPLIT.get(item.path.name, kernel) != kernel]
-        config.hook.pytest_deselected(items=others)
-        items[:] = [item for item in items if item not in others]
+    others = [item for item in items
+              if (config.getoption("--split") and SPLIT.get(item.path.name, kernel) != kernel)
+              or (config.getoption("--quick") and item.get_closest_marker("slow"))]
+    config.hook.pytest_deselected(items=others)
+    items[:] = [item for item in items if item not in others]
 
 
 def pytest_sessionstart(session):

@@ -26,6 +26,7 @@ def test_healthy():
     assert cgfence("status", check=True).stdout.startswith("Enforcing")
 
 
+@pytest.mark.slow
 def test_root_tries_the_load_after_unload(daemon):
     wait_until(lambda: not cgfence_json("ps", user="root"), "earlier sandboxes to end")
     assert cgfence("unload").returncode == 1

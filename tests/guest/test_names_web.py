@@ -38,6 +38,7 @@ def trusting(site, workspace):
                           "NODE_EXTRA_CA_CERTS"), path)
 
 
+@pytest.mark.slow
 def test_web_clients(shell, trusting, events):
     output = shell("""
         curl -fsS https://site.test/curl http://SITE.test./plain

@@ -82,6 +82,7 @@ def test_kills_at_any_moment(watched, daemon, scale, workspace):
     wait_until(lambda: request("list")["sandboxes"] == [], "half-started sandboxes to go")
 
 
+@pytest.mark.slow
 def test_an_upgrade_to_new_programs(watched, daemon, box, sandbox):
     def generations():
         return set(os.listdir(PINS / "programs"))
