@@ -48,9 +48,9 @@ static __always_inline int find_folder(struct locating *locating, struct dentry 
 				       const struct settings *shared)
 {
 	struct search *search = &locating->search;
-	const __u64 seed = print_folder(folder, folder->d_inode, shared);
+	const __u64 seed = print_folder(folder, folder->d_inode, shared, search->serial);
 	const __u64 print = print_ancestors(locating, folder, seed);
-	const __u64 key = mix(print, search->serial + search->page);
+	const __u64 key = print + search->page;
 	volatile struct cache_entry *entry = cache_slot(key, shared);
 
 	if (!entry || (locating->torn & 1))
@@ -120,7 +120,7 @@ static long attempt_locating(__u32 index, void *context)
 static __always_inline bool recall(struct search *search, __u64 print, __u32 page,
 				   const struct settings *shared)
 {
-	const __u64 key = mix(print, search->serial + page);
+	const __u64 key = print + page;
 	const volatile struct cache_entry *entry = cache_slot(key, shared);
 
 	return entry && cache_read(entry, key, &search->finding);
@@ -132,14 +132,14 @@ static __always_inline bool annexes_are_idle(struct search *search, __u64 print,
 					     const struct settings *shared)
 {
 	const struct finding *annex = &search->finding;
+	const __u32 watched = search->wanted & ANNEX_RIGHTS;
 
 	if (header->hard_page || search->wanted == RIGHT_ALL)
 		return false;
 #pragma nounroll
 	for (__u32 number = 0; number < QUICK_ANNEXES; number++) {
 		if (!recall(search, print, header->annex_pages[number], shared) ||
-		    ((annex->cursor.as_folder | annex->cursor.varies | annex->doubt) &
-		     search->wanted & ANNEX_RIGHTS))
+		    ((annex->cursor.as_folder | annex->cursor.varies | annex->doubt) & watched))
 			return false;
 		if (number + 1 == header->annex_count)
 			return true;
@@ -156,7 +156,8 @@ static __always_inline bool recall_folder(struct search *search, const struct de
 
 	if (!shared)
 		return false;
-	__u64 print = print_folder(folder, inode, shared);
+	search->serial = header->serial;
+	__u64 print = print_folder(folder, inode, shared, search->serial);
 #pragma unroll
 	for (int depth = 0; depth < QUICK_DEPTH; depth++) {
 		const struct dentry *parent = folder->d_parent;
@@ -168,7 +169,6 @@ static __always_inline bool recall_folder(struct search *search, const struct de
 		print = print_name(print, folder, sequence_of(folder));
 		folder = parent;
 	}
-	search->serial = header->serial;
 	return (!header->annex_count || annexes_are_idle(search, print, header, shared)) &&
 	       recall(search, print, 0, shared);
 }
@@ -226,7 +226,11 @@ static __noinline __attribute__((unused)) bool locate_quickly(struct search *sea
 static __always_inline void locate(struct locating *locating, __u32 handle, struct dentry *dentry,
 				   __u32 wanted)
 {
-	locating->search = (struct search){ .handle = handle, .wanted = wanted };
+	/* Left to itself, the compiler would clear what follows `wanted` two bytes at a time. */
+	locating->search = (struct search){ 0 };
+	barrier();
+	locating->search.handle = handle;
+	locating->search.wanted = wanted;
 	if (locate_quickly(&locating->search, dentry)) {
 		locating->search.finding.cursor.annexes = 0;
 		return;

@@ -35,10 +35,11 @@ static __always_inline __u32 sequence_of(const struct dentry *dentry)
  * since it keeps them in memory.
  */
 static __always_inline __u64 print_folder(const struct dentry *folder, const struct inode *inode,
-					  const struct settings *shared)
+					  const struct settings *shared, __u64 table_serial)
 {
-	const __u64 place = mix(mix(shared->secret + shared->epoch, pointer_bits(folder->d_sb)),
-				pointer_bits(folder));
+	const __u64 place =
+		mix(mix(shared->secret + shared->epoch + table_serial, pointer_bits(folder->d_sb)),
+		    pointer_bits(folder));
 
 	return inode ? mix(place + inode->i_generation, inode->i_ino) : place;
 }

@@ -9,11 +9,35 @@ static __always_inline __u32 need_of(const struct file *file)
 {
 	const __u32 mode = file->f_mode & (FMODE_READ | FMODE_WRITE);
 
+	if (file->f_flags & O_EXECUTING)
+		return RIGHT_READ;
 	/* Access mode 3 gives neither, but it does give ioctls. */
 	if (!mode)
 		return RIGHT_READ | RIGHT_WRITE;
 	return (mode & FMODE_READ ? RIGHT_READ : 0) |
 	       ((mode & FMODE_WRITE) || (file->f_flags & O_TRUNC) ? RIGHT_WRITE : 0);
+}
+
+static __always_inline struct access access_of(const struct file *file)
+{
+	const __u32 need = need_of(file);
+	const __u32 kind = (file->f_inode->i_mode & S_IFMT) == S_IFDIR ? ACCESS_FOLDER : 0;
+
+	if (file->f_flags & O_EXECUTING)
+		return (struct access){ need, OP_EXEC, kind };
+	return (struct access){ need, need & RIGHT_WRITE ? OP_WRITE : OP_READ,
+				kind | ACCESS_REOPEN };
+}
+
+/* Whether, as a file and as a folder, it has the rights it needs and no other that counts. */
+static __always_inline bool is_plainly_allowed(const struct search *search, __u32 need)
+{
+	const struct finding *finding = &search->finding;
+
+	return !finding->shared &&
+	       !(((finding->cursor.as_file ^ need) | (finding->cursor.as_folder ^ need) |
+		  finding->forced | finding->doubt) &
+		 search->wanted);
 }
 
 SEC("lsm/file_open")
@@ -24,15 +48,13 @@ int BPF_PROG(guard_open, struct file *file)
 
 	if (!handle)
 		return 0;
-	struct access access = { .need = need_of(file), .flags = ACCESS_REOPEN };
-	access.op = access.need & RIGHT_WRITE ? OP_WRITE : OP_READ;
-	if (file->f_flags & O_EXECUTING)
-		access = (struct access){ .need = RIGHT_READ, .op = OP_EXEC };
-	if ((file->f_inode->i_mode & S_IFMT) == S_IFDIR)
-		access.flags |= ACCESS_FOLDER;
+	const __u32 need = need_of(file);
+	locate(&locating, handle, file->f_path.dentry, rights_wanted(need));
+	if (is_plainly_allowed(&locating.search, need))
+		return 0;
 
+	const struct access access = access_of(file);
 	struct finding *finding = &locating.search.finding;
-	locate(&locating, handle, file->f_path.dentry, rights_wanted(access.need));
 	/* O_TMPFILE passes no create hook, so this is where such a file in /tmp becomes its own. */
 	if (finding->shared && (file->f_flags & O_UNNAMED) &&
 	    mark_inode(address_of(file->f_inode), handle) == 0)
