@@ -26,7 +26,7 @@ test-deb: deb | fleet-packages
 test-systemd: deb | fleet-packages
 	$(Q)$(MAKE) $(PARALLEL) $(TEST_PROGRAMS)
 	$(Q)tests/systemd/prepare $(BUILD)
-	+$(Q)GUEST_INSTALL=install-systemd-tests tools/guest-suite systemd $(TEST)
+	+$(Q)$(FOR_UPGRADES) GUEST_INSTALL=install-systemd-tests tools/guest-suite systemd $(TEST)
 
 # Ansible is too slow under emulation to be part of test-fleet.
 test-ansible: TEST = test_ansible.py

@@ -5,6 +5,10 @@ BOOT ?= stock
 # For a sub-make that starts once the packages are there. It uses every core unless told otherwise.
 PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
+# Attaching a program patches the kernel's code. If another CPU is running that hook just then,
+# QEMU 7.2 can keep its translation of the half-patched code, and the guest locks up.
+FOR_UPGRADES := GUEST_CPUS=1
+
 TEST_PROGRAMS := $(patsubst tests/guest/programs/%.c,$(BUILD)/guest/%, \
 	$(wildcard tests/guest/programs/*.c)) $(BUILD)/release/cgfenced-next
 
@@ -29,7 +33,7 @@ test:
 test-slow:
 	$(Q)tools/install-packages build guest test
 	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS)
-	+$(Q)tools/guest-suite stock -m slow
+	+$(Q)$(FOR_UPGRADES) tools/guest-suite stock -m slow
 
 soak:
 	$(Q)tools/install-packages build guest test
