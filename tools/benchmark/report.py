@@ -101,7 +101,7 @@ def table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
 
 
 def short(figure: float) -> str:
-    return f"{figure / 1e6:,.1f} M" if abs(figure) >= 1e6 else f"{figure:,.0f}"
+    return f"{figure / 1e6:,.1f} M" if abs(figure) >= 1e6 else f"{round(figure):,}"
 
 
 def cost_row(kernel: str, figures: Figures, work: str) -> list[str]:
