@@ -19,25 +19,37 @@ from harness.system import cgfence, make_file, spawn, wait_until
 
 
 @pytest.fixture
-def watched(cleanup, workspace, events):
-    """Within the block a confined loop tries forbidden and allowed acts, and none may go wrong."""
+def watched(cleanup, workspace, events, daemon):
+    """Within the block a confined loop tries forbidden and allowed acts, and none may go wrong.
+
+    It gives a way to kill the daemon. The last event before a kill may be counted again after it.
+    """
     @contextmanager
     def watch():
         loop = Hammer(cleanup, "try", "read:.env", "read:README", f"connect:{UNLISTED}:22",
                       f"connect:{LISTED}:22", flags=("--host", f"{LISTED}:22"), cwd=workspace)
-        yield loop
+        in_doubt = {}
+
+        def crash():
+            daemon.kill()
+            last = events.matching()[-1]
+            if last.get("sandbox") == loop.name:
+                in_doubt[last["seq"]] = last.get("count", 0)
+
+        yield crash
         assert request("show", name=loop.name)["ok"], "the sandbox was not adopted"
         secret, readme, unlisted, listed = loop.outcomes()
         assert [set(each) for each in (secret, readme, unlisted, listed)] == [
             {"EACCES"}, {"r"}, {"EACCES"}, {OK}]
         events.wait_for(type="stop", sandbox=loop.name)
-        assert events.refusals(loop.name) == secret["EACCES"] + unlisted["EACCES"]
+        counted_again = events.refusals(loop.name) - secret["EACCES"] - unlisted["EACCES"]
+        assert 0 <= counted_again <= sum(in_doubt.values())
     return watch
 
 
 def test_a_crash_and_a_restart(watched, daemon, box, outsider, home, workspace):
-    with watched():
-        daemon.kill()
+    with watched() as crash:
+        crash()
         assert box.read(home / "elsewhere/notes") == "EACCES"
         assert box.attempt("kill", outsider.pid, 0) == "EPERM"
         assert connect(box, serve(outsider, ("127.0.0.1", 0))[1]) == "EACCES"
@@ -67,17 +79,17 @@ def test_a_sandbox_that_ended_while_the_daemon_was_away(daemon, box):
 @pytest.mark.soak
 def test_kills_at_any_moment(watched, daemon, scale, workspace):
     moments = random.Random(1)
-    with watched():
+    with watched() as crash:
         for _ in range(scale(3, 40)):
             starter = spawn("cgfence", "run", "--", "cat", ".env", cwd=workspace,
                             stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
             time.sleep(moments.uniform(0, 0.8))
-            daemon.kill()
+            crash()
             assert starter.communicate(timeout=60)[0] == b""
             assert starter.returncode in (1, 125)
             daemon.launch()
             time.sleep(moments.uniform(0, 1.5))
-            daemon.kill()
+            crash()
             daemon.start()
     wait_until(lambda: request("list")["sandboxes"] == [], "half-started sandboxes to go")
 
@@ -90,11 +102,11 @@ def test_an_upgrade_to_new_programs(watched, daemon, box, sandbox):
     old = generations()
     own_file, (_, own_port) = f"/tmp/{box.name}", serve(box, ("127.0.0.1", 0))
     assert box.create(own_file) == OK
-    with watched():
+    with watched() as crash:
         daemon.stop()
         daemon.launch("cgfenced-next")
         wait_until(lambda: generations() != old, "the upgrade to begin", 180)
-        daemon.kill()
+        crash()
         daemon.start("cgfenced-next")
         assert len(generations()) == 1 and generations() != old
     assert box.read(own_file) == connect(box, own_port) == OK
