@@ -5,11 +5,16 @@ BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpft
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 LDFLAGS ?= -Wl,-z,relro,-z,now
 
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wvla
+# A newer compiler or library brings new warnings, which must not stop a user's build.
+FATAL_WARNINGS := $(if $(filter 1,$(WERROR)),-Werror)
+WARNINGS := -Wall -Wextra $(FATAL_WARNINGS) -Wshadow -Wformat=2 -Wstrict-prototypes -Wvla
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DCGFENCE_VERSION='"$(VERSION)"' \
 	-Iinclude -Iuserspace -isystem $(BUILD)/bpf $(WARNINGS)
+# For the BPF target clang does not know where this machine's <asm/types.h> is.
+SYSTEM_INCLUDES := $(shell LC_ALL=C $(CC) -E -v -x c /dev/null 2>&1 | \
+	sed -n '/<...> search starts/,/^End of search/s|^ /|-idirafter /|p')
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Iinclude -Ibpf $(WARNINGS) \
-	-Wno-unused-parameter -idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	-Wno-unused-parameter $(SYSTEM_INCLUDES)
 
 CLI_LIBS := -lyaml -ljansson -lidn2
 DAEMON_LIBS := -lbpf -lsystemd -ljansson -lidn2 -lcrypto

@@ -1,11 +1,13 @@
 # Manual pages and shell completion. cgfence prints its own from its table of commands.
 
+# For a cross build: what runs the other machine's programs here, such as qemu-aarch64.
+EMULATOR ?=
 SHARE = $(DESTDIR)$(PREFIX)/share
 
 $(BUILD)/manual/cgfence.1: $(BUILD)/release/cgfence
-	$(Q)mkdir -p $(@D) && $< --manual >$@
+	$(Q)mkdir -p $(@D) && $(EMULATOR) $< --manual >$@
 $(BUILD)/manual/cgfence.%sh: $(BUILD)/release/cgfence
-	$(Q)mkdir -p $(@D) && $< --completion $*sh >$@
+	$(Q)mkdir -p $(@D) && $(EMULATOR) $< --completion $*sh >$@
 
 MANUAL := $(addprefix $(BUILD)/manual/cgfence.,1 bash zsh)
 all: $(MANUAL)
