@@ -23,7 +23,8 @@ DEFAULT_TIMEOUT = 600
 TIMED_OUT = 124
 DIED = 125
 REBOOT = "reboot: Restarting system"
-KERNEL_FAULT = re.compile(r"\] (BUG: |Oops|kernel BUG|WARNING: CPU|general protection|Kernel pan)")
+KERNEL_FAULT = re.compile(r"\] (BUG: |Oops|kernel BUG|WARNING: .*CPU|general protection"
+                          r"|Kernel panic)")
 
 
 class Options:
@@ -40,6 +41,7 @@ class Options:
     out: Path | None
     install: str
     prepare: bool
+    listing: bool
     command: list[str]
 
     @property
@@ -100,7 +102,8 @@ def write_initramfs(image: kernel.Image, scratch: Path, options: Options) -> Non
     command = options.command or ["bash", "/mnt/guest/script"]
     text = "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in settings.items())
     tree = scratch / "initramfs"
-    tree.mkdir()
+    (tree / "bin").mkdir(parents=True)
+    shutil.copy("/bin/busybox", tree / "bin")
     (tree / "settings").write_bytes(os.fsencode(f"{text}set -- {shlex.join(command)}\n"))
     shutil.copy(HERE / "init", tree)
     (scratch / "initrd").write_bytes(image.initramfs.read_bytes() + kernel.archive(tree))
