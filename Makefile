@@ -8,8 +8,9 @@ BUILD ?= build
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-7s %s\n' '$(1)' '$(2)')
 
-include mk/build.mk mk/unit.mk
-include $(filter-out mk/build.mk mk/unit.mk,$(wildcard mk/*.mk))
+FIRST := mk/cross.mk mk/build.mk mk/unit.mk
+include $(FIRST)
+include $(filter-out $(FIRST),$(wildcard mk/*.mk))
 
 .PHONY: clean
 clean:

@@ -1,7 +1,5 @@
 # Manual pages and shell completion. cgfence prints its own from its table of commands.
 
-# For a cross build: what runs the other machine's programs here, such as qemu-aarch64.
-EMULATOR ?=
 SHARE = $(DESTDIR)$(PREFIX)/share
 
 $(BUILD)/manual/cgfence.1: $(BUILD)/release/cgfence

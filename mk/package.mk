@@ -17,8 +17,8 @@ uninstall-systemd:
 
 .PHONY: deb test-deb test-systemd test-ansible
 deb:
-	$(Q)tools/install-packages build deb
-	$(Q)tools/build-deb $(VERSION) $(BUILD)/deb
+	$(Q)tools/install-packages $(if $(CROSS),cross,build) deb
+	$(Q)tools/build-deb $(VERSION) $(BUILD)/deb $(ARCH)
 
 test-deb: deb | fleet-packages
 	lintian --fail-on error,warning $(BUILD)/deb/*.changes
