@@ -20,7 +20,9 @@ static const char *const set_names[SET_COUNT] = {
 	[SET_GIT_PARENTS] = "${git_parents}",
 	[SET_GIT_COMMON] = "${git_common}",
 	[SET_GIT_DIRS] = "${git_dirs}",
+	[SET_GIT_TOPS] = "${git_tops}",
 	[SET_GIT_POINTERS] = "${git_pointers}",
+	[SET_GIT_OVERFLOW] = "${git_overflow}",
 	[SET_GIT_HOOKED] = "${git_hooked}",
 	[SET_GIT_USER_FILES] = "${git_user_files}",
 };

@@ -284,6 +284,7 @@ static void survey_checkout(struct git_survey *survey, const char *top, int dept
 	if (*seen || depth > 10 * MOST_DEPTH || ++survey->visits > MOST_VISITS)
 		return;
 	*seen = survey;
+	add(survey, SET_GIT_TOPS, top);
 	/* As written, so that a .git that is a symlink cannot be pointed elsewhere. */
 	if (has(top, ".git", S_IFDIR))
 		survey_git_dir(survey, dot_git, depth);
@@ -366,6 +367,8 @@ int git_survey_folder(struct git_survey *survey, const char *folder, bool is_wor
 {
 	AUTO_FREE char *top = xstrdup(folder);
 
+	if (!has(folder, "HEAD", S_IFREG) || !has(folder, "objects", S_IFDIR))
+		add(survey, SET_GIT_TOPS, folder);
 	while (!is_checkout(top)) {
 		if (!*top)
 			return 0;
