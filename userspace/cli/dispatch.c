@@ -17,7 +17,7 @@ static const struct cli_command *const commands[] = {
 	&cli_discard, &cli_watch,  &cli_allow,      &cli_revoke, &cli_why,    &cli_request,
 	&cli_hook,    &cli_events, &cli_explain,    &cli_check,  &cli_init,   &cli_trust,
 	&cli_learn,   &cli_import, &cli_reload,     &cli_status, &cli_doctor, &cli_attach,
-	&cli_detach,  &cli_unload, &cli_verify_log,
+	&cli_detach,  &cli_unload, &cli_verify_log, &cli_setup,
 };
 
 /* What other tools call the same thing. */

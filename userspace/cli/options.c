@@ -49,6 +49,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 	[OPTION_ANCHOR] = { "anchor", "SEQ:HASH", "an event that has to be in the log", 0, true },
 	[OPTION_CEILING] = { "ceiling", NULL, "the files are ceilings (default: this machine's)" },
 	[OPTION_BUNDLE] = { "bundle", NULL, "the files are policy bundles" },
+	[OPTION_DRY_RUN] = { "dry-run", NULL, "show the changes, and make none" },
+	[OPTION_UNDO] = { "undo", NULL, "take back what it changed" },
 	[OPTION_JSON] = { "json", NULL, "print JSON, one object a line" },
 	[OPTION_HELP] = { "help", NULL, "print this help", 'h' },
 };
