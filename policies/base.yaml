@@ -24,8 +24,8 @@ files:
     - /snap
     - /home/linuxbrew
     # Of /run and /var only what tools look up: the rest holds other programs' data and logs.
-    - /etc/resolv.conf
-    - /etc/localtime
+    - {path: /etc/resolv.conf, type: file}
+    - {path: /etc/localtime, type: file}
     - /run/current-system
     - /run/systemd/resolve
     - /run/systemd/userdb
@@ -38,42 +38,49 @@ files:
     - /var/lib/rpm
     - /var/lib/sss/mc
     # Settings that shells, git and terminals read.
-    - ~/.profile
-    - ~/.bashrc
-    - ~/.bash_profile
-    - ~/.bash_login
-    - ~/.bash_logout
-    - ~/.bash_aliases
-    - ~/.zshenv
-    - ~/.zprofile
-    - ~/.zshrc
-    - ~/.zlogin
-    - ~/.zlogout
-    - ~/.config/fish
-    - ~/.inputrc
+    - {path: ~/.profile, type: file}
+    - {path: ~/.bashrc, type: file}
+    - {path: ~/.bash_profile, type: file}
+    - {path: ~/.bash_login, type: file}
+    - {path: ~/.bash_logout, type: file}
+    - {path: ~/.bash_aliases, type: file}
+    - {path: ~/.zshenv, type: file}
+    - {path: ~/.zprofile, type: file}
+    - {path: ~/.zshrc, type: file}
+    - {path: ~/.zlogin, type: file}
+    - {path: ~/.zlogout, type: file}
+    - {path: ~/.config/fish, except: ~/.config/fish/*}
+    - {path: ~/.config/fish/config.fish, type: file}
+    - {path: ~/.config/fish/*.fish, type: file}
+    - ~/.config/fish/completions
+    - ~/.config/fish/conf.d
+    - ~/.config/fish/functions
+    - ~/.config/fish/themes
+    - {path: ~/.inputrc, type: file}
     - ~/.terminfo
     - ~/.dircolors
-    - ~/.editorconfig
-    - ~/.tmux.conf
+    - {path: ~/.editorconfig, type: file}
+    - {path: ~/.tmux.conf, type: file}
     - ~/.config/tmux
-    - ~/.vimrc
-    - ~/.nanorc
-    - ~/.gitconfig
-    - ~/.config/git
-    - ~/.config/git/config
-    - ~/.config/git/ignore
-    - ~/.config/git/attributes
+    - {path: ~/.vimrc, type: file}
+    - {path: ~/.nanorc, type: file}
+    - {path: ~/.gitconfig, type: file}
+    - {path: ~/.config/git, except: ~/.config/git/*}
+    - {path: ~/.config/git/allowed_signers, type: file}
+    - {path: ~/.config/git/config, type: file}
+    - {path: ~/.config/git/ignore, type: file}
+    - {path: ~/.config/git/attributes, type: file}
     - ${git_user_files}
     # In a folder of a larger checkout, git lists the folders above it and reads their settings.
     - {path: "${git_parents}", except: ["${git_parents}/*"]}
-    - ${git_parents}/.gitignore
-    - ${git_parents}/.gitattributes
-    - ${git_parents}/.gitmodules
-    - ${git_parents}/.mailmap
+    - {path: "${git_parents}/.gitignore", type: file}
+    - {path: "${git_parents}/.gitattributes", type: file}
+    - {path: "${git_parents}/.gitmodules", type: file}
+    - {path: "${git_parents}/.mailmap", type: file}
     # So that `cgfence check` and `explain` work inside.
     - ${cgfence_files}
     - ~/.config/cgfence/policies
-    - ~/.local/state/cgfence/writable
+    - {path: ~/.local/state/cgfence/writable, type: file}
 
   write:
     - ${workspace}
@@ -180,6 +187,8 @@ files:
         - "**/.env.template"
         - "**/.env.dist"
       reason: *dotenv
+    - path: ~/.config/fish/fish_variables
+      reason: It holds what `set -U` stored, tokens included.
     # In case the user's groups, or root, could read them.
     - /etc/shadow
     - /etc/shadow-

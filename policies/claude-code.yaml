@@ -8,12 +8,12 @@ files:
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}
     - ${env:CLAUDE_CONFIG_DIR:-~}/.claude.json
     - ~/.config/anthropic
-    - ${workspace_parents}/CLAUDE.md
-    - ${workspace_parents}/CLAUDE.local.md
-    - ${workspace_parents}/AGENTS.md
+    - {path: "${workspace_parents}/CLAUDE.md", type: file}
+    - {path: "${workspace_parents}/CLAUDE.local.md", type: file}
+    - {path: "${workspace_parents}/AGENTS.md", type: file}
     # The names only: it lists each folder above the workspace to find its instructions.
     - {path: "${workspace_parents}", except: ["${workspace_parents}/*"]}
-    - ${workspace_parents}/.mcp.json
+    - {path: "${workspace_parents}/.mcp.json", type: file}
     # Named one by one, as each may be a link into a folder of dotfiles.
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/settings.json
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/CLAUDE.md

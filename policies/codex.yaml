@@ -8,7 +8,9 @@ files:
     - ~/.agents/skills
     # Its read-only sandbox looks here. That is no right to connect to the sockets in it.
     - /tmp/codex-daemon-${uid}
-    - ${workspace_parents}/AGENTS.md
+    - {path: "${workspace_parents}/AGENTS.md", type: file}
+    - {path: "${workspace_parents}/AGENTS.override.md", type: file}
+    - {path: "${workspace_parents}/CLAUDE.md", type: file}
     # The names only: it lists each folder above the workspace to find its instructions.
     - {path: "${workspace_parents}", except: ["${workspace_parents}/*"]}
     # Named one by one, as each may be a link into a folder of dotfiles.

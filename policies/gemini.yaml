@@ -7,7 +7,9 @@ files:
     - ~/.gemini
     - ~/.gemini/settings.json
     - ~/.gemini/GEMINI.md
-    - ${workspace_parents}/GEMINI.md
+    - {path: "${workspace_parents}/GEMINI.md", type: file}
+    - {path: "${workspace_parents}/AGENTS.md", type: file}
+    - {path: "${workspace_parents}/CLAUDE.md", type: file}
 
   write:
     - {path: ~/.gemini, except: ~/.gemini/*}

@@ -6,8 +6,8 @@ files:
     - ~/sdk/go*
     - ~/.config/go/env
     - ${env:GOPATH:-~/go}/bin
-    - ${workspace_parents}/go.mod
-    - ${workspace_parents}/go.work
+    - {path: "${workspace_parents}/go.mod", type: file}
+    - {path: "${workspace_parents}/go.work", type: file}
   write:
     - {path: ~/.cache, except: ~/.cache/*}
     - path: ${env:GOPATH:-~/go}

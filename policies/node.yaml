@@ -8,7 +8,7 @@ files:
     - ~/.local/share/fnm
     - ~/.npm/_npx
     - ~/.cache/node/corepack
-    - ${workspace_parents}/package.json
+    - {path: "${workspace_parents}/package.json", type: file}
   write:
     - {path: ~/.cache, except: ~/.cache/*}
     - {path: ~/.npm, except: ~/.npm/*}

@@ -9,8 +9,8 @@ files:
     - ~/.local/lib/python*
     - ~/.local/share/pipx
     - ~/.local/share/uv/python
-    - ${workspace_parents}/pyproject.toml
-    - ${workspace_parents}/.python-version
+    - {path: "${workspace_parents}/pyproject.toml", type: file}
+    - {path: "${workspace_parents}/.python-version", type: file}
   write:
     - {path: ~/.cache, except: ~/.cache/*}
     - {path: ~/.cache/pypoetry, except: ~/.cache/pypoetry/*}

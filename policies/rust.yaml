@@ -8,11 +8,11 @@ files:
     - ${env:CARGO_HOME:-~/.cargo}/env
     - ${env:CARGO_HOME:-~/.cargo}/config
     - ${env:CARGO_HOME:-~/.cargo}/config.toml
-    - ${workspace_parents}/.cargo/config
-    - ${workspace_parents}/.cargo/config.toml
-    - ${workspace_parents}/Cargo.toml
-    - ${workspace_parents}/rust-toolchain
-    - ${workspace_parents}/rust-toolchain.toml
+    - {path: "${workspace_parents}/.cargo/config", type: file}
+    - {path: "${workspace_parents}/.cargo/config.toml", type: file}
+    - {path: "${workspace_parents}/Cargo.toml", type: file}
+    - {path: "${workspace_parents}/rust-toolchain", type: file}
+    - {path: "${workspace_parents}/rust-toolchain.toml", type: file}
   write:
     - path: ${env:CARGO_HOME:-~/.cargo}
       except: ${env:CARGO_HOME:-~/.cargo}/*

@@ -64,6 +64,8 @@ int request_from_arguments(const struct arguments *arguments, uid_t uid, const c
 	int result = path_from_argument(option_value(arguments, OPTION_WORKSPACE) ?: ".", home,
 					&ret->workspace, error);
 
+	if (!option_given(arguments, OPTION_WORKSPACE))
+		ret->entered_as = get_current_dir_name();
 	ret->uid = uid;
 	ret->home = xstrdup(home);
 	ret->audit = option_given(arguments, OPTION_AUDIT);

@@ -54,6 +54,13 @@ char *program_on_path(const char *program, const char *search_path)
 	return found;
 }
 
+char *packages_around(const char *path)
+{
+	const char *packages = strstr(path, PACKAGES "/");
+
+	return packages ? xstrndup(path, (size_t)(packages - path) + strlen(PACKAGES)) : NULL;
+}
+
 void agent_find_files(const struct variables *variables, const char *program,
 		      struct route_cache *cache, struct strlist *ret)
 {
@@ -63,11 +70,9 @@ void agent_find_files(const struct variables *variables, const char *program,
 	if (!agent_of(program))
 		return;
 	AUTO_FREE char *target = route_target(cache, program);
-	/* The outermost, since an agent's parts and dependencies are sibling packages. */
-	char *packages = strstr(target, PACKAGES "/");
-	if (packages)
-		packages[strlen(PACKAGES)] = '\0';
-	strlist_add(ret, target);
+	AUTO_FREE char *packages = packages_around(target);
+
+	strlist_add(ret, packages ?: target);
 	if (!packages || expand_value(variables, "${env:PATH}", &search_path, &unset) < 0)
 		return;
 	char *node = program_on_path("node", search_path);

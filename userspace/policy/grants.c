@@ -1,154 +1,177 @@
-/* Keeps a link that a sandbox could have planted from widening a grant. */
+/* Collects what allows, and leaves out what leads through a link that the user did not mean. */
 #include <errno.h>
 #include <string.h>
+#include <strings.h>
 
-#include "policy/cite.h"
 #include "policy/pattern.h"
 #include "policy/resolver.h"
 #include "util/text.h"
 
-static void coverage_add(struct coverage *coverage, struct path_rule *rule)
+/* For a rule without `type: file`. Folders are often named like three.js or example.org. */
+static bool is_named_like_a_file(const char *pattern)
 {
-	if (rule->files_only || path_rule_is_pattern(rule))
-		ARRAY_PUSH(&coverage->patterns, rule);
-	else
-		*strmap_slot(&coverage->literal, rule->pattern) = rule;
-}
+	static const char *const endings[] = {
+		".cfg",  ".conf", ".crt", ".csv",  ".ini", ".json",    ".jsonc",     ".jsonl",
+		".lock", ".log",  ".md",  ".pdf",  ".pem", ".pub",     ".sh",        ".sock",
+		".toml", ".txt",  ".xml", ".yaml", ".yml", ".mailmap", ".gitignore",
+	};
+	const char *ending = strrchr(pattern, '.');
 
-static bool coverage_has(const struct coverage *coverage, const char *path)
-{
-	AUTO_FREE char *above = pattern_from_literal(path);
-
-	for (char *slash; (slash = strrchr(above, '/')); *slash = '\0')
-		if (strmap_get(&coverage->literal, above))
+	for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
+		if (strcasecmp(ending, endings[i]) == 0)
 			return true;
-	FOR_EACH(rule, &coverage->patterns)
-		if (path_rule_covers(*rule, path, false))
+	return false;
+}
+
+/* Whether the rule's last name is a link, rather than only a folder on the way. */
+static bool ends_in_a_link(const struct route *route)
+{
+	FOR_EACH(crossing, &route->links)
+		if (text_equal(crossing->alias, crossing->link))
 			return true;
-	return strmap_get(&coverage->literal, "/") != NULL;
+	return false;
 }
 
-static void coverage_done(struct coverage *coverage)
+static bool is_folder(const char *path)
 {
-	strmap_done(&coverage->literal);
-	free(coverage->patterns.items);
-	*coverage = (struct coverage){ 0 };
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-static bool planted_earlier(struct resolver *resolver, const char *link)
+static void draft_done(struct draft *draft)
 {
-	void **verdict = strmap_slot(&resolver->suspects, link);
-	struct error error;
-
-	if (!resolver->history_loaded &&
-	    history_load(resolver->policy.home, &resolver->history, &error) < 0)
-		resolver_note(resolver, "%s", error.text);
-	resolver->history_loaded = true;
-	if (!*verdict)
-		*verdict = history_suspects(&resolver->history, link) ? "yes" : "no";
-	return text_equal(*verdict, "yes");
+	path_rule_done(&draft->rule);
+	route_done(&draft->route);
+	route_done(&draft->command);
 }
 
-const char *grants_planted_link(struct resolver *resolver, const struct route *route)
+int grants_add(struct resolver *resolver, struct path_rule *rule, enum link_use use)
 {
-	FOR_EACH(crossing, &route->links) {
-		if (resolver->distrusts_links)
-			return crossing->link;
-		if (crossing->owner == 0 && resolver->request->uid != 0)
-			continue;
-		if (path_is_shared(crossing->link) ||
-		    coverage_has(&resolver->writable, crossing->link) ||
-		    planted_earlier(resolver, crossing->link))
-			return crossing->link;
-	}
-	return NULL;
-}
-
-int grants_add(struct resolver *resolver, struct path_rule *rule, bool from_workspace,
-	       const char *found_through)
-{
-	AUTO_ROUTE struct route earlier = { 0 };
-	struct draft draft = { .rule = *rule, .from_workspace = from_workspace };
+	const bool is_literal = !pattern_has_wildcard(rule->pattern);
+	const bool names_a_file = rule->files_only || is_named_like_a_file(rule->pattern);
+	struct draft draft = { .rule = *rule, .use = use };
 
 	*rule = (struct path_rule){ 0 };
 	if (draft.rule.pattern[0] == '/' && !relink_grant(resolver, &draft)) {
-		path_rule_done(&draft.rule);
-		route_done(&draft.route);
+		draft_done(&draft);
 		return 0;
 	}
-	if (found_through)
-		route_follow(&resolver->cache, found_through, &earlier);
-	while (earlier.links.count)
-		ARRAY_PUSH(&draft.route.links, earlier.links.items[--earlier.links.count]);
+	if (is_literal && names_a_file && ends_in_a_link(&draft.route)) {
+		draft.rule.files_only = true;
+		draft.file_is_folder = is_folder(draft.route.target);
+	}
+	if (use == LINKS_PROGRAM)
+		route_follow(&resolver->cache, resolver->request->command, &draft.command);
 	ARRAY_PUSH(&resolver->grants, draft);
 	return resolver_count(resolver, &draft.rule, resolver->grants.count);
 }
 
-/* Grants without links come first, so that a planted link's target makes nothing suspect. */
-static bool find_planted(struct resolver *resolver)
+static bool is_left_out(const struct draft *draft)
 {
-	bool any = false;
+	return draft->verdict.doubt || draft->file_is_folder;
+}
+
+static void judge_draft(struct resolver *resolver, struct draft *draft)
+{
+	if (!draft->verdict.doubt)
+		draft->verdict = links_judge(resolver, &draft->route, draft->use);
+	if (!draft->verdict.doubt)
+		draft->verdict = links_judge(resolver, &draft->command, draft->use);
+}
+
+/* Grants without links come first, so that a doubtful link's target makes nothing suspect. */
+static bool judge_drafts(struct resolver *resolver)
+{
+	bool any_left_out = false;
 
 	for (int linked = 0; linked <= 1; linked++) {
 		FOR_EACH(draft, &resolver->grants)
-			if (draft->rule.kind == RULE_WRITE && !draft->planted &&
+			if (draft->rule.kind == RULE_WRITE && !is_left_out(draft) &&
 			    (draft->route.links.count > 0) == linked)
 				coverage_add(&resolver->writable, &draft->rule);
 		FOR_EACH(draft, &resolver->grants) {
-			draft->planted =
-				draft->planted ?: grants_planted_link(resolver, &draft->route);
-			any |= draft->planted != NULL;
+			judge_draft(resolver, draft);
+			any_left_out |= is_left_out(draft);
 		}
 	}
-	return any;
+	return any_left_out;
 }
 
-static int check_workspace(struct resolver *resolver)
+static int check_workspace(struct resolver *resolver, const struct route *route, enum link_use use)
 {
-	AUTO(coverage_done) struct coverage anyway = { 0 };
-	const char *link = grants_planted_link(resolver, &resolver->workspace_route);
+	AUTO_COVERAGE struct coverage anyway = { 0 };
+	const struct link_verdict verdict = links_judge(resolver, route, use);
 
-	if (!link)
+	if (!verdict.doubt)
 		return 0;
 	FOR_EACH(draft, &resolver->grants)
-		if (draft->rule.kind == RULE_WRITE && !draft->planted && !draft->from_workspace)
+		if (draft->rule.kind == RULE_WRITE && !is_left_out(draft) &&
+		    draft->use != LINKS_NEARBY)
 			coverage_add(&anyway, &draft->rule);
 	if (coverage_has(&anyway, resolver->policy.workspace))
 		return 0;
+	AUTO_FREE char *reason = link_verdict_text(verdict);
 	return fail(resolver->error, -EPERM,
-		    "the workspace is reached through the symlink %s, which a sandbox could have "
-		    "made; if you mean %s, name that with --workspace",
-		    link, resolver->policy.workspace);
+		    "the workspace is reached through a link, and %s; if you mean %s, name that "
+		    "with --workspace",
+		    reason, resolver->policy.workspace);
 }
 
-static void note_planted(struct resolver *resolver, enum rule_kind kind)
+/* The shell has followed these links already, and its prompt does not show where they led. */
+static int check_entry(struct resolver *resolver)
 {
-	AUTO(coverage_done) struct coverage anyway = { 0 };
+	AUTO_ROUTE struct route route = { 0 };
+
+	if (!resolver->request->entered_as || resolver->request->entered_as[0] != '/')
+		return 0;
+	route_follow(&resolver->cache, resolver->request->entered_as, &route);
+	if (!text_equal(route.target, resolver->policy.workspace))
+		return 0;
+	return check_workspace(resolver, &route, LINKS_ENTERED);
+}
+
+/* A folder that may only be listed is not what a link to it would have opened. */
+static bool is_granted_anyway(const struct coverage *anyway, const char *target)
+{
+	AUTO_FREE char *inside = xasprintf("%s/any", text_equal(target, "/") ? "" : target);
+
+	return coverage_has(anyway, target) && (coverage_has(anyway, inside) || !is_folder(target));
+}
+
+static void note_left_out(struct resolver *resolver, enum rule_kind kind)
+{
+	AUTO_COVERAGE struct coverage anyway = { 0 };
 
 	FOR_EACH(draft, &resolver->grants)
-		if (!draft->planted && (draft->rule.kind == kind ||
-					(draft->rule.kind == RULE_WRITE && kind == RULE_READ)))
+		if (!is_left_out(draft) && (draft->rule.kind == kind ||
+					    (draft->rule.kind == RULE_WRITE && kind == RULE_READ)))
 			coverage_add(&anyway, &draft->rule);
-	FOR_EACH(draft, &resolver->grants)
-		if (draft->planted && draft->rule.kind == kind &&
-		    !coverage_has(&anyway, draft->route.target))
-			resolver_note(
-				resolver,
-				"%s: %s %s is left out: a sandbox could have made the symlink "
-				"%s; if you mean %s, name that",
-				draft->rule.source.origin, rule_kind_name(kind),
-				draft->rule.source.text, draft->planted, draft->route.target);
+	FOR_EACH(draft, &resolver->grants) {
+		if (!is_left_out(draft) || draft->rule.kind != kind ||
+		    is_granted_anyway(&anyway, draft->route.target))
+			continue;
+		AUTO_FREE char *reason =
+			draft->verdict.doubt ? link_verdict_text(draft->verdict)
+					     : xstrdup("it names a file, but links to a folder");
+		resolver_note(resolver, "%s: %s %s is left out: %s; if you mean %s, name that%s%s",
+			      draft->rule.source.origin, rule_kind_name(kind),
+			      draft->rule.source.text, reason, draft->route.target,
+			      kind <= RULE_WRITE ? " with --" : "",
+			      kind <= RULE_WRITE ? rule_kind_name(kind) : "");
+	}
 }
 
 int grants_finish(struct resolver *resolver)
 {
-	const bool any_planted = find_planted(resolver);
-	int result = check_workspace(resolver);
+	const bool any_left_out = judge_drafts(resolver);
+	int result = check_workspace(resolver, &resolver->workspace_route, LINKS_NAMED)
+			     ?: check_entry(resolver);
 
-	for (enum rule_kind kind = 0; any_planted && !rule_restricts(kind); kind++)
-		note_planted(resolver, kind);
+	for (enum rule_kind kind = 0; any_left_out && !rule_restricts(kind); kind++)
+		note_left_out(resolver, kind);
 	FOR_EACH(draft, &resolver->grants) {
-		if (result < 0 || draft->planted)
+		if (result < 0 || is_left_out(draft))
 			continue;
 		struct path_rule copy = path_rule_copy(&draft->rule);
 		result = resolver_emit(resolver, &copy);
@@ -159,10 +182,8 @@ int grants_finish(struct resolver *resolver)
 void grants_done(struct resolver *resolver)
 {
 	coverage_done(&resolver->writable);
-	FOR_EACH(draft, &resolver->grants) {
-		path_rule_done(&draft->rule);
-		route_done(&draft->route);
-	}
+	FOR_EACH(draft, &resolver->grants)
+		draft_done(draft);
 	free(resolver->grants.items);
 	history_done(&resolver->history);
 	strmap_done(&resolver->suspects);

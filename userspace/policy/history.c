@@ -3,30 +3,33 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "cgfence/limits.h"
+#include "policy/link_search.h"
 #include "policy/pattern.h"
 #include "util/file.h"
 #include "util/text.h"
 
-/* Then one line: everywhere_since. Then a line an entry: path, identity, since and rest. */
-#define HEADER "cgfence writable 1\n"
-#define MOST_FILE_BYTES (4 << 20)
-#define NEVER INT64_MAX
-#define SECOND INT64_C(1000000000)
+/*
+ * After the header comes one line, "all" or "some", and then a line for each place (path, identity
+ * and rest) and for each known link ("link", stamp and content). Version 1 had no links, and had a
+ * time in that first line and before each rest.
+ */
+#define HEADER "cgfence writable 2\n"
+#define FIRST_HEADER "cgfence writable 1\n"
+#define MOST_FILE_BYTES (8 << 20)
 
 struct sighting {
-	uint64_t identity; /* 0 if nothing is there */
+	uint64_t identity; /* 0 if no folder is there */
 	bool unique;       /* without a time of birth, an inode's number comes round again */
-	int64_t changed;
 };
 
-/* FNV-1a. A collision can only make a link suspect. */
+/* FNV-1a. */
 uint64_t history_digest(const void *bytes, size_t length)
 {
 	uint64_t sum = UINT64_C(0xcbf29ce484222325);
@@ -40,23 +43,35 @@ static struct sighting sight(const char *path)
 {
 	struct statx status;
 
-	if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_CTIME | STATX_BTIME,
-		  &status) < 0)
-		return (struct sighting){ .changed = NEVER };
+	if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE | STATX_INO | STATX_BTIME,
+		  &status) < 0 ||
+	    !S_ISDIR(status.stx_mode))
+		return (struct sighting){ 0 };
 	const bool born = (status.stx_mask & STATX_BTIME) && status.stx_btime.tv_sec;
 	const uint64_t facts[] = { status.stx_ino, born ? (uint64_t)status.stx_btime.tv_sec : 0,
 				   born ? status.stx_btime.tv_nsec : 0 };
-	/* A filesystem that counts whole seconds has rounded down, by up to two. */
-	const int64_t fraction = status.stx_ctime.tv_nsec ?: 2 * SECOND;
-	const int64_t seconds = status.stx_ctime.tv_sec;
 
-	return (struct sighting){
-		.identity = S_ISDIR(status.stx_mode) ? history_digest(facts, sizeof(facts)) : 0,
-		.unique = born && S_ISDIR(status.stx_mode),
-		.changed = seconds < 0 || seconds > NEVER / SECOND - 3
-				   ? NEVER
-				   : seconds * SECOND + fraction,
-	};
+	return (struct sighting){ history_digest(facts, sizeof(facts)), born };
+}
+
+/*
+ * The stamp holds nothing that a sandbox can choose, so it cannot aim for a collision. Its time is
+ * only compared for equality, so what the clock does later has no bearing.
+ */
+static bool describe_link(const char *path, struct known_link *ret)
+{
+	char content[PATH_MAX];
+	const ssize_t length = readlink(path, content, sizeof(content));
+	struct stat status;
+
+	if (length < 0 || lstat(path, &status) < 0)
+		return false;
+	const uint64_t facts[] = { history_digest(path, strlen(path)), status.st_ino,
+				   (uint64_t)status.st_ctim.tv_sec,
+				   (uint64_t)status.st_ctim.tv_nsec };
+	ret->stamp = history_digest(facts, sizeof(facts));
+	ret->content = history_digest(content, (size_t)length);
+	return true;
 }
 
 bool path_is_shared(const char *path)
@@ -64,42 +79,47 @@ bool path_is_shared(const char *path)
 	return text_after(path, "/tmp/") || text_after(path, "/dev/shm/");
 }
 
-/* `changed` is the latest change to the link or to a folder between it and this one. */
-static bool suspect_beneath(const struct history *history, const char *folder, const char *rest,
-			    struct sighting seen, int64_t changed)
+static int compare_links(const void *left, const void *right)
+{
+	return memcmp(left, right, sizeof(struct known_link));
+}
+
+static bool is_known(const struct history *history, const char *path)
+{
+	struct known_link link;
+
+	return history->links.count && describe_link(path, &link) &&
+	       bsearch(&link, history->links.items, history->links.count, sizeof(link),
+		       compare_links);
+}
+
+static bool was_writable_in(const struct history *history, const char *folder, const char *rest)
 {
 	const uint64_t path = history_digest(folder, strlen(folder));
+	const struct sighting seen = sight(folder);
 
 	FOR_EACH(entry, &history->entries) {
-		const bool same_folder = seen.identity && entry->identity == seen.identity;
-
-		if (entry->path != path && !(same_folder && seen.unique))
+		if (entry->path != path && !(seen.unique && entry->identity == seen.identity))
 			continue;
-		/* Another folder than the granted one may have been moved in, links and all. */
-		if ((changed >= entry->since || (!same_folder && seen.changed >= entry->since)) &&
-		    (text_equal(entry->rest, ".") ? !*rest : pattern_covers(entry->rest, rest)))
+		if (text_equal(entry->rest, ".") ? !*rest : pattern_covers(entry->rest, rest))
 			return true;
 	}
 	return false;
 }
 
+bool history_covers(const struct history *history, const char *path)
+{
+	AUTO_FREE char *folder = xstrdup(path);
+
+	for (; *folder; *strrchr(folder, '/') = '\0')
+		if (was_writable_in(history, folder, path + strlen(folder)))
+			return true;
+	return was_writable_in(history, "/", path);
+}
+
 bool history_suspects(const struct history *history, const char *link)
 {
-	AUTO_FREE char *folder = xstrdup(link);
-	int64_t changed = 0;
-
-	for (size_t length = strlen(link);; length = (size_t)(strrchr(folder, '/') - folder)) {
-		folder[length] = '\0';
-		const char *path = length ? folder : "/";
-		const struct sighting seen = sight(path);
-
-		if (suspect_beneath(history, path, link + length, seen, changed))
-			return true;
-		if (!length)
-			return history->everywhere_since != NEVER &&
-			       changed >= history->everywhere_since;
-		changed = seen.changed > changed ? seen.changed : changed;
-	}
+	return (!history->is_complete || history_covers(history, link)) && !is_known(history, link);
 }
 
 static bool parse_number(char **text, int base, char end, uint64_t *ret)
@@ -110,29 +130,49 @@ static bool parse_number(char **text, int base, char end, uint64_t *ret)
 	return *text != start && *(*text)++ == end;
 }
 
-static bool parse(char *text, struct history *history)
+static bool parse_line(char *line, bool has_time, struct history *history)
 {
 	uint64_t time;
 
-	if (!text_after(text, HEADER))
+	if (text_after(line, "link ")) {
+		struct known_link *link = ARRAY_ADD(&history->links);
+
+		line += strlen("link ");
+		return parse_number(&line, 16, ' ', &link->stamp) &&
+		       parse_number(&line, 16, '\0', &link->content);
+	}
+	struct history_entry *entry = ARRAY_ADD(&history->entries);
+	if (!parse_number(&line, 16, ' ', &entry->path) ||
+	    !parse_number(&line, 16, ' ', &entry->identity) ||
+	    (has_time && !parse_number(&line, 10, ' ', &time)))
+		return false;
+	entry->rest = text_unescape(line);
+	return entry->rest &&
+	       (!entry->rest[0] || text_equal(entry->rest, ".") || pattern_is_valid(entry->rest));
+}
+
+static bool parse(char *text, struct history *history)
+{
+	const bool has_times = text_after(text, FIRST_HEADER);
+	uint64_t full_since;
+
+	if (!has_times && !text_after(text, HEADER))
 		return false;
 	text += strlen(HEADER);
-	if (!parse_number(&text, 10, '\n', &time))
-		return false;
-	history->everywhere_since = (int64_t)time;
-	while (*text) {
-		struct history_entry *entry = ARRAY_ADD(&history->entries);
-
-		if (!parse_number(&text, 16, ' ', &entry->path) ||
-		    !parse_number(&text, 16, ' ', &entry->identity) ||
-		    !parse_number(&text, 10, ' ', &time) || !strchr(text, '\n'))
+	if (has_times) {
+		if (!parse_number(&text, 10, '\n', &full_since))
 			return false;
-		entry->since = (int64_t)time;
-		entry->rest = text_unescape(strsep(&text, "\n"));
-		if (!entry->rest || (entry->rest[0] && !text_equal(entry->rest, ".") &&
-				     !pattern_is_valid(entry->rest)))
+		history->is_complete = full_since == INT64_MAX;
+	} else {
+		const char *extent = strsep(&text, "\n");
+
+		history->is_complete = text_equal(extent, "all");
+		if (!text || (!history->is_complete && !text_equal(extent, "some")))
 			return false;
 	}
+	while (*text)
+		if (!strchr(text, '\n') || !parse_line(strsep(&text, "\n"), has_times, history))
+			return false;
 	return true;
 }
 
@@ -142,7 +182,7 @@ int history_load(const char *home, struct history *ret, struct error *error)
 	AUTO_BUFFER struct buffer text = { 0 };
 	const int result = file_read(AT_FDCWD, path, MOST_FILE_BYTES, &text);
 
-	*ret = (struct history){ .everywhere_since = NEVER };
+	*ret = (struct history){ .is_complete = true };
 	if (result == -ENOENT || result == -ENOTDIR || (result == 0 && parse(text.data, ret)))
 		return 0;
 	/* A home that the user cannot enter holds no history of theirs. */
@@ -158,6 +198,7 @@ void history_done(struct history *history)
 	FOR_EACH(entry, &history->entries)
 		free(entry->rest);
 	free(history->entries.items);
+	free(history->links.items);
 	*history = (struct history){ 0 };
 }
 
@@ -186,11 +227,23 @@ static bool excepts_its_content(const struct path_rule *rule)
 	return strlist_has(&rule->except, content);
 }
 
-/* Returns whether anything is new. The file keeps its entries in order. */
-static bool add_grants(struct history *history, const struct policy *policy, int64_t now)
+/* Links that no sandbox could have made so far stay good once their folder is writable. */
+static void note_links(const struct history *before, const char *pattern, struct history *added)
 {
-	const size_t known = history->entries.count;
+	AUTO_STRLIST struct strlist links = { 0 };
+	struct known_link known;
 
+	link_search(pattern, &links);
+	FOR_EACH(link, &links)
+		if (before->links.count + added->links.count < LIMIT_HISTORY_ENTRIES &&
+		    !history_covers(before, *link) && describe_link(*link, &known))
+			ARRAY_PUSH(&added->links, known);
+}
+
+/* The file keeps its entries in order. */
+static void find_additions(const struct history *before, const struct policy *policy,
+			   struct history *added)
+{
 	FOR_EACH(rule, &policy->paths) {
 		const char *rest;
 
@@ -199,69 +252,81 @@ static bool add_grants(struct history *history, const struct policy *policy, int
 		AUTO_FREE char *path = pattern_split(rule->pattern, &rest);
 		if (!is_worth_recording(policy, path))
 			continue;
-		const struct history_entry entry = {
-			history_digest(path, strlen(path)), sight(path).identity, now,
-			xstrdup(!*rest && excepts_its_content(rule) ? "." : rest)
-		};
-		if (known && bsearch(&entry, history->entries.items, known, sizeof(entry), compare))
-			free(entry.rest);
-		else
-			ARRAY_PUSH(&history->entries, entry);
+		const bool is_alone = !*rest && excepts_its_content(rule);
+		AUTO_FREE char *tail = xstrdup(is_alone ? "." : rest);
+		const struct history_entry entry = { history_digest(path, strlen(path)),
+						     sight(path).identity, tail };
+		if (before->entries.count && bsearch(&entry, before->entries.items,
+						     before->entries.count, sizeof(entry), compare))
+			continue;
+		if (!is_alone)
+			note_links(before, rule->pattern, added);
+		ARRAY_PUSH(&added->entries, entry);
+		tail = NULL;
 	}
-	return history->entries.count > known;
 }
 
 static char *format(struct history *history)
 {
 	struct buffer text = { 0 };
 
-	qsort(history->entries.items, history->entries.count, sizeof(struct history_entry),
-	      compare);
-	buffer_printf(&text, HEADER "%" PRId64 "\n", history->everywhere_since);
+	if (history->entries.count)
+		qsort(history->entries.items, history->entries.count, sizeof(struct history_entry),
+		      compare);
+	if (history->links.count)
+		qsort(history->links.items, history->links.count, sizeof(struct known_link),
+		      compare_links);
+	buffer_printf(&text, HEADER "%s\n", history->is_complete ? "all" : "some");
 	FOR_EACH(entry, &history->entries) {
 		AUTO_FREE char *rest = text_for_terminal(entry->rest);
 
-		buffer_printf(&text, "%016" PRIx64 " %016" PRIx64 " %" PRId64 " %s\n", entry->path,
-			      entry->identity, entry->since, rest);
+		buffer_printf(&text, "%016" PRIx64 " %016" PRIx64 " %s\n", entry->path,
+			      entry->identity, rest);
 	}
+	FOR_EACH(link, &history->links)
+		buffer_printf(&text, "link %016" PRIx64 " %016" PRIx64 "\n", link->stamp,
+			      link->content);
 	return buffer_take(&text);
 }
 
-/* Forgetting a grant would trust its links, so a full file stops telling places apart instead. */
-static void overflow(struct history *history, int64_t now)
+static bool has_room(const struct history *history, const struct history *added)
 {
-	size_t kept = 0;
+	const struct history *const parts[] = { history, added };
+	size_t bytes = 0;
 
-	FOR_EACH(entry, &history->entries) {
-		if (entry->since < now)
-			history->entries.items[kept++] = *entry;
-		else
-			free(entry->rest);
-	}
-	history->entries.count = kept;
-	history->everywhere_since = now;
+	/* Escaping makes at most four bytes of one, and the other half is for the numbers. */
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		FOR_EACH(entry, &parts[i]->entries)
+			bytes += 4 * strlen(entry->rest);
+	return history->entries.count + added->entries.count <= LIMIT_HISTORY_ENTRIES &&
+	       bytes <= MOST_FILE_BYTES / 2;
 }
 
 static int update(const struct policy *policy, const char *path, struct error *error)
 {
 	AUTO_HISTORY struct history history = { 0 };
-	struct timespec clock;
+	AUTO_HISTORY struct history added = { 0 };
 
-	/* An unreadable history makes every link suspect, so it has nothing to learn. */
-	if (history_load(policy->home, &history, error) < 0)
+	/* An unreadable or full history makes every new link suspect, so it has nothing to learn.
+	 */
+	if (history_load(policy->home, &history, error) < 0 || !history.is_complete)
 		return 0;
-	/* The clock that stamps files, which lags behind the fine one. */
-	clock_gettime(CLOCK_REALTIME_COARSE, &clock);
-	const int64_t now = clock.tv_sec * SECOND + clock.tv_nsec;
-	if (history.everywhere_since != NEVER || !add_grants(&history, policy, now))
+	find_additions(&history, policy, &added);
+	if (!added.entries.count)
 		return 0;
-	AUTO_FREE char *text = format(&history);
-	if (history.entries.count > LIMIT_HISTORY_ENTRIES || strlen(text) > MOST_FILE_BYTES) {
-		overflow(&history, now);
-		free(text);
-		text = format(&history);
+	/* Forgetting a place would trust its links, so a full file stops telling places apart. */
+	history.is_complete = has_room(&history, &added);
+	if (!history.is_complete) {
+		AUTO_FREE char *home = pattern_from_literal(policy->home);
+
+		note_links(&history, home, &added);
 	}
-	const int result = file_replace(path, text, 0600);
+	while (history.is_complete && added.entries.count)
+		ARRAY_PUSH(&history.entries, added.entries.items[--added.entries.count]);
+	FOR_EACH(link, &added.links)
+		ARRAY_PUSH(&history.links, *link);
+	AUTO_FREE char *text = format(&history);
+	const int result = file_replace_durably(path, text, 0600);
 	return result < 0 ? fail(error, result, "cannot write %s: %s", path, strerror(-result)) : 0;
 }
 

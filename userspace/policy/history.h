@@ -11,14 +11,19 @@
 struct history_entry {
 	uint64_t path;     /* of the rule's literal part */
 	uint64_t identity; /* of the folder that was there, which finds it again after a move */
-	int64_t since;     /* nanoseconds */
 	char *rest;        /* of the pattern, or "." for the path alone */
+};
+
+/* A link that was in a place before any sandbox could write there. */
+struct known_link {
+	uint64_t stamp; /* of its path and inode, which changes when it is made anew or moved */
+	uint64_t content;
 };
 
 struct history {
 	ARRAY(struct history_entry) entries;
-	/* From this time on any place may have been writable: set once the file is full. */
-	int64_t everywhere_since;
+	ARRAY(struct known_link) links;
+	bool is_complete; /* otherwise any place may have been writable */
 };
 
 #define AUTO_HISTORY AUTO(history_done)
@@ -27,6 +32,8 @@ struct history {
 int history_record(const struct policy *policy, struct error *error);
 /* A missing file is an empty history. After any other failure every link is suspect. */
 int history_load(const char *home, struct history *ret, struct error *error);
+/* Whether a recorded place holds `path`. Its folders hold no symlinks. */
+bool history_covers(const struct history *history, const char *path);
 /* Whether an earlier sandbox could have put this link here. Its folders hold no symlinks. */
 bool history_suspects(const struct history *history, const char *link);
 void history_done(struct history *history);

@@ -72,7 +72,8 @@ static void add_except_targets(struct resolver *resolver, const struct path_rule
 
 		route_follow(&resolver->cache, path, &route);
 		if (!route.links.count || !route.target ||
-		    (rule_restricts(rule->kind) && grants_planted_link(resolver, &route)))
+		    (rule_restricts(rule->kind) &&
+		     links_judge(resolver, &route, LINKS_NAMED).doubt))
 			continue;
 		AUTO_FREE char *target = pattern_join(route.target, rest);
 		if (!strlist_has(ret, target))

@@ -10,6 +10,7 @@ void policy_request_done(struct policy_request *request)
 	strlist_done(&request->without);
 	strlist_done(&request->environment);
 	free(request->workspace);
+	free(request->entered_as);
 	free(request->home);
 	free(request->tmp);
 	free(request->command);

@@ -20,6 +20,8 @@ struct policy_request {
 	struct strlist hosts, without;
 	bool audit;
 	char *workspace; /* absolute; may still hold symlinks */
+	/* $PWD, if the workspace is the current folder by default; else NULL. Not sent. */
+	char *entered_as;
 	char *home;
 	char *tmp;     /* NULL leaves out the rules that name ${tmp} */
 	char *command; /* the program to run as PATH leads to it, or NULL */

@@ -72,9 +72,17 @@ static int expand_excepts(struct resolver *resolver, const struct entry *entry,
 	return 0;
 }
 
-static bool is_from_workspace(const char *text)
+static enum link_use link_use_of(const char *text)
 {
-	return text_is_relative(text) || strstr(text, "${workspace") || text_after(text, "${git_");
+	const enum path_set set = text_path_set(text);
+
+	if (set == SET_AGENT_FILES)
+		return LINKS_PROGRAM;
+	if (set == SET_CGFENCE_FILES || set == SET_GIT_USER_FILES)
+		return LINKS_NAMED;
+	if (set != SET_NONE || text_is_relative(text) || strstr(text, "${workspace}"))
+		return LINKS_NEARBY;
+	return LINKS_NAMED;
 }
 
 static int add_rule(struct resolver *resolver, const struct entry *entry, const char *text,
@@ -101,9 +109,7 @@ static int add_rule(struct resolver *resolver, const struct entry *entry, const 
 		return blame(entry->source.origin, result, resolver->error);
 	rule.source = rule_source_copy(&entry->source);
 	return restricts ? relink_restriction(resolver, &rule)
-			 : grants_add(resolver, &rule, is_from_workspace(text),
-				      variables->set == SET_AGENT_FILES ? resolver->request->command
-									: NULL);
+			 : grants_add(resolver, &rule, link_use_of(text));
 }
 
 /* `type: file` covers nothing beneath a name, so after a final ** the files there need a rule. */
@@ -178,7 +184,7 @@ static int add_flags(struct resolver *resolver, enum rule_kind kind, const struc
 			return fail(resolver->error, -EINVAL,
 				    "%s: \"%.200s\" is not an absolute path", flag, *path);
 		struct path_rule rule = literal_rule(resolver, kind, *path, flag);
-		const int result = grants_add(resolver, &rule, false, NULL);
+		const int result = grants_add(resolver, &rule, LINKS_NAMED);
 		if (result < 0)
 			return result;
 	}

@@ -133,7 +133,8 @@ int resolve_quiet(struct resolver *resolver, const struct entry *entry)
 	AUTO_FREE char *linked = pattern_join(route.target ?: path, rest);
 	strlist_add(&resolver->policy.quiet_paths, pattern);
 	/* A planted link must not silence the denials of another place. */
-	if (route.links.count && !grants_planted_link(resolver, &route) && pattern_is_valid(linked))
+	if (route.links.count && !links_judge(resolver, &route, LINKS_NAMED).doubt &&
+	    pattern_is_valid(linked))
 		strlist_add(&resolver->policy.quiet_paths, linked);
 	return 0;
 }

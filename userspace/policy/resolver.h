@@ -1,8 +1,10 @@
 /* What the steps of policy_resolve() share. */
 #pragma once
 
+#include "policy/coverage.h"
 #include "policy/expand.h"
 #include "policy/history.h"
+#include "policy/links.h"
 #include "policy/load.h"
 #include "policy/route.h"
 
@@ -11,15 +13,11 @@
 /* A rule as written, with everything replaced but its symlinks. */
 struct draft {
 	struct path_rule rule;
-	bool from_workspace; /* it would be elsewhere in another workspace */
-	struct route route;  /* of the pattern's literal part */
-	const char *planted; /* a link on that route that a sandbox could have made */
-};
-
-/* Grants that have been accepted, for asking whether a path is covered. */
-struct coverage {
-	struct strmap literal;
-	ARRAY(const struct path_rule *) patterns;
+	enum link_use use;
+	struct route route;   /* of the pattern's literal part */
+	struct route command; /* that led to this path, for LINKS_PROGRAM */
+	struct link_verdict verdict;
+	bool file_is_folder; /* a rule for one file has a link to a folder at its name */
 };
 
 struct resolver {
@@ -39,7 +37,7 @@ struct resolver {
 	struct history history;
 	bool history_loaded;
 	struct strmap suspects; /* what the history says of each link */
-	bool distrusts_links;   /* every one counts as planted */
+	bool distrusts_links;   /* none is followed for what allows */
 	struct strlist *notes;
 	struct error *error;
 };
@@ -65,12 +63,8 @@ int resolve_mirror(struct resolver *resolver);
 int resolver_copy_rules(struct resolver *resolver, bool only_restrictions);
 
 /* grants.c: allowing rules are collected first, since each can make another's links suspect. */
-/* `found_through` is a path whose symlinks led to this rule's path, or NULL. */
-int grants_add(struct resolver *resolver, struct path_rule *rule, bool from_workspace,
-	       const char *found_through);
+int grants_add(struct resolver *resolver, struct path_rule *rule, enum link_use use);
 int grants_finish(struct resolver *resolver);
-/* The first link of the route that a sandbox could have made, or NULL. */
-const char *grants_planted_link(struct resolver *resolver, const struct route *route);
 void grants_done(struct resolver *resolver);
 
 /* relink.c: a rule under the other names that symlinks give it. */

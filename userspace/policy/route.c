@@ -116,6 +116,11 @@ char *route_target(struct route_cache *cache, const char *path)
 	return TAKE(route.target) ?: path_tidy(path);
 }
 
+bool route_exists(struct route_cache *cache, const char *path)
+{
+	return look_at(cache, path) != is_absent;
+}
+
 void route_done(struct route *route)
 {
 	FOR_EACH(crossing, &route->links) {

@@ -32,5 +32,7 @@ struct route_cache {
 void route_follow(struct route_cache *cache, const char *path, struct route *ret);
 /* Only the target, or the tidied path if there is none. The caller frees it. */
 NEVER_NULL char *route_target(struct route_cache *cache, const char *path);
+/* Whether anything has this name. A link there is not followed. */
+bool route_exists(struct route_cache *cache, const char *path);
 void route_done(struct route *route);
 void route_cache_done(struct route_cache *cache);

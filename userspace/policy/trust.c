@@ -118,7 +118,7 @@ int trust_grant(const char *home, const char *workspace, const struct policy_set
 	if (strlen(line) > MOST_RECORD_BYTES)
 		return fail(error, -EFBIG,
 			    "the policy's files are too large to record; merge their rules");
-	const int result = folder_make(folder, 0700) ?: file_replace(path, line, 0600);
+	const int result = folder_make(folder, 0700) ?: file_replace_durably(path, line, 0600);
 	return result < 0 ? fail(error, result, "cannot write %s: %s", path, strerror(-result)) : 0;
 }
 
@@ -126,6 +126,10 @@ int trust_forget(const char *home, const char *workspace, struct error *error)
 {
 	AUTO_FREE char *path = record_path(home, workspace);
 
-	return unlink(path) == 0 || errno == ENOENT ? 0
-						    : fail_errno(error, "cannot remove %s", path);
+	if (unlink(path) < 0)
+		return errno == ENOENT ? 0 : fail_errno(error, "cannot remove %s", path);
+	const int result = folder_sync_around(path);
+	return result < 0 ? fail(error, result, "cannot remove %s for good: %s", path,
+				 strerror(-result))
+			  : 0;
 }

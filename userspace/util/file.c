@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -54,7 +56,7 @@ int file_write(int dir, const char *path, const char *text)
 	return fd < 0 ? -errno : fd_write_all(fd, text, strlen(text));
 }
 
-int file_replace(const char *path, const char *text, mode_t mode)
+static int replace(const char *path, const char *text, mode_t mode, bool syncs)
 {
 	AUTO_FREE char *draft = xasprintf("%s.XXXXXX", path);
 	AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
@@ -62,11 +64,31 @@ int file_replace(const char *path, const char *text, mode_t mode)
 	if (fd < 0)
 		return -errno;
 	int result = fd_write_all(fd, text, strlen(text));
-	if (result == 0 && (fchmod(fd, mode) < 0 || rename(draft, path) < 0))
+	if (result == 0 &&
+	    (fchmod(fd, mode) < 0 || (syncs && fsync(fd) < 0) || rename(draft, path) < 0))
 		result = -errno;
 	if (result < 0)
 		unlink(draft);
 	return result;
+}
+
+int file_replace(const char *path, const char *text, mode_t mode)
+{
+	return replace(path, text, mode, false);
+}
+
+int file_replace_durably(const char *path, const char *text, mode_t mode)
+{
+	return replace(path, text, mode, true) ?: folder_sync_around(path);
+}
+
+int folder_sync_around(const char *path)
+{
+	AUTO_FREE char *copy = xstrdup(path);
+	AUTO_CLOSE int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	/* EINVAL: the filesystem has nothing to flush for a folder. */
+	return fd < 0 || (fsync(fd) < 0 && errno != EINVAL) ? -errno : 0;
 }
 
 int folder_make(const char *path, mode_t mode)

@@ -16,6 +16,10 @@ int fd_write_all(int fd, const void *bytes, size_t length);
 int file_write(int dir, const char *path, const char *text);
 /* Readers see the old content or the new, never a part. */
 int file_replace(const char *path, const char *text, mode_t mode);
+/* Also on the disk when it returns, for what has to outlast a power cut. */
+int file_replace_durably(const char *path, const char *text, mode_t mode);
+/* Makes it last that `path` was made, replaced or removed. */
+int folder_sync_around(const char *path);
 /* Makes the folder and any missing parents. */
 int folder_make(const char *path, mode_t mode);
 /* NULL on failure. A symlink is not followed. */

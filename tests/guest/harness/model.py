@@ -38,6 +38,21 @@ def openai_events(request, command):
             ("response.completed", response)]
 
 
+def gemini_events(request, command):
+    if "functionResponse" in json.dumps(request["contents"]):
+        part = {"text": LAST_WORDS}
+    else:
+        part = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    return [(None, {"candidates": [candidate]})]
+
+
+def event_text(kind, data):
+    if kind is None:
+        return f"data: {json.dumps(data)}\n\n"
+    return f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n"
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
@@ -57,12 +72,11 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"])).decode(errors="replace")
         self.server.received.append(body)
-        script = {"/v1/messages": anthropic_events,
-                  "/v1/responses": openai_events}.get(self.path.partition("?")[0])
+        endpoint = self.path.partition("?")[0].rpartition(":")[2]
+        script = {"/v1/messages": anthropic_events, "/v1/responses": openai_events,
+                  "streamGenerateContent": gemini_events}.get(endpoint)
         events = script(json.loads(body), self.server.command) if script else []
-        self.answer(200 if script else 404, "".join(
-            f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n"
-            for kind, data in events))
+        self.answer(200 if script else 404, "".join(event_text(*event) for event in events))
 
     def log_message(self, *_):
         pass

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "cgfence/limits.h"
@@ -7,15 +8,8 @@
 
 #include "support/testing.h"
 
-/* Long enough for the clock that stamps files to move on. */
-static void tick(void)
-{
-	usleep(30000);
-}
-
 static void run_earlier_sandbox(const char *policy)
 {
-	tick();
 	scene_load(policy);
 	assert_int_equal(history_record(&scene.policy, &scene.error), 0);
 }
@@ -194,7 +188,6 @@ TEST(history_sees_a_granted_folder_swapped_for_another)
 TEST(a_full_history_suspects_every_later_link)
 {
 	scene_link("before", "x");
-	tick();
 	scene_load("version: 1");
 	for (int i = 0; i <= LIMIT_HISTORY_ENTRIES; i++)
 		ARRAY_PUSH(&scene.policy.paths,
@@ -203,12 +196,17 @@ TEST(a_full_history_suspects_every_later_link)
 	assert_int_equal(history_record(&scene.policy, &scene.error), 0);
 	scene_link("after", "x");
 	scene_shell("test $(wc -c < .local/state/cgfence/writable) -lt 100");
+	assert_false(suspected("before"));
 	assert_true(suspected("after"));
 }
 
 TEST(a_damaged_history_fails_closed_and_stops_nothing)
 {
-	static const char *const damaged[] = { "", "cgfence writable 2\n0\n",
+	static const char *const damaged[] = { "",
+					       "cgfence writable 3\nall\n",
+					       "cgfence writable 2\n0\n",
+					       "cgfence writable 2\nall",
+					       "cgfence writable 2\nall\nlink 1\n",
 					       "cgfence writable 1\n",
 					       "cgfence writable 1\n9\n1 2 3",
 					       "cgfence writable 1\n9\n1 2 3 x\n" };
@@ -220,6 +218,45 @@ TEST(a_damaged_history_fails_closed_and_stops_nothing)
 		assert_right("real", "none");
 		assert_contains(scene_notes(), "remove it to start afresh");
 	}
+}
+
+TEST(a_link_that_is_made_anew_or_moved_is_no_longer_known)
+{
+	scene_shell("cd work; ln -s x kept; ln -s x replaced; ln -s x moved");
+	run_earlier_sandbox("version: 1");
+	scene_shell("cd work; ln -sfn y replaced; mv moved elsewhere");
+	run_earlier_sandbox("files: {write: ~/}");
+	assert_false(suspected("work/kept"));
+	assert_true(suspected("work/replaced"));
+	assert_true(suspected("work/elsewhere"));
+}
+
+/* Its time lies in the future, as after the clock has stepped back. */
+TEST(a_history_of_version_1_is_kept_and_its_times_are_ignored)
+{
+	const char *place = scene_path("earlier");
+	AUTO_FREE char *text = xasprintf("cgfence writable 1\n%" PRId64 "\n%016" PRIx64
+					 " 0000000000000000 9000000000000000000 \n",
+					 INT64_MAX, history_digest(place, strlen(place)));
+
+	scene_file(".local/state/cgfence/writable", text);
+	scene_link("earlier/link", "x");
+	scene_link("other/link", "x");
+	for (int rewritten = 0; rewritten <= 1; rewritten++) {
+		assert_true(suspected("earlier/link"));
+		assert_false(suspected("other/link"));
+		run_earlier_sandbox("files: {write: ~/earlier}");
+	}
+}
+
+TEST(dotfiles_outlast_a_sandbox_that_could_write_the_home)
+{
+	scene_link(".config/git/config", "../../dotfiles/gitconfig");
+	run_earlier_sandbox("files: {write: ~/}");
+	scene_link(".inputrc", "secret");
+	scene_load("version: 1");
+	assert_right("dotfiles/gitconfig", "read");
+	assert_right("secret", "none");
 }
 
 TEST(a_home_that_cannot_hold_a_history_stops_nothing)
@@ -247,6 +284,9 @@ int main(void)
 		SCENE_TEST(history_sees_a_granted_folder_swapped_for_another),
 		SCENE_TEST(a_full_history_suspects_every_later_link),
 		SCENE_TEST(a_damaged_history_fails_closed_and_stops_nothing),
+		SCENE_TEST(a_link_that_is_made_anew_or_moved_is_no_longer_known),
+		SCENE_TEST(a_history_of_version_1_is_kept_and_its_times_are_ignored),
+		SCENE_TEST(dotfiles_outlast_a_sandbox_that_could_write_the_home),
 		SCENE_TEST(a_home_that_cannot_hold_a_history_stops_nothing),
 	};
 
