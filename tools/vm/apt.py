@@ -42,6 +42,11 @@ def mirror(label: str) -> str | None:
     return next(iter(addresses.split()), None)
 
 
+def extract_all(folder: Path, tree: Path) -> None:
+    for package in sorted(folder.glob("*.deb")):
+        subprocess.run(["dpkg-deb", "-x", package, tree], check=True)
+
+
 @dataclass(frozen=True)
 class Archive:
     """One release for one architecture, with its security updates."""
@@ -103,5 +108,10 @@ class Archive:
     def extract(self, packages: list[str], scratch: Path, tree: Path) -> None:
         print(f"guest: fetching {' '.join(packages)}", file=sys.stderr)
         self.run("apt-get", "download", *packages, cwd=scratch)
-        for package in scratch.glob("*.deb"):
-            subprocess.run(["dpkg-deb", "-x", package, tree], check=True)
+        extract_all(scratch, tree)
+
+    def extract_with_dependencies(self, packages: list[str], scratch: Path, tree: Path) -> None:
+        print(f"guest: fetching Debian {self.debian} for {self.architecture}", file=sys.stderr)
+        self.run("apt-get", "install", "--download-only", "--no-install-recommends", "-o",
+                 f"Dir::Cache::Archives={scratch}", "-o", "Debug::NoLocking=true", *packages)
+        extract_all(scratch, tree)

@@ -13,12 +13,14 @@ import time
 from pathlib import Path
 from typing import BinaryIO
 
-from . import kernel, slots
+from . import cache, kernel, slots, small_root
+from .root import CHECKOUT
+from .system import System
 
 HERE = Path(__file__).resolve().parent
-CHECKOUT = HERE.parent.parent
 USERS = {"dev": 1000, "other": 1001}
 LSMS_WITHOUT_BPF = "landlock,lockdown,yama,integrity,apparmor,tomoyo"
+ICOUNT = ("-smp", "1", "-icount", "shift=0,sleep=off")
 DEFAULT_TIMEOUT = 600
 TIMED_OUT = 124
 DIED = 125
@@ -29,6 +31,7 @@ KERNEL_FAULT = re.compile(r"\] (BUG: |Oops|kernel BUG|WARNING: .*CPU|general pro
 
 class Options:
     kernel: str
+    debian: int | None
     user: str
     daemon: bool
     systemd: bool
@@ -49,17 +52,17 @@ class Options:
         return not self.command and sys.stdin.isatty()
 
 
-def system_accounts(table: str) -> str:
-    lines = Path("/etc", table).read_text().splitlines(keepends=True)
+def system_accounts(table: Path) -> str:
+    lines = table.read_text().splitlines(keepends=True)
     return "".join(line for line in lines if re.match(r"[^:]*:[^:]*:(\d{1,3}|65534):", line))
 
 
-def write_etc(etc: Path) -> None:
+def write_etc(etc: Path, system: System) -> None:
     """The files that must not be this machine's."""
     files = {
-        "passwd": system_accounts("passwd") + "".join(
+        "passwd": system_accounts(system.folder / "etc/passwd") + "".join(
             f"{name}:x:{uid}:{uid}::/home/{name}:/bin/bash\n" for name, uid in USERS.items()),
-        "group": system_accounts("group") + "".join(
+        "group": system_accounts(system.folder / "etc/group") + "".join(
             f"{name}:x:{gid}:\n" for name, gid in USERS.items()),
         "hostname": "guest\n",
         "hosts": "127.0.0.1 localhost guest\n::1 localhost\n",
@@ -71,15 +74,12 @@ def write_etc(etc: Path) -> None:
         (etc / name).write_text(text)
 
 
-def write_share(share: Path, options: Options) -> None:
+def write_share(share: Path, system: System, options: Options) -> None:
     """What the guest sees as /mnt/guest."""
     (share / "stage/usr/local").mkdir(parents=True)
     if options.install:
-        jobs = [] if "MAKEFLAGS" in os.environ else ["-j2"]
-        subprocess.run(["make", "-s", *jobs, "-C", CHECKOUT, options.install, "PREFIX=/usr/local",
-                        f"DESTDIR={share}/stage"], check=True, close_fds=False,
-                       stdin=subprocess.DEVNULL, stdout=sys.stderr)
-    write_etc(share / "etc")
+        system.install(options.install, share / "stage")
+    write_etc(share / "etc", system)
     for name in ("session", "first-boot"):
         shutil.copy(HERE / name, share)
     if not options.command and not options.interactive:
@@ -92,21 +92,28 @@ def checkout_in_guest() -> Path:
     return Path("/mnt/checkout") if in_the_way else CHECKOUT
 
 
-def write_initramfs(image: kernel.Image, scratch: Path, options: Options) -> None:
+def write_initramfs(image: kernel.Image, system: System, scratch: Path, options: Options) -> None:
     size = shutil.get_terminal_size()
     settings = {
         "checkout": checkout_in_guest(), "user": options.user, "daemon": options.daemon,
         "interactive": options.interactive, "rows": size.lines, "columns": size.columns,
         "term": os.environ.get("TERM", "dumb"), "systemd": options.systemd,
+        "modules": image.series.has_modules,
     }
     command = options.command or ["bash", "/mnt/guest/script"]
     text = "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in settings.items())
     tree = scratch / "initramfs"
     (tree / "bin").mkdir(parents=True)
-    shutil.copy("/bin/busybox", tree / "bin")
+    shutil.copy(system.folder / "bin/busybox", tree / "bin")
     (tree / "settings").write_bytes(os.fsencode(f"{text}set -- {shlex.join(command)}\n"))
     shutil.copy(HERE / "init", tree)
-    (scratch / "initrd").write_bytes(image.initramfs.read_bytes() + kernel.archive(tree))
+    if image.series.has_modules:
+        modules = image.initramfs.read_bytes()
+    else:
+        modules = b""
+        small_root.write(tree / "small-root", scratch / "share/stage")
+        shutil.copytree(scratch / "share", tree / "share", symlinks=True)
+    (scratch / "initrd").write_bytes(modules + kernel.archive(tree))
 
 
 def write_disk(path: Path) -> None:
@@ -116,6 +123,14 @@ def write_disk(path: Path) -> None:
                     "root_owner=0:0,assume_storage_prezeroed=1", path], check=True)
 
 
+def emulator_arguments(image: kernel.Image, options: Options) -> list[str]:
+    if image.series.archive.architecture == "arm64":
+        # It runs 32-bit programs, and lacks pointer authentication, which is slow to emulate.
+        return ["qemu-system-aarch64", "-machine", "virt", "-accel", "tcg", "-cpu", "neoverse-n1",
+                *(ICOUNT if options.icount else ["-smp", str(options.cpus)])]
+    return ["qemu-system-x86_64", *processor_arguments(options)]
+
+
 def processor_arguments(options: Options) -> list[str]:
     accelerated = (re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
                    and os.access("/dev/kvm", os.R_OK | os.W_OK))
@@ -123,13 +138,14 @@ def processor_arguments(options: Options) -> list[str]:
     if options.icount:
         # Without these, TLS would cost many times what it does on any real machine.
         emulated[-1] += ",+aes,+pclmulqdq"
-        return [*emulated, "-smp", "1", "-icount", "shift=0,sleep=off"]
+        return [*emulated, *ICOUNT]
     return [*(["-accel", "kvm", "-cpu", "host"] if accelerated else emulated),
             "-smp", str(options.cpus)]
 
 
-def boot_line(options: Options) -> str:
-    words = ["console=ttyS0", "loglevel=5", "panic=-1", "no_timer_check", "cryptomgr.notests"]
+def boot_line(image: kernel.Image, options: Options) -> str:
+    console = "ttyAMA0" if image.series.archive.architecture == "arm64" else "ttyS0"
+    words = [f"console={console}", "loglevel=5", "panic=-1", "no_timer_check", "cryptomgr.notests"]
     if not options.icount:  # instruction counts are taken with Debian's defaults
         # At the same addresses, a program's translated code serves its next run too.
         words += ["mitigations=off", "tsc=reliable", "norandmaps"]
@@ -144,17 +160,25 @@ def quoted(path: Path) -> str:
     return str(path).replace(",", ",,")
 
 
-def qemu_arguments(image: kernel.Image, scratch: Path, options: Options) -> list[str]:
+def qemu_arguments(image: kernel.Image, system: System, scratch: Path,
+                   options: Options) -> list[str]:
     arguments = [
-        "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-nodefaults", "-no-reboot",
-        "-display", "none", "-nic", "none", "-m", str(options.memory),
-        *processor_arguments(options), "-kernel", str(image.vmlinux),
-        "-initrd", str(scratch / "initrd"), "-append", boot_line(options),
-        "-serial", f"file:{scratch}/console", "-device", "virtio-serial-pci",
-        "-drive", f"file={quoted(scratch)}/home,format=raw,if=virtio,cache=unsafe"]
+        *system.launcher, "setpriv", "--pdeathsig", "KILL", *emulator_arguments(image, options),
+        "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none", "-m", str(options.memory),
+        "-kernel", str(image.vmlinux), "-initrd", str(scratch / "initrd"),
+        "-append", boot_line(image, options), "-serial", f"file:{scratch}/console"]
+    if image.series.has_modules:
+        arguments += virtio_arguments(image, system, scratch, options)
+    return arguments
+
+
+def virtio_arguments(image: kernel.Image, system: System, scratch: Path,
+                     options: Options) -> list[str]:
+    arguments = ["-device", "virtio-serial-pci",
+                 "-drive", f"file={quoted(scratch)}/home,format=raw,if=virtio,cache=unsafe"]
     if options.systemd:
         arguments += ["-drive", f"file={quoted(scratch)}/root,format=raw,if=virtio,cache=unsafe"]
-    shares = {"root": Path("/"), "checkout": CHECKOUT, "kernel": image.folder,
+    shares = {"root": system.folder, "checkout": CHECKOUT, "kernel": image.folder,
               "guest": scratch / "share", "out": options.out or scratch / "out"}
     for tag, path in shares.items():
         access = "" if tag == "out" else ",readonly=on"
@@ -170,12 +194,13 @@ def qemu_arguments(image: kernel.Image, scratch: Path, options: Options) -> list
 
 
 class Port:
-    """A virtio port whose bytes a thread copies to a stream."""
+    """A port whose bytes a thread copies to a stream."""
 
-    def __init__(self, number: int, sink: BinaryIO) -> None:
+    def __init__(self, number: int, sink: BinaryIO, virtio: bool) -> None:
         self.ours, self.theirs = socket.socketpair()
+        device = f"virtserialport,nr={number}" if virtio else f"isa-serial,index={number}"
         self.arguments = ["-chardev", f"socket,id=port{number},fd={self.theirs.fileno()}",
-                          "-device", f"virtserialport,chardev=port{number},nr={number}"]
+                          "-device", f"{device},chardev=port{number}"]
         self.thread = threading.Thread(target=self.copy, args=(sink,), daemon=True)
         self.thread.start()
 
@@ -192,12 +217,12 @@ class Port:
         self.thread.join()
 
 
-def boot(arguments: list[str], scratch: Path, options: Options) -> bool:
+def boot(arguments: list[str], scratch: Path, options: Options, virtio: bool) -> bool:
     """Run QEMU to its end. False if it had to be ended."""
     timeout = options.timeout or (None if options.interactive else DEFAULT_TIMEOUT)
     with open(scratch / "status", "wb") as status:
         sinks = (sys.stdout.buffer, sys.stderr.buffer, status)
-        ports = [Port(number, sink) for number, sink in enumerate(sinks, 1)]
+        ports = [Port(number, sink, virtio) for number, sink in enumerate(sinks, 1)]
         try:
             subprocess.run(arguments + [word for port in ports for word in port.arguments],
                            pass_fds=[port.theirs.fileno() for port in ports], timeout=timeout,
@@ -215,23 +240,33 @@ def has_rebooted(scratch: Path) -> bool:
     return REBOOT in console and not KERNEL_FAULT.search(console)
 
 
-def run(image: kernel.Image, options: Options) -> int:
+def check_possible(image: kernel.Image, options: Options) -> None:
+    needs_modules = options.systemd or options.debian or options.out or options.interactive
+    if needs_modules and not image.series.has_modules:
+        raise cache.Unavailable(f"Debian lists no modules for {image.series.name}: give a command "
+                                "or a script, and leave out --systemd, --debian and --out")
+
+
+def run(image: kernel.Image, system: System, options: Options) -> int:
     with tempfile.TemporaryDirectory(prefix="cgfence-guest-") as name:
         scratch = Path(name)
         (options.out or scratch / "out").mkdir(parents=True, exist_ok=True)
         (scratch / "spare").mkdir()
         os.umask(0o022)
-        write_share(scratch / "share", options)
-        write_initramfs(image, scratch, options)
+        # A root that the guest cannot write must have the checkout's mount point already.
+        if system.folder != Path("/"):
+            (system.folder / CHECKOUT.relative_to("/")).mkdir(parents=True, exist_ok=True)
+        write_share(scratch / "share", system, options)
+        write_initramfs(image, system, scratch, options)
         write_disk(scratch / "home")
         if options.systemd:
             write_disk(scratch / "root")
         with slots.slot():
             started = time.monotonic()
-            arguments = qemu_arguments(image, scratch, options)
-            finished = boot(arguments, scratch, options)
+            arguments = qemu_arguments(image, system, scratch, options)
+            finished = boot(arguments, scratch, options, image.series.has_modules)
             while finished and options.systemd and has_rebooted(scratch):
-                finished = boot(arguments, scratch, options)
+                finished = boot(arguments, scratch, options, image.series.has_modules)
         status = (scratch / "status").read_text().strip()
         console = (scratch / "console").read_text(errors="replace")
     if finished and status and not KERNEL_FAULT.search(console):
