@@ -14,51 +14,54 @@ static __always_inline int guard_setattr(struct dentry *dentry, const struct iat
 	if ((changes & ATTR_FORCE) && !(changes & ATTR_SIZE))
 		return 0;
 	/* Truncating through a writable descriptor was judged when that was opened. */
-	if ((changes & ATTR_SIZE) && (changes & ATTR_FILE) &&
-	    (change->ia_file->f_mode & FMODE_WRITE))
-		return 0;
+	if ((changes & ATTR_SIZE) && (changes & ATTR_FILE)) {
+		const struct file *file = change->ia_file;
+
+		if (is_set(file) && (file->f_mode & FMODE_WRITE))
+			return 0;
+	}
 	return guard(dentry, changes & ATTR_SIZE ? OP_WRITE : OP_ATTR, RIGHT_WRITE, 0);
 }
 
 /* The loader picks the one of these two that fits the kernel. */
 SEC("lsm/inode_setattr")
-int BPF_PROG(guard_setattr_2, struct dentry *dentry, struct iattr *change)
+int HOOK(guard_setattr_2, struct dentry *dentry, struct iattr *change)
 {
 	return guard_setattr(dentry, change);
 }
 
 SEC("lsm/inode_setattr")
-int BPF_PROG(guard_setattr_3, void *idmap, struct dentry *dentry, struct iattr *change)
+int HOOK(guard_setattr_3, void *idmap, struct dentry *dentry, struct iattr *change)
 {
 	return guard_setattr(dentry, change);
 }
 
 SEC("lsm/inode_setxattr")
-int BPF_PROG(guard_setxattr, void *idmap, struct dentry *dentry)
+int HOOK(guard_setxattr, void *idmap, struct dentry *dentry)
 {
 	return guard(dentry, OP_ATTR, RIGHT_WRITE, 0);
 }
 
 SEC("lsm/inode_removexattr")
-int BPF_PROG(guard_removexattr, void *idmap, struct dentry *dentry)
+int HOOK(guard_removexattr, void *idmap, struct dentry *dentry)
 {
 	return guard(dentry, OP_ATTR, RIGHT_WRITE, 0);
 }
 
 SEC("lsm/inode_set_acl")
-int BPF_PROG(guard_set_acl, void *idmap, struct dentry *dentry)
+int HOOK(guard_set_acl, void *idmap, struct dentry *dentry)
 {
 	return guard(dentry, OP_ATTR, RIGHT_WRITE, 0);
 }
 
 SEC("lsm/inode_remove_acl")
-int BPF_PROG(guard_remove_acl, void *idmap, struct dentry *dentry)
+int HOOK(guard_remove_acl, void *idmap, struct dentry *dentry)
 {
 	return guard(dentry, OP_ATTR, RIGHT_WRITE, 0);
 }
 
 SEC("lsm/inode_file_setattr")
-int BPF_PROG(guard_file_setattr, struct dentry *dentry)
+int HOOK(guard_file_setattr, struct dentry *dentry)
 {
 	return guard(dentry, OP_ATTR, RIGHT_WRITE, 0);
 }

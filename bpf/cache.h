@@ -95,7 +95,7 @@ static __always_inline int try_locating(struct locating *locating, __u32 sequenc
 	}
 	locating->torn = sequence;
 	if (find_folder(locating, folder, shared) ||
-	    step_to(search, (address_t)leaf->d_name.name, leaf->d_name.len,
+	    step_to(search, address_of(leaf->d_name.name), leaf->d_name.len,
 		    INODE_FIELD(folder, i_flags)))
 		return -EAGAIN;
 	if (search->finding.shared)
@@ -173,15 +173,28 @@ static __always_inline bool recall_folder(struct search *search, const struct de
 	       recall(search, print, 0, shared);
 }
 
+/* Where a short name lies in the dentry itself, or NULL on a kernel that is not known to do so. */
+static __always_inline const unsigned char *short_name_of(const struct dentry *dentry)
+{
+	const struct dentry___short_union *newer = (const void *)dentry;
+
+	if (bpf_core_field_exists(newer->d_shortname.string))
+		return newer->d_shortname.string;
+	if (bpf_core_field_exists(dentry->d_iname))
+		return dentry->d_iname;
+	return NULL;
+}
+
 /* Whether the name's first byte shows that it has its folder's rights. For most names it does. */
 static __always_inline bool has_plain_name(const struct dentry *leaf, const struct cursor *folder)
 {
 	const unsigned char *name = leaf->d_name.name;
+	const unsigned char *short_name = short_name_of(leaf);
 	__u8 initial;
 
-	/* A short name lies in the dentry, where it can be read without a call. */
-	if (bpf_core_field_exists(leaf->d_iname) && name == leaf->d_iname) {
-		__u32 byte = leaf->d_iname[0];
+	/* A short name can be read without a call. */
+	if (short_name && pointer_bits(name) == pointer_bits(short_name)) {
+		__u32 byte = short_name[0];
 
 		/* The verifier lets no one instruction load from both a dentry and the stack. */
 		barrier_var(byte);
@@ -209,12 +222,12 @@ static __noinline __attribute__((unused)) bool locate_quickly(struct search *sea
 		return false;
 	finding->shared = 0;
 	if (finding->cursor.varies & search->wanted) {
-		if (finding->opaque || (finding->cursor.as_folder & RIGHT_SHARED) || !inode ||
-		    (inode->i_flags & S_CASEFOLD))
+		if (finding->opaque || (finding->cursor.as_folder & RIGHT_SHARED) ||
+		    !is_set(inode) || (inode->i_flags & S_CASEFOLD))
 			return false;
 		/* A move compares the states beneath, too. */
 		if (search->wanted == RIGHT_ALL || !has_plain_name(leaf, &finding->cursor))
-			return !step_to(search, (address_t)leaf->d_name.name, leaf->d_name.len,
+			return !step_to(search, address_of(leaf->d_name.name), leaf->d_name.len,
 					0) &&
 			       sequence_of(leaf) == sequence;
 	}

@@ -2,7 +2,9 @@
 /* What every program needs: the matcher, and ways to keep the verifiers of all kernels content. */
 #pragma once
 
+#include "hook.h"
 #include "maps.h"
+#include "pointers.h"
 
 /*
  * 6.1 checks a bpf_loop() callback for one round only, and would cut out as dead whatever a known
@@ -77,29 +79,8 @@ static __always_inline __u64 mix_well(__u64 hash, __u64 value)
 	return mix(mix(hash, value), 0);
 }
 
-/*
- * Also the only sound test of a hook's argument for NULL: the verifier takes those to be set, and
- * would cut the other branch out. It lets a pointer become a number by way of memory...
- */
-static __always_inline address_t address_of(const void *pointer)
-{
-	address_t address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
-	return address;
-}
-
-/* ...or, for less, as its distance from another pointer. */
-static __always_inline __u64 pointer_bits(const void *pointer)
-{
-	__u64 bits = (__u64)pointer - (__u64)&unknown_zero;
-
-	barrier_var(bits);
-	return bits;
-}
-
-/* Proves to the verifier that a hook returns 0 or an errno. */
-static __always_inline int hook_result(int verdict)
+/* Proves to the verifier, in all 64 bits, that a verdict is 0 or an errno. */
+static __always_inline long proven_errno(int verdict)
 {
 	long wide = verdict;
 
@@ -107,5 +88,10 @@ static __always_inline int hook_result(int verdict)
 	if (wide > 0)
 		return -EPERM;
 	barrier_var(wide);
-	return wide < -4095 ? -EPERM : (int)wide;
+	return wide < -4095 ? -EPERM : wide;
+}
+
+static __always_inline int hook_result(int verdict)
+{
+	return (int)proven_errno(verdict);
 }

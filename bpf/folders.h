@@ -41,7 +41,7 @@ static __always_inline __u64 print_folder(const struct dentry *folder, const str
 		mix(mix(shared->secret + shared->epoch + table_serial, pointer_bits(folder->d_sb)),
 		    pointer_bits(folder));
 
-	return inode ? mix(place + inode->i_generation, inode->i_ino) : place;
+	return is_set(inode) ? mix(place + inode->i_generation, inode->i_ino) : place;
 }
 
 /* The name's hash covers a dentry that was dropped, and looked up again after a rename. */

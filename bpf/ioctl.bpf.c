@@ -84,13 +84,13 @@ static __always_inline int guard_ioctl(struct file *file, __u32 command)
 }
 
 SEC("lsm/file_ioctl")
-int BPF_PROG(guard_ioctl_64, struct file *file, unsigned int command)
+int HOOK(guard_ioctl_64, struct file *file, unsigned int command)
 {
 	return guard_ioctl(file, command);
 }
 
 SEC("lsm/file_ioctl_compat")
-int BPF_PROG(guard_ioctl_32, struct file *file, unsigned int command)
+int HOOK(guard_ioctl_32, struct file *file, unsigned int command)
 {
 	return guard_ioctl(file, command);
 }

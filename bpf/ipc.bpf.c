@@ -30,50 +30,50 @@ static __always_inline int guard_ipc(const struct kern_ipc_perm *object)
 	if (!handle)
 		return 0;
 	const struct mark_key key = { .number = address_of(object), .kind = MARK_IPC };
-	if (!key.number || has_mark(&key, handle))
+	if (!is_set(object) || has_mark(&key, handle))
 		return 0;
 	return forbid(handle, OP_PRIVILEGE, CAUSE_OUTSIDERS_IPC, object->id, -EACCES);
 }
 
 SEC("lsm/shm_alloc_security")
-int BPF_PROG(mark_memory, struct kern_ipc_perm *object)
+int HOOK(mark_memory, struct kern_ipc_perm *object)
 {
 	return mark_new(object, MARK_IPC, current_sandbox());
 }
 
 SEC("lsm/sem_alloc_security")
-int BPF_PROG(mark_semaphore, struct kern_ipc_perm *object)
+int HOOK(mark_semaphore, struct kern_ipc_perm *object)
 {
 	return mark_new(object, MARK_IPC, current_sandbox());
 }
 
 SEC("lsm/msg_queue_alloc_security")
-int BPF_PROG(mark_queue, struct kern_ipc_perm *object)
+int HOOK(mark_queue, struct kern_ipc_perm *object)
 {
 	return mark_new(object, MARK_IPC, current_sandbox());
 }
 
 SEC("lsm/ipc_permission")
-int BPF_PROG(guard_ipc_use, struct kern_ipc_perm *object)
+int HOOK(guard_ipc_use, struct kern_ipc_perm *object)
 {
 	return guard_ipc(object);
 }
 
 /* Removing an object or changing its mode does not pass ipc_permission. */
 SEC("lsm/shm_shmctl")
-int BPF_PROG(guard_shmctl, struct kern_ipc_perm *object)
+int HOOK(guard_shmctl, struct kern_ipc_perm *object)
 {
 	return guard_ipc(object);
 }
 
 SEC("lsm/sem_semctl")
-int BPF_PROG(guard_semctl, struct kern_ipc_perm *object)
+int HOOK(guard_semctl, struct kern_ipc_perm *object)
 {
 	return guard_ipc(object);
 }
 
 SEC("lsm/msg_queue_msgctl")
-int BPF_PROG(guard_msgctl, struct kern_ipc_perm *object)
+int HOOK(guard_msgctl, struct kern_ipc_perm *object)
 {
 	return guard_ipc(object);
 }
@@ -92,7 +92,7 @@ static __always_inline bool starts_upcall(const struct key *key)
 
 /* The user's own keyrings are made on first use, by whoever comes first, and shared by all. */
 SEC("lsm/key_alloc")
-int BPF_PROG(mark_key, struct key *key, const struct cred *owner, unsigned long flags)
+int HOOK(mark_key, struct key *key, const struct cred *owner, unsigned long flags)
 {
 	const __u32 handle = current_sandbox();
 
@@ -103,17 +103,16 @@ int BPF_PROG(mark_key, struct key *key, const struct cred *owner, unsigned long 
 
 /* EPERM, since after EACCES the kernel still lets a key's possessor read it. */
 SEC("lsm/key_permission")
-int guard_key(__u64 *arguments)
+int HOOK(guard_key, void *reference, const struct cred *holder, __u32 need)
 {
 	const __u32 handle = current_sandbox();
-	const __u32 need = arguments[2];
 	struct mark_key key = { .kind = MARK_KEY };
 
 	if (!handle)
 		return 0;
 	/* The verifier has no type for the first argument: a key's address, plus one if possessed.
 	 */
-	bpf_probe_read_kernel(&key.number, sizeof(key.number), arguments);
+	bpf_probe_read_kernel(&key.number, sizeof(key.number), ctx);
 	key.number &= ~1ULL;
 	if (has_mark(&key, handle))
 		return 0;

@@ -104,6 +104,15 @@ struct dentry {
 	struct super_block *d_sb;
 };
 
+/* The room for a short name became a union in 6.14. */
+union shortname_store {
+	unsigned char string[32];
+};
+
+struct dentry___short_union {
+	union shortname_store d_shortname;
+};
+
 struct inode {
 	unsigned short i_mode;
 	unsigned int i_flags;
@@ -143,6 +152,15 @@ struct mount {
 	struct vfsmount mnt;
 	struct list_head mnt_instance;
 	struct mnt_namespace *mnt_ns;
+};
+
+/* From 6.18 on a filesystem's mounts form a plain chain, the newest first. */
+struct mount___chained {
+	struct mount *mnt_next_for_sb;
+};
+
+struct super_block___chained {
+	struct mount *s_mounts;
 };
 
 struct path {
@@ -354,27 +372,3 @@ struct unix_sock {
 };
 
 #pragma clang attribute pop
-
-/* Global functions are verified once but cannot take kernel pointers, so they get addresses. */
-typedef __u64 address_t;
-
-#define AS(type, address) ((struct type *)(address))
-#define CONTAINER_OF(address, type, member)                                                        \
-	AS(type, (address_t)(address)-bpf_core_field_offset(AS(type, 0)->member))
-
-#define INODE_FIELD(dentry, member)                                                                \
-	({                                                                                         \
-		const struct inode *inode_ = (dentry)->d_inode;                                    \
-		inode_ ? inode_->member : 0;                                                       \
-	})
-
-#define CAPABILITIES(credentials, set)                                                             \
-	({                                                                                         \
-		__u64 bits_ = 0;                                                                   \
-		if (bpf_core_field_exists(AS(cred, 0)->set.val))                                   \
-			bpf_core_read(&bits_, sizeof(bits_), &AS(cred, credentials)->set.val);     \
-		else                                                                               \
-			bpf_core_read(&bits_, sizeof(bits_),                                       \
-				      &AS(cred___words, credentials)->set.cap);                    \
-		bits_;                                                                             \
-	})

@@ -7,11 +7,14 @@
 
 #define PASS 1
 
+/* bpf_set_retval(), whose own prototype would let the compiler drop the sign's upper half. */
+static long (*const set_return_value)(long value) = (void *)BPF_FUNC_set_retval;
+
 static __always_inline int answer(int verdict)
 {
 	if (!verdict)
 		return PASS;
-	bpf_set_retval(verdict);
+	set_return_value(proven_errno(verdict));
 	return 0;
 }
 

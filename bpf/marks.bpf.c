@@ -76,7 +76,7 @@ __noinline int owns_inode(address_t inode, __u32 handle)
 
 /* An inode that still has a name is only leaving the cache, and keeps its mark. */
 SEC("lsm/inode_free_security")
-int BPF_PROG(forget_inode, struct inode *inode)
+int OBSERVER(forget_inode, struct inode *inode)
 {
 	struct mark_key key;
 

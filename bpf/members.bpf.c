@@ -68,7 +68,7 @@ __noinline int sandbox_holds(__u32 handle, __u32 other)
 
 /* Fires before the new cgroup can be entered. The ids of cgroup v1 would collide with v2's. */
 SEC("tp_btf/cgroup_mkdir")
-int BPF_PROG(adopt_child_cgroup, struct cgroup *cgroup)
+int OBSERVER(adopt_child_cgroup, struct cgroup *cgroup)
 {
 	if (cgroup->root->hierarchy_id != 0)
 		return 0;
@@ -86,7 +86,7 @@ int BPF_PROG(adopt_child_cgroup, struct cgroup *cgroup)
 }
 
 SEC("tp_btf/cgroup_rmdir")
-int BPF_PROG(forget_cgroup, struct cgroup *cgroup)
+int OBSERVER(forget_cgroup, struct cgroup *cgroup)
 {
 	const __u64 id = cgroup->kn->id;
 	__u64 *line = roster_line(id);
@@ -105,7 +105,7 @@ int BPF_PROG(forget_cgroup, struct cgroup *cgroup)
 
 /* The other way to change cgroup, a write to cgroupfs, is refused with the files. */
 SEC("lsm/task_alloc")
-int BPF_PROG(guard_clone, struct task_struct *task, __u64 flags)
+int HOOK(guard_clone, struct task_struct *task, __u64 flags)
 {
 	if (!(flags & CLONE_INTO_CGROUP))
 		return 0;
@@ -115,7 +115,7 @@ int BPF_PROG(guard_clone, struct task_struct *task, __u64 flags)
 
 /* Nor may an outsider hand over a cgroup's list of processes that is open for writing already. */
 SEC("lsm/file_receive")
-int BPF_PROG(guard_receive, struct file *file)
+int HOOK(guard_receive, struct file *file)
 {
 	/* A nested `run` is handed its child's cgroup.kill, which, unlike those lists, cannot be
 	 * read. */

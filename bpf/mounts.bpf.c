@@ -24,7 +24,7 @@ __noinline int refuse_filesystem(__u32 handle, address_t type_name, __u32 cause)
 
 /* Only what starts empty or is judged as the host's own: an overlay could rename any file. */
 SEC("lsm/sb_kern_mount")
-int BPF_PROG(guard_mount, const struct super_block *filesystem)
+int HOOK(guard_mount, const struct super_block *filesystem)
 {
 	const struct mark_key key = { .device = filesystem->s_dev, .kind = MARK_FILESYSTEM };
 	const __u32 handle = current_sandbox();
@@ -39,12 +39,12 @@ int BPF_PROG(guard_mount, const struct super_block *filesystem)
 			return 0;
 		cause = CAUSE_OWNS_TOO_MUCH;
 	}
-	return hook_result(refuse_filesystem(handle, (address_t)filesystem->s_type->name, cause));
+	return hook_result(refuse_filesystem(handle, address_of(filesystem->s_type->name), cause));
 }
 
 /* Runs before the device number can be given to another filesystem. */
 SEC("lsm/sb_delete")
-int BPF_PROG(forget_filesystem, struct super_block *filesystem)
+int OBSERVER(forget_filesystem, struct super_block *filesystem)
 {
 	const struct mark_key key = { .device = filesystem->s_dev, .kind = MARK_FILESYSTEM };
 	struct settings *shared = get_settings();

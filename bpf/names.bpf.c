@@ -18,27 +18,27 @@ static __always_inline int guard_change(struct dentry *dentry, __u32 op, __u32 t
 }
 
 SEC("lsm/inode_create")
-int BPF_PROG(guard_create, struct inode *folder, struct dentry *dentry)
+int HOOK(guard_create, struct inode *folder, struct dentry *dentry)
 {
 	return guard_change(dentry, OP_CREATE, S_IFREG);
 }
 
 SEC("lsm/inode_mkdir")
-int BPF_PROG(guard_mkdir, struct inode *folder, struct dentry *dentry)
+int HOOK(guard_mkdir, struct inode *folder, struct dentry *dentry)
 {
 	return guard_change(dentry, OP_CREATE, S_IFDIR);
 }
 
 SEC("lsm/inode_symlink")
-int BPF_PROG(guard_symlink, struct inode *folder, struct dentry *dentry)
+int HOOK(guard_symlink, struct inode *folder, struct dentry *dentry)
 {
 	return guard_change(dentry, OP_CREATE, S_IFLNK);
 }
 
 /* A device node would be a new name for a whole disk. Device 0 is only an overlay's whiteout. */
 SEC("lsm/inode_mknod")
-int BPF_PROG(guard_mknod, struct inode *folder, struct dentry *dentry, unsigned short mode,
-	     __u32 device)
+int HOOK(guard_mknod, struct inode *folder, struct dentry *dentry, unsigned short mode,
+	 __u32 device)
 {
 	if (((mode & S_IFMT) != S_IFCHR && (mode & S_IFMT) != S_IFBLK) || !device)
 		return guard_change(dentry, OP_CREATE, S_IFREG);
@@ -50,13 +50,13 @@ int BPF_PROG(guard_mknod, struct inode *folder, struct dentry *dentry, unsigned 
 }
 
 SEC("lsm/inode_unlink")
-int BPF_PROG(guard_unlink, struct inode *folder, struct dentry *dentry)
+int HOOK(guard_unlink, struct inode *folder, struct dentry *dentry)
 {
 	return guard_change(dentry, OP_DELETE, type_of(dentry));
 }
 
 SEC("lsm/inode_rmdir")
-int BPF_PROG(guard_rmdir, struct inode *folder, struct dentry *dentry)
+int HOOK(guard_rmdir, struct inode *folder, struct dentry *dentry)
 {
 	return guard_change(dentry, OP_DELETE, S_IFDIR);
 }
@@ -66,12 +66,14 @@ int BPF_PROG(guard_rmdir, struct inode *folder, struct dentry *dentry)
  * too, but with a dentry that is not hashed yet; a terminal's dentry is only ever made with it.
  */
 SEC("lsm/d_instantiate")
-int BPF_PROG(mark_new_entry, struct dentry *dentry, struct inode *inode)
+int OBSERVER(mark_new_entry, struct dentry *dentry, struct inode *inode)
 {
+	if (!is_set(inode))
+		return 0;
 	const bool is_terminal = inode->i_sb->s_magic == DEVPTS_SUPER_MAGIC;
 	struct locating locating;
 
-	if (!is_terminal && (!dentry->d_hash.pprev ||
+	if (!is_terminal && (!is_set(dentry->d_hash.pprev) ||
 			     !(INODE_FIELD(dentry->d_parent, i_mode) & (S_ISVTX | S_IWOTH))))
 		return 0;
 	const __u32 handle = current_sandbox();
@@ -181,14 +183,14 @@ static __always_inline int guard_move(struct dentry *from, struct dentry *to, __
 }
 
 SEC("lsm/inode_rename")
-int BPF_PROG(guard_rename, struct inode *old_folder, struct dentry *from, struct inode *new_folder,
-	     struct dentry *to)
+int HOOK(guard_rename, struct inode *old_folder, struct dentry *from, struct inode *new_folder,
+	 struct dentry *to)
 {
 	return guard_move(from, to, OP_RENAME);
 }
 
 SEC("lsm/inode_link")
-int BPF_PROG(guard_link, struct dentry *from, struct inode *new_folder, struct dentry *to)
+int HOOK(guard_link, struct dentry *from, struct inode *new_folder, struct dentry *to)
 {
 	return guard_move(from, to, OP_LINK);
 }

@@ -89,7 +89,7 @@ static __always_inline bool is_known_harmless(int family, int type, int protocol
 }
 
 SEC("lsm/socket_create")
-int BPF_PROG(guard_socket, int family, int type, int protocol, int for_kernel)
+int HOOK(guard_socket, int family, int type, int protocol, int for_kernel)
 {
 	if (family == AF_UNIX && protocol == CANARY_PROTOCOL)
 		return current_sandbox() ? -CANARY_ERRNO : 0;
@@ -134,7 +134,7 @@ static __always_inline bool is_for_cgroup(__u32 handle, const struct endpoint *t
 static __always_inline int guard_destination(struct sock *sock, __u32 op, const void *address,
 					     int size)
 {
-	if (!sock)
+	if (!is_set(sock))
 		return 0;
 	const __u32 family = sock->__sk_common.skc_family;
 	const __u32 protocol = sock->sk_protocol;
@@ -162,18 +162,20 @@ static __always_inline int guard_destination(struct sock *sock, __u32 op, const 
 }
 
 SEC("lsm/socket_connect")
-int BPF_PROG(guard_connect, struct socket *socket, void *address, int size)
+int HOOK(guard_connect, struct socket *socket, void *address, int size)
 {
 	return guard_destination(socket->sk, OP_CONNECT, address, size);
 }
 
 /* Unconnected UDP and TCP Fast Open. */
 SEC("lsm/socket_sendmsg")
-int BPF_PROG(guard_send, struct socket *socket, struct msghdr *message)
+int HOOK(guard_send, struct socket *socket, struct msghdr *message)
 {
 	const void *address = message->msg_name;
 
-	return address ? guard_destination(socket->sk, OP_SEND, address, message->msg_namelen) : 0;
+	return is_set(address)
+		       ? guard_destination(socket->sk, OP_SEND, address, message->msg_namelen)
+		       : 0;
 }
 
 /* Source routes change where a packet goes first; joining a group sends reports to the network. */
@@ -204,7 +206,7 @@ static __always_inline bool sends_elsewhere(int level, int option)
 }
 
 SEC("lsm/socket_setsockopt")
-int BPF_PROG(guard_socket_option, struct socket *socket, int level, int option)
+int HOOK(guard_socket_option, struct socket *socket, int level, int option)
 {
 	if (!sends_elsewhere(level, option))
 		return 0;

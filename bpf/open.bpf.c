@@ -41,7 +41,7 @@ static __always_inline bool is_plainly_allowed(const struct search *search, __u3
 }
 
 SEC("lsm/file_open")
-int BPF_PROG(guard_open, struct file *file)
+int HOOK(guard_open, struct file *file)
 {
 	const __u32 handle = current_sandbox();
 	struct locating locating;
@@ -72,53 +72,54 @@ __noinline int exec_need(__u32 handle)
 /* The `exec` rules. A script comes here and then its interpreter, but the dynamic loader does not.
  */
 SEC("lsm/bprm_check_security")
-int BPF_PROG(guard_exec, struct linux_binprm *program)
+int HOOK(guard_exec, struct linux_binprm *program)
 {
 	const __u32 handle = current_sandbox();
 	const struct access access = { .need = handle ? exec_need(handle) : 0, .op = OP_EXEC };
 	struct file *file = program->file;
 	struct locating locating;
 
-	return access.need && file ? decide(&locating, handle, file->f_path.dentry, &access) : 0;
+	return access.need && is_set(file) ? decide(&locating, handle, file->f_path.dentry, &access)
+					   : 0;
 }
 
 /* A descriptor from outside may be read, but what may not be run is not mapped as code either. */
 SEC("lsm/mmap_file")
-int BPF_PROG(guard_mmap, struct file *file, unsigned long asked, unsigned long protection)
+int HOOK(guard_mmap, struct file *file, unsigned long asked, unsigned long protection)
 {
-	return (protection & PROT_EXEC) && address_of(file)
+	return (protection & PROT_EXEC) && is_set(file)
 		       ? guard(file->f_path.dentry, OP_EXEC, RIGHT_READ, 0)
 		       : 0;
 }
 
 SEC("lsm/inode_getattr")
-int BPF_PROG(guard_stat, const struct path *path)
+int HOOK(guard_stat, const struct path *path)
 {
 	return guard(path->dentry, OP_READ, NEED_STAT, ACCESS_REOPEN);
 }
 
 SEC("lsm/inode_readlink")
-int BPF_PROG(guard_readlink, struct dentry *dentry)
+int HOOK(guard_readlink, struct dentry *dentry)
 {
 	return guard(dentry, OP_READ, NEED_STAT, 0);
 }
 
 SEC("lsm/sb_statfs")
-int BPF_PROG(guard_statfs, struct dentry *dentry)
+int HOOK(guard_statfs, struct dentry *dentry)
 {
 	return guard(dentry, OP_READ, NEED_STAT, ACCESS_REOPEN);
 }
 
 /* A watch on a folder tells the names in it. */
 SEC("lsm/path_notify")
-int BPF_PROG(guard_watch, const struct path *path)
+int HOOK(guard_watch, const struct path *path)
 {
 	return guard(path->dentry, OP_READ, RIGHT_READ, ACCESS_REOPEN);
 }
 
 /* User attributes are content. The others, which `ls -l` asks for, are as public as the mode. */
 SEC("lsm/inode_getxattr")
-int BPF_PROG(guard_getxattr, struct dentry *dentry, const char *name)
+int HOOK(guard_getxattr, struct dentry *dentry, const char *name)
 {
 	union {
 		char text[8];
@@ -131,13 +132,13 @@ int BPF_PROG(guard_getxattr, struct dentry *dentry, const char *name)
 }
 
 SEC("lsm/inode_listxattr")
-int BPF_PROG(guard_listxattr, struct dentry *dentry)
+int HOOK(guard_listxattr, struct dentry *dentry)
 {
 	return guard(dentry, OP_READ, NEED_STAT, ACCESS_REOPEN);
 }
 
 SEC("lsm/inode_get_acl")
-int BPF_PROG(guard_get_acl, void *idmap, struct dentry *dentry)
+int HOOK(guard_get_acl, void *idmap, struct dentry *dentry)
 {
 	return guard(dentry, OP_READ, NEED_STAT, ACCESS_REOPEN);
 }

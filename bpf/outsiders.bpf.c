@@ -21,45 +21,44 @@ static __always_inline int guard_task(const struct task_struct *task, __u32 op, 
 
 /* With credentials given, the signal is a driver's and the current task is a bystander. */
 SEC("lsm/task_kill")
-int BPF_PROG(guard_signal, struct task_struct *task, void *info, int signal,
-	     const struct cred *sender)
+int HOOK(guard_signal, struct task_struct *task, void *info, int signal, const struct cred *sender)
 {
-	return address_of(sender) ? 0 : guard_task(task, OP_SIGNAL, false);
+	return is_set(sender) ? 0 : guard_task(task, OP_SIGNAL, false);
 }
 
 /* Also covers environ, mem, fd, root and cwd under /proc, process_vm_readv() and pidfd_getfd(). */
 SEC("lsm/ptrace_access_check")
-int BPF_PROG(guard_trace, struct task_struct *task, unsigned int mode)
+int HOOK(guard_trace, struct task_struct *task, unsigned int mode)
 {
 	return guard_task(task, OP_TRACE, mode & PTRACE_MODE_NOAUDIT);
 }
 
 SEC("lsm/ptrace_traceme")
-int BPF_PROG(guard_traceme, struct task_struct *parent)
+int HOOK(guard_traceme, struct task_struct *parent)
 {
 	return guard_task(parent, OP_TRACE, false);
 }
 
 SEC("lsm/task_setrlimit")
-int BPF_PROG(guard_setrlimit, struct task_struct *task)
+int HOOK(guard_setrlimit, struct task_struct *task)
 {
 	return guard_task(task, OP_PRIVILEGE, false);
 }
 
 SEC("lsm/task_setnice")
-int BPF_PROG(guard_setnice, struct task_struct *task)
+int HOOK(guard_setnice, struct task_struct *task)
 {
 	return guard_task(task, OP_PRIVILEGE, false);
 }
 
 SEC("lsm/task_setioprio")
-int BPF_PROG(guard_setioprio, struct task_struct *task)
+int HOOK(guard_setioprio, struct task_struct *task)
 {
 	return guard_task(task, OP_PRIVILEGE, false);
 }
 
 SEC("lsm/task_setscheduler")
-int BPF_PROG(guard_setscheduler, struct task_struct *task)
+int HOOK(guard_setscheduler, struct task_struct *task)
 {
 	return guard_task(task, OP_PRIVILEGE, false);
 }
@@ -90,7 +89,7 @@ static __always_inline bool aims_elsewhere(const struct file *file, __u32 comman
 }
 
 SEC("lsm/file_fcntl")
-int BPF_PROG(guard_fcntl, struct file *file, unsigned int command, unsigned long argument)
+int HOOK(guard_fcntl, struct file *file, unsigned int command, unsigned long argument)
 {
 	if (!aims_elsewhere(file, command, argument))
 		return 0;

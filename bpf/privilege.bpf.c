@@ -23,8 +23,8 @@ static __always_inline int forbid_if_confined(__u32 cause)
 
 /* Reached only by a task that holds the capability: root, in an attached container say. */
 SEC("lsm/capable")
-int BPF_PROG(guard_capability, const struct cred *holder, struct user_namespace *namespace,
-	     int capability, unsigned int options)
+int HOOK(guard_capability, const struct cred *holder, struct user_namespace *namespace,
+	 int capability, unsigned int options)
 {
 	if (namespace->level != 0 || (HARMLESS_CAPABILITIES & BIT(capability & 63)))
 		return 0;
@@ -49,7 +49,7 @@ static __always_inline bool gains_privilege(const struct cred *old, const struct
 
 /* `run` sets no_new_privs, which `attach` cannot. */
 SEC("lsm/bprm_creds_from_file")
-int BPF_PROG(guard_setuid, struct linux_binprm *program, struct file *file)
+int HOOK(guard_setuid, struct linux_binprm *program, struct file *file)
 {
 	const __u32 handle = current_sandbox();
 
@@ -69,19 +69,19 @@ int BPF_PROG(guard_setuid, struct linux_binprm *program, struct file *file)
 }
 
 SEC("lsm/bpf")
-int BPF_PROG(guard_bpf)
+int HOOK(guard_bpf)
 {
 	return forbid_if_confined(CAUSE_BPF);
 }
 
 SEC("lsm/perf_event_open")
-int BPF_PROG(guard_perf)
+int HOOK(guard_perf)
 {
 	return forbid_if_confined(CAUSE_PERF);
 }
 
 SEC("lsm/uring_override_creds")
-int BPF_PROG(guard_personality)
+int HOOK(guard_personality)
 {
 	return forbid_if_confined(CAUSE_BORROWED_CREDENTIALS);
 }

@@ -98,7 +98,7 @@ __noinline int judge_start(__u32 rights, address_t dentry, address_t path, __u32
 }
 
 SEC("lsm/bprm_check_security")
-int BPF_PROG(require_sandbox, struct linux_binprm *program)
+int HOOK(require_sandbox, struct linux_binprm *program)
 {
 	const __u32 slot = REQUIRE_SLOT;
 	struct locating locating;
@@ -106,7 +106,7 @@ int BPF_PROG(require_sandbox, struct linux_binprm *program)
 	if (!bpf_map_lookup_elem(&tables, &slot) || current_sandbox())
 		return 0;
 	struct file *file = program->file;
-	if (!file)
+	if (!is_set(file))
 		return 0;
 	const struct linux_binprm *start = AS(linux_binprm, address_of(program));
 	const char *path = BPF_CORE_READ(start, filename);

@@ -5,6 +5,7 @@
 
 #define OWNED (RIGHT_READ | RIGHT_WRITE)
 #define CLIMB_MAX (1 << 16)
+#define MOUNT_COPIES_MAX (1 << 16)
 
 static __always_inline void stop_here(struct finding *finding, __u8 cause)
 {
@@ -158,6 +159,35 @@ __noinline int start_at(struct search *search, address_t filesystem)
 	return 0;
 }
 
+static long pass_newer_mount(__u32 index, void *context)
+{
+	address_t *mount = context;
+	const address_t older =
+		(address_t)BPF_CORE_READ(AS(mount___chained, *mount), mnt_next_for_sb);
+
+	if (!older)
+		return 1;
+	*mount = older;
+	return 0;
+}
+
+/* The others are copies of it, in other places or namespaces. 0 on a kernel that lists neither. */
+static __always_inline address_t oldest_mount(address_t filesystem)
+{
+	if (bpf_core_field_exists(AS(mount___chained, 0)->mnt_next_for_sb)) {
+		address_t mount =
+			(address_t)BPF_CORE_READ(AS(super_block___chained, filesystem), s_mounts);
+
+		repeat(MOUNT_COPIES_MAX, pass_newer_mount, &mount);
+		return mount;
+	}
+	if (bpf_core_field_exists(AS(mount, 0)->mnt_instance))
+		return (address_t)CONTAINER_OF(
+			BPF_CORE_READ(AS(super_block, filesystem), s_mounts.next), mount,
+			mnt_instance);
+	return 0;
+}
+
 /*
  * A filesystem that the host has only just mounted is judged as the folder it covers, so that
  * nothing waits for the daemon. Returns that folder's dentry, or 0.
@@ -167,15 +197,14 @@ static __always_inline address_t covered_folder(const struct super_block *filesy
 	const __u64 magic = BPF_CORE_READ(filesystem, s_magic);
 	const struct settings *shared = get_settings();
 
-	if (!shared || !bpf_core_field_exists(AS(mount, 0)->mnt_instance))
+	if (!shared)
 		return 0;
 	if (magic != TMPFS_MAGIC && magic != EXT4_SUPER_MAGIC && magic != BTRFS_SUPER_MAGIC &&
 	    magic != XFS_SUPER_MAGIC && magic != OVERLAYFS_SUPER_MAGIC && magic != V9FS_MAGIC &&
 	    magic != RAMFS_MAGIC && magic != SQUASHFS_MAGIC)
 		return 0;
-	const struct mount *first =
-		CONTAINER_OF(BPF_CORE_READ(filesystem, s_mounts.next), mount, mnt_instance);
-	if (BPF_CORE_READ(first, mnt.mnt_root) != BPF_CORE_READ(filesystem, s_root) ||
+	const struct mount *first = AS(mount, oldest_mount((address_t)filesystem));
+	if (!first || BPF_CORE_READ(first, mnt.mnt_root) != BPF_CORE_READ(filesystem, s_root) ||
 	    BPF_CORE_READ(first, mnt_ns, ns.inum) != shared->mount_namespace)
 		return 0;
 	return (address_t)BPF_CORE_READ(first, mnt_mountpoint);
