@@ -43,6 +43,7 @@ class Options:
     timeout: float | None
     out: Path | None
     install: str
+    launcher: str | None
     prepare: bool
     listing: bool
     command: list[str]
@@ -163,7 +164,8 @@ def quoted(path: Path) -> str:
 def qemu_arguments(image: kernel.Image, system: System, scratch: Path,
                    options: Options) -> list[str]:
     arguments = [
-        *system.launcher, "setpriv", "--pdeathsig", "KILL", *emulator_arguments(image, options),
+        *system.launcher, "setpriv", "--pdeathsig", "KILL",
+        *([options.launcher] if options.launcher else []), *emulator_arguments(image, options),
         "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none", "-m", str(options.memory),
         "-kernel", str(image.vmlinux), "-initrd", str(scratch / "initrd"),
         "-append", boot_line(image, options), "-serial", f"file:{scratch}/console"]

@@ -1,5 +1,6 @@
 """The files that a guest boots on, and how cgfence is built to suit them."""
 
+import fcntl
 import os
 import subprocess
 import sys
@@ -18,9 +19,12 @@ class System:
     """What goes before a program that reads the folder."""
 
     def install(self, target: str, stage: Path) -> None:
-        subprocess.run([*self.make, "-s", "-C", root.CHECKOUT, target, "PREFIX=/usr/local",
-                        f"DESTDIR={stage}"], check=True, close_fds=False,
-                       stdin=subprocess.DEVNULL, stdout=sys.stderr)
+        with open(root.CHECKOUT / "Makefile") as lock:
+            # Guests that start side by side must not write the same objects.
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            subprocess.run([*self.make, "-s", "-C", root.CHECKOUT, target, "PREFIX=/usr/local",
+                            f"DESTDIR={stage}"], check=True, close_fds=False,
+                           stdin=subprocess.DEVNULL, stdout=sys.stderr)
 
 
 def this_machine() -> System:
