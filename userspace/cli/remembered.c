@@ -73,7 +73,7 @@ static int save(const char *path, const json_t *content, struct error *error)
 	AUTO_FREE char *dump = json_dumps(content, JSON_INDENT(2));
 	AUTO_FREE char *text = xasprintf("%s\n", dump);
 	const int result =
-		strlen(text) > LARGEST_FILE ? -EFBIG : file_replace_durably(path, text, 0600);
+		strlen(text) > LARGEST_FILE ? -EFBIG : file_replace_synced(path, text, 0600);
 
 	return result < 0 ? fail(error, result, "cannot write %s: %s", path, strerror(-result)) : 0;
 }

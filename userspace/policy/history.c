@@ -326,7 +326,7 @@ static int update(const struct policy *policy, const char *path, struct error *e
 	FOR_EACH(link, &added.links)
 		ARRAY_PUSH(&history.links, *link);
 	AUTO_FREE char *text = format(&history);
-	const int result = file_replace_durably(path, text, 0600);
+	const int result = file_replace_synced(path, text, 0600);
 	return result < 0 ? fail(error, result, "cannot write %s: %s", path, strerror(-result)) : 0;
 }
 

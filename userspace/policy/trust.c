@@ -118,7 +118,7 @@ int trust_grant(const char *home, const char *workspace, const struct policy_set
 	if (strlen(line) > MOST_RECORD_BYTES)
 		return fail(error, -EFBIG,
 			    "the policy's files are too large to record; merge their rules");
-	const int result = folder_make(folder, 0700) ?: file_replace_durably(path, line, 0600);
+	const int result = folder_make(folder, 0700) ?: file_replace_synced(path, line, 0600);
 	return result < 0 ? fail(error, result, "cannot write %s: %s", path, strerror(-result)) : 0;
 }
 

@@ -77,7 +77,7 @@ int file_replace(const char *path, const char *text, mode_t mode)
 	return replace(path, text, mode, false);
 }
 
-int file_replace_durably(const char *path, const char *text, mode_t mode)
+int file_replace_synced(const char *path, const char *text, mode_t mode)
 {
 	return replace(path, text, mode, true) ?: folder_sync_around(path);
 }

@@ -17,7 +17,7 @@ int file_write(int dir, const char *path, const char *text);
 /* Readers see the old content or the new, never a part. */
 int file_replace(const char *path, const char *text, mode_t mode);
 /* Also on the disk when it returns, for what has to outlast a power cut. */
-int file_replace_durably(const char *path, const char *text, mode_t mode);
+int file_replace_synced(const char *path, const char *text, mode_t mode);
 /* Makes it last that `path` was made, replaced or removed. */
 int folder_sync_around(const char *path);
 /* Makes the folder and any missing parents. */
