@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "author/search_path.h"
 #include "author/tool.h"
 #include "policy/agent.h"
 #include "policy/gitconfig.h"
@@ -20,32 +21,25 @@ static const char *variable(const struct project *project, const char *name)
 	return NULL;
 }
 
-/* A sandbox could have written a tool in the workspace, such as an active virtual environment's. */
-static char *find_tool(const struct project *project, const char *name)
-{
-	AUTO_FREE char *folders = xstrdup(variable(project, "PATH") ?: "/usr/bin:/bin");
-
-	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-		AUTO_FREE char *program = folder[0] == '/' ? program_on_path(name, folder) : NULL;
-		AUTO_FREE char *real_folder = program ? realpath(folder, NULL) : NULL;
-		AUTO_FREE char *target = program ? realpath(program, NULL) : NULL;
-
-		if (real_folder && target && !path_beneath(real_folder, project->workspace) &&
-		    !path_beneath(target, project->workspace))
-			return TAKE(program);
-	}
-	return NULL;
-}
-
 /* The tool's output, or "" if it is missing or fails. */
 static char *ask_tool(const struct project *project, const char **arguments)
 {
-	AUTO_FREE char *program = find_tool(project, arguments[0]);
+	AUTO_STRLIST struct strlist environment = { 0 };
 	AUTO_BUFFER struct buffer output = { 0 };
+	AUTO_FREE char *search_path = search_path_for_tool(
+		project, variable(project, "PATH") ?: "/usr/bin:/bin", arguments[0]);
+	AUTO_FREE char *program = *search_path ? program_on_path(arguments[0], search_path) : NULL;
 
+	/* The tool looks on PATH too, as npm does for node. */
+	strlist_adopt(&environment, xasprintf("PATH=%s", search_path));
+	for (char *const *entry = project->environment; *entry; entry++)
+		if (!text_after(*entry, "PATH="))
+			strlist_add(&environment, *entry);
+	ARRAY_PUSH(&environment, NULL);
 	arguments[0] = program;
-	return program && tool_run(arguments, NULL, &output) == 0 ? buffer_take(&output)
-								  : xstrdup("");
+	if (!program || tool_run(arguments, environment.items, NULL, &output) != 0)
+		return xstrdup("");
+	return buffer_take(&output);
 }
 
 #define ASK(project, ...) ask_tool(project, (const char *[]){ __VA_ARGS__, NULL })

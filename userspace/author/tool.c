@@ -21,7 +21,8 @@
 #define PATIENCE_MS 60000
 #define MOST_OUTPUT_BYTES (16 << 20)
 
-static int start(const char *const *arguments, int input, int output, pid_t *ret)
+static int start(const char *const *arguments, char *const *environment, int input, int output,
+		 pid_t *ret)
 {
 	posix_spawn_file_actions_t actions;
 
@@ -30,8 +31,8 @@ static int start(const char *const *arguments, int input, int output, pid_t *ret
 	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
 	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
 	posix_spawn_file_actions_addchdir_np(&actions, "/");
-	const int code =
-		posix_spawn(ret, arguments[0], &actions, NULL, (char *const *)arguments, environ);
+	const int code = posix_spawn(ret, arguments[0], &actions, NULL, (char *const *)arguments,
+				     environment);
 	posix_spawn_file_actions_destroy(&actions);
 	return -code;
 }
@@ -49,7 +50,8 @@ static int await(pid_t child)
 	return is_late ? -ETIMEDOUT : WIFEXITED(status) ? WEXITSTATUS(status) : -ECHILD;
 }
 
-int tool_run(const char *const *arguments, const struct buffer *input, struct buffer *output)
+int tool_run(const char *const *arguments, char *const *environment, const struct buffer *input,
+	     struct buffer *output)
 {
 	AUTO_CLOSE int in = memfd_create("input", MFD_CLOEXEC);
 	AUTO_CLOSE int out = memfd_create("output", MFD_CLOEXEC);
@@ -59,7 +61,7 @@ int tool_run(const char *const *arguments, const struct buffer *input, struct bu
 		return -errno;
 	int result = input ? fd_write_all(in, input->data, input->length) : 0;
 	lseek(in, 0, SEEK_SET);
-	result = result ?: start(arguments, in, out, &child);
+	result = result ?: start(arguments, environment, in, out, &child);
 	if (result < 0)
 		return result;
 	const int status = await(child);
@@ -96,7 +98,8 @@ static int toml_to_json(const char *path, struct buffer *text, struct error *err
 	AUTO_FREE char *program = own_file("libexec/cgfence/toml-to-json", "build/toml-to-json");
 	AUTO_BUFFER struct buffer json = { 0 };
 	const int status =
-		program ? tool_run((const char *[]){ program, NULL }, text, &json) : -ENOENT;
+		program ? tool_run((const char *[]){ program, NULL }, environ, text, &json)
+			: -ENOENT;
 
 	if (status == 1)
 		return fail(error, -EINVAL, "%s:%s", path, buffer_text(&json));

@@ -59,6 +59,18 @@ TEST(registries_come_from_the_users_settings_without_their_logins)
 	assert_right(".cargo/registry/a", "write");
 }
 
+TEST(no_program_of_the_checkout_runs_not_even_for_another_tool)
+{
+	scene_file("work/sub/package.json", "");
+	scene_file("work/sub/setup.py", "");
+	scene_shell(
+		"cd work; git init -q; mkdir -p .venv/bin; for tool in python3 node git; do "
+		"printf '#!/bin/sh\\ntouch ~/ran\\n' >.venv/bin/$tool; done; chmod +x .venv/bin/*");
+	scene_workspace("work/sub");
+	assert_contains(sketch_project(), "PIP_INDEX_URL");
+	assert_int_equal(access(scene_path("ran"), F_OK), -1);
+}
+
 TEST(git_remotes_are_reached_as_git_would)
 {
 	scene_shell("cd work; git init -q; git config --global "
@@ -80,6 +92,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		SCENE_TEST(an_unknown_project_gets_base),
 		SCENE_TEST(registries_come_from_the_users_settings_without_their_logins),
+		SCENE_TEST(no_program_of_the_checkout_runs_not_even_for_another_tool),
 		SCENE_TEST(git_remotes_are_reached_as_git_would),
 	};
 
