@@ -260,6 +260,9 @@ files:
 
 env:
   drop:
+    - value:password
+    - value:key
+    - value:token
     - "*TOKEN"
     - "*TOKEN_*"
     - "*SECRET*"
@@ -278,7 +281,14 @@ env:
     - "*_AUTH"
     - "*_DSN"
     - "*_CONNECTION_STRING"
+    - "*_AUTH_CONFIG"
+    - "*_CREDS"
+    - "*_PW"
+    - BW_SESSION
     - DATABASE_URL
+    - FASTLANE_SESSION
+    - OP_SESSION_*
+    - SSHPASS
     - "*token"
     - "*Token"
     - "*secret*"

@@ -4,6 +4,7 @@
 #include "bundle/local.h"
 #include "cli/ask.h"
 #include "cli/command.h"
+#include "cli/explain_env.h"
 #include "cli/output.h"
 #include "cli/remembered.h"
 #include "cli/request.h"
@@ -203,7 +204,21 @@ static void print_in_words(const struct question *question, const struct judgeme
 			   strerror(abs(judgement->error)));
 }
 
-static int explain(const struct arguments *arguments)
+static int explain_environment(const struct arguments *arguments)
+{
+	AUTO_POLICY struct policy policy = { 0 };
+	AUTO_CEILINGS struct ceilings ceilings = { 0 };
+	struct error error;
+
+	if (arguments->words[2])
+		return complain(EXIT_NO_ANSWER, "`env` takes one name; put a pattern in quotes.");
+	if (choose_policy(arguments, &policy, &ceilings, &error) < 0)
+		return complain(EXIT_NO_ANSWER, "%s", error.text);
+	return explain_variables(&policy, arguments->words[1],
+				 option_given(arguments, OPTION_JSON));
+}
+
+static int explain_act(const struct arguments *arguments)
 {
 	AUTO(question_done) struct question question = { 0 };
 	AUTO_JUDGEMENT struct judgement judgement = { 0 };
@@ -224,6 +239,12 @@ static int explain(const struct arguments *arguments)
 	return judgement.allowed ? EXIT_YES : EXIT_NO;
 }
 
+static int explain(const struct arguments *arguments)
+{
+	return text_equal(arguments->words[0], "env") ? explain_environment(arguments)
+						      : explain_act(arguments);
+}
+
 const struct cli_command cli_explain = {
 	.name = "explain",
 	.usage = "OP TARGET [NEW_PATH]",
@@ -238,12 +259,13 @@ const struct cli_command cli_explain = {
 		"  connect, send                            HOST:PORT, /a/socket or @name\n"
 		"  resolve                                  a host name\n"
 		"  http                                     a method and a URL\n"
-		"  listen                                   a port\n",
+		"  listen                                   a port\n"
+		"  env                                      a variable, or '*' for all dropped\n",
 	.examples = "  cgfence explain read ~/.ssh/id_ed25519\n"
 		    "  cgfence explain -p team.yaml connect 192.0.2.4:22\n"
 		    "  cgfence explain --sandbox fix-42 rename .env notes.txt\n",
 	.options = TAKES_POLICY_OPTIONS | TAKES(SANDBOX) | TAKES(JSON),
-	.choices = "read write create delete attr exec rename link connect send listen",
+	.choices = "read write create delete attr exec rename link connect send listen env",
 	.least_words = 2,
 	.most_words = 3,
 	.works_inside = true,

@@ -6,6 +6,7 @@
 #include "policy/agent.h"
 #include "policy/cite.h"
 #include "policy/destination.h"
+#include "policy/environment.h"
 #include "policy/resolver.h"
 #include "policy/validate.h"
 #include "util/text.h"
@@ -40,6 +41,18 @@ static int add_keep(struct resolver *resolver, const struct entry *entry)
 static int add_drop(struct resolver *resolver, const struct entry *entry)
 {
 	strlist_add(&resolver->policy.env_drop, entry->source.text);
+	return blame(entry->source.origin, env_drop_check(entry->source.text, resolver->error),
+		     resolver->error);
+}
+
+/* Whoever lifts the rule for a name wants that variable, though its value is a credential. */
+static int spare_lifted_names(struct resolver *resolver)
+{
+	FOR_EACH_FILE(file, &resolver->set)
+		FOR_EACH(entry, &file->content.lists[LIST_ENV_DROP])
+			if (entry->dropped)
+				strlist_adopt(&resolver->policy.env_keep,
+					      xasprintf(ENV_ANY_VALUE "%s", entry->source.text));
 	return 0;
 }
 
@@ -166,8 +179,8 @@ int policy_resolve(struct policy_request *request, struct policy *ret, struct st
 		   struct error *error)
 {
 	static int (*const steps[])(struct resolver *) = {
-		find_places,   load_files,       resolve_paths,  resolve_mirror, note_overruled,
-		resolve_lists, resolve_settings, resolve_limits, resolve_args,
+		find_places,   load_files,         resolve_paths,    resolve_mirror, note_overruled,
+		resolve_lists, spare_lifted_names, resolve_settings, resolve_limits, resolve_args,
 	};
 	AUTO(resolver_done)
 	struct resolver resolver = { .request = request, .notes = notes, .error = error };
