@@ -46,4 +46,4 @@ void backup_done(struct backup *backup);
 /* Appends the paths that match, in the order of their bytes. */
 void paths_matching(const char *pattern, struct strlist *ret);
 /* Replaces a file, or what it links to, in one step that a power cut cannot split. */
-int file_replace_durably(const char *path, const void *bytes, size_t length);
+int boot_file_replace(const char *path, const void *bytes, size_t length);

@@ -37,7 +37,7 @@ int setup_record_write(const struct setup *setup, struct error *error)
 {
 	AUTO_FREE char *path = record_path(setup);
 	AUTO_FREE char *line = json_to_line(setup->record);
-	const int result = file_replace_durably(path, line, strlen(line));
+	const int result = boot_file_replace(path, line, strlen(line));
 
 	return result < 0 ? fail(error, result, "cannot write %s: %s", path, strerror(-result)) : 0;
 }

@@ -49,7 +49,7 @@ static int fill_draft(int draft, const char *path, const void *bytes, size_t len
 	return result == 0 && fsync(draft) < 0 ? -errno : result;
 }
 
-int file_replace_durably(const char *path, const void *bytes, size_t length)
+int boot_file_replace(const char *path, const void *bytes, size_t length)
 {
 	AUTO_FREE char *target = realpath(path, NULL) ?: xstrdup(path);
 	AUTO_FREE char *folder = xstrdup(target);
@@ -109,8 +109,8 @@ static int remove_file(const char *path)
 
 static int change_file(const struct file_change *change, struct error *error)
 {
-	const int result = change->after ? file_replace_durably(change->path, change->after,
-								strlen(change->after))
+	const int result = change->after ? boot_file_replace(change->path, change->after,
+							     strlen(change->after))
 					 : remove_file(change->path);
 
 	if (result < 0)
@@ -154,7 +154,7 @@ static int restore(const struct saved_file *saved)
 		return remove_file(saved->path);
 	if (is_unchanged(saved))
 		return 0;
-	const int result = file_replace_durably(saved->path, content->data, content->length);
+	const int result = boot_file_replace(saved->path, content->data, content->length);
 	if (result != -ENOSPC)
 		return result;
 	/* A full /boot is the usual failure, and the spoilt file's own blocks are all there is. */
