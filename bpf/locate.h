@@ -41,7 +41,13 @@ int join_annexes(struct search *search, __u32 moment);
 
 static __always_inline __u32 rights_of(const struct finding *finding, bool is_folder)
 {
-	return (is_folder ? finding->cursor.as_folder : finding->cursor.as_file) | finding->forced;
+	__u32 as_folder = finding->cursor.as_folder;
+	__u32 as_file = finding->cursor.as_file;
+
+	/* clang 19 would choose between the two addresses, by an OR that no verifier allows. */
+	barrier_var(as_folder);
+	barrier_var(as_file);
+	return (is_folder ? as_folder : as_file) | finding->forced;
 }
 
 static __always_inline void doubt_everything(struct finding *finding, __u8 cause)
