@@ -11,11 +11,11 @@ from harness import uring
 from harness.network import (
     IPPROTO_MPTCP, LISTED, UNLISTED, msghdr_members, new_socket, serve, sockaddr)
 from harness.probe import OK, Struct
-from harness.syscalls import AT_FDCWD
+from harness.syscalls import AT_FDCWD, COMPAT
 from harness.system import make_file
 
 PORT = 2222
-SOCKETCALL_SOCKET, SOCKETCALL_CONNECT, SOCKETCALL_SENDTO = 1, 3, 11
+SOCKETCALLS = {"socket": 1, "connect": 3, "sendto": 11}
 
 
 @pytest.fixture
@@ -76,29 +76,30 @@ def test_files_through_32_bit_calls(box, home, workspace):
     for folder, verdict in ((home / "elsewhere", "EACCES"), (workspace / "src", OK)):
         file = make_file(folder / "file")
         calls = {"open": (file, os.O_RDONLY), "creat": (folder / "new", 0o644),
-                 "truncate64": (file, 0, 0), "chmod": (file, 0o600), "utime": (file, 0),
+                 "truncate64": (file, 0, 0), "chmod": (file, 0o600), "utimes": (file, 0),
                  "chown32": (file, 1000, 1000), "link": (file, "linked"),
                  "rename": (file, "moved"), "unlink": (make_file(folder / "doomed"),)}
         assert {name: box.attempt_32(name, *arguments)
                 for name, arguments in calls.items()} == dict.fromkeys(calls, verdict)
-    assert box.attempt_32("stat64", home / ".ssh", bytes(96)) == "ENOENT"
-    assert box.attempt_32("stat64", "README", bytes(96)) == OK
+    assert box.attempt_32("stat64", home / ".ssh", bytes(104)) == "ENOENT"
+    assert box.attempt_32("stat64", "README", bytes(104)) == OK
 
 
 def test_network_through_32_bit_calls(online):
-    def socketcall(number, *arguments):
-        return online.attempt_32("socketcall", number, Struct(f"{len(arguments)}I", *arguments))
+    def socketcall(name, *arguments):
+        return online.attempt_32("socketcall", SOCKETCALLS[name],
+                                 Struct(f"{len(arguments)}I", *arguments))
 
-    for host, verdict in ((UNLISTED, "EACCES"), (LISTED, OK)):
-        address = sockaddr((host, PORT))
-        with new_socket(online, AF_INET) as tcp:
-            assert online.attempt_32("connect", tcp, *address) == verdict
-        with new_socket(online, AF_INET) as tcp:
-            assert socketcall(SOCKETCALL_CONNECT, tcp, *address) == verdict
-        with new_socket(online, AF_INET, SOCK_DGRAM) as udp:
-            assert socketcall(SOCKETCALL_SENDTO, udp, b"x", 1, 0, *address) == verdict
-    assert socketcall(SOCKETCALL_SOCKET, AF_INET, SOCK_STREAM, IPPROTO_MPTCP) == "EACCES"
-    assert socketcall(SOCKETCALL_SOCKET, AF_INET, SOCK_STREAM, 0) == OK
+    # Only x86 has the second way.
+    for call in [online.attempt_32, socketcall] if "socketcall" in COMPAT else [online.attempt_32]:
+        for host, verdict in ((UNLISTED, "EACCES"), (LISTED, OK)):
+            address = sockaddr((host, PORT))
+            with new_socket(online, AF_INET) as tcp:
+                assert call("connect", tcp, *address) == verdict
+            with new_socket(online, AF_INET, SOCK_DGRAM) as udp:
+                assert call("sendto", udp, b"x", 1, 0, *address) == verdict
+        assert call("socket", AF_INET, SOCK_STREAM, IPPROTO_MPTCP) == "EACCES"
+        assert call("socket", AF_INET, SOCK_STREAM, 0) == OK
 
 
 def test_outsiders_through_32_bit_calls(box, outsider):

@@ -7,8 +7,8 @@ import struct
 from contextlib import contextmanager
 
 from .daemon import PINS
+from .syscalls import BPF_OBJ_GET, NATIVE
 
-SYS_BPF, BPF_OBJ_GET = 321, 7
 CACHE_MASK_AT = 28
 ROSTER_LINES = 1 << 16
 
@@ -17,7 +17,7 @@ ROSTER_LINES = 1 << 16
 def overwritten(name, offset, content):
     path = ctypes.create_string_buffer(bytes(PINS / "maps" / name))
     attributes = struct.pack("QII", ctypes.addressof(path), 0, 0)
-    descriptor = ctypes.CDLL(None).syscall(SYS_BPF, BPF_OBJ_GET, attributes, len(attributes))
+    descriptor = ctypes.CDLL(None).syscall(NATIVE["bpf"], BPF_OBJ_GET, attributes, len(attributes))
     assert descriptor >= 0
     end = offset + len(content)
     with mmap.mmap(descriptor, end) as memory:

@@ -80,7 +80,7 @@ class Probe:
         return struct.unpack_from("q", reply)[0]
 
     def raw(self, name, *arguments):
-        return self.exchange(CALL, syscalls.NATIVE[name], *arguments)
+        return self.exchange(CALL, *syscalls.native(name, *arguments))
 
     def raw_32(self, name, *arguments):
         return self.exchange(CALL_32, syscalls.COMPAT[name], *arguments)
@@ -143,7 +143,7 @@ class Probe:
 
     def spawn(self, name="fork", *arguments):
         """Starts an idle child by a call of the clone family; its pid, or a negative errno."""
-        return self.exchange(SPAWN, syscalls.NATIVE[name], *arguments)
+        return self.exchange(SPAWN, *syscalls.native(name, *arguments))
 
     @contextmanager
     def child(self):

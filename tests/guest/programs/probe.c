@@ -1,5 +1,6 @@
 /* Makes the system calls that tests/guest/harness/probe.py asks for, and reports what came back. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdint.h>
@@ -8,9 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Low enough for 32-bit calls, and below the program, where its random heap never lands. */
-#define ARENA ((void *)0x100000)
-#define ARENA_BYTES (1 << 20)
+#include "probe.h"
 
 enum action {
 	CALL,
@@ -19,13 +18,6 @@ enum action {
 	FORK,
 	SPAWN,
 	EXECUTE
-};
-
-struct request {
-	int64_t action;
-	int64_t number;
-	int64_t args[6];
-	int64_t arena_bytes;
 };
 
 static void receive(void *buffer, size_t length)
@@ -54,23 +46,54 @@ static int64_t call(const struct request *request)
 	return result == -1 ? -errno : result;
 }
 
-/* At most five arguments: the sixth would need the frame pointer. */
+static int64_t wait_for(pid_t child)
+{
+	return waitpid(child, NULL, 0) < 0 ? -errno : child;
+}
+
+#ifdef __x86_64__
 static int64_t call_32(const struct request *request)
 {
 	const int64_t *args = request->args;
 	int32_t result = (int32_t)request->number;
 
-	__asm__ volatile("int $0x80"
+	/* The sixth argument goes in the frame pointer, which is kept in r12 meanwhile. */
+	__asm__ volatile("mov %%rbp, %%r12; mov %k6, %%ebp; int $0x80; mov %%r12, %%rbp"
 			 : "+a"(result)
-			 : "b"(args[0]), "c"(args[1]), "d"(args[2]), "S"(args[3]), "D"(args[4])
-			 : "memory", "r8", "r9", "r10", "r11");
+			 : "b"(args[0]), "c"(args[1]), "d"(args[2]), "S"(args[3]), "D"(args[4]),
+			   "r"(args[5])
+			 : "memory", "r8", "r9", "r10", "r11", "r12");
 	return result;
 }
-
-static int64_t wait_for(pid_t child)
+#else
+/* Only a 32-bit program can make such a call on arm64. A child inherits the descriptors. */
+static int64_t call_32(const struct request *request)
 {
-	return waitpid(child, NULL, 0) < 0 ? -errno : child;
+	const ssize_t length = request->arena_bytes;
+	posix_spawn_file_actions_t actions;
+	char *argv[] = { "probe-arm32", NULL };
+	int64_t result;
+	int ends[2];
+	pid_t child;
+
+	if (pipe2(ends, O_CLOEXEC) < 0 ||
+	    write(ends[1], request, sizeof(*request)) != sizeof(*request) ||
+	    write(ends[1], ARENA, length) != length)
+		_exit(1);
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+	if (posix_spawnp(&child, argv[0], &actions, NULL, argv, environ) || wait_for(child) < 0)
+		_exit(1);
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[1]);
+	if (read(ends[0], &result, sizeof(result)) != sizeof(result) ||
+	    read(ends[0], ARENA, length) != length)
+		_exit(1);
+	close(ends[0]);
+	return result;
 }
+#endif
 
 /* The program gets no standard input or output, which carry the requests. */
 static int64_t execute(char *path)
