@@ -11,6 +11,9 @@ FOR_UPGRADES := GUEST_CPUS=1
 
 TEST_PROGRAMS := $(patsubst tests/guest/programs/%.c,$(BUILD)/guest/%, \
 	$(wildcard tests/guest/programs/*.c)) $(BUILD)/release/cgfenced-next
+ifneq ($(filter aarch64-%,$(shell $(CC) -dumpmachine)),)
+TEST_PROGRAMS += $(BUILD)/guest/probe-arm32
+endif
 
 # Static, so that they start under any policy and in any root.
 $(BUILD)/guest/%: tests/guest/programs/%.c
@@ -18,7 +21,16 @@ $(BUILD)/guest/%: tests/guest/programs/%.c
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(SOURCE_FLAGS) -O2 -static $< -o $@
 
-.PHONY: install-tests guest-test test test-slow soak demo
+$(BUILD)/guest/probe: tests/guest/programs/probe.h
+
+# arm64's linker can also link 32-bit programs, and clang compiles for any target.
+$(BUILD)/guest/probe-arm32: tests/guest/programs/arm32/probe.c tests/guest/programs/probe.h
+	$(call say,CC,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CLANG) --target=armv7a-linux-gnueabi -ffreestanding -fno-pic $(WARNINGS) -O2 -c $< -o $@.o
+	$(Q)$$($(CC) -print-prog-name=ld) -m armelf_linux_eabi -z noexecstack $@.o -o $@
+
+.PHONY: install-tests guest-test test test-smoke test-kernels test-slow soak demo
 install-tests: install $(TEST_PROGRAMS)
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(TEST_PROGRAMS)
 
@@ -28,7 +40,17 @@ guest-test:
 test:
 	$(Q)tools/install-packages build guest test
 	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) unit gateway-test bundle-test
-	+$(Q)tools/guest-suite "stock preempt no-bpf" --quick $(if $(KERNELS),,--split)
+	+$(Q)tools/guest-suite "stock preempt no-bpf" --quick --split
+
+test-smoke:
+	$(Q)tools/install-packages build guest
+	$(Q)$(MAKE) $(PARALLEL) all
+	+$(Q)KERNELS="$(or $(KERNELS),all)" tools/guest-suite smoke
+
+test-kernels:
+	$(Q)tools/install-packages build guest test
+	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS)
+	+$(Q)KERNELS="$(or $(KERNELS),modules)" tools/guest-suite "stock preempt no-bpf" --quick --split
 
 test-slow:
 	$(Q)tools/install-packages build guest test

@@ -17,27 +17,25 @@ from harness.sandbox import Sandbox, make_checkout
 from harness.system import as_root, cgfence, home_of, make_file, make_folder
 
 TEST_TIMEOUT = 300
-# What these test is the same on any kernel. The faster guest takes the larger share.
-SPLIT = {
-    **dict.fromkeys(("test_authoring.py", "test_cli.py", "test_cli_terminal.py", "test_copy.py",
-                     "test_requests.py"), "6.1"),
-    **dict.fromkeys(("test_cli_run.py", "test_grants.py", "test_names_web.py"), "6.12"),
-}
+# What these test is the same on any kernel.
+USER_SPACE = {"test_authoring.py", "test_cli.py", "test_cli_run.py", "test_cli_terminal.py",
+              "test_copy.py", "test_grants.py", "test_names_web.py", "test_requests.py"}
 
 
 def pytest_addoption(parser):
     parser.addoption("--soak", action="store_true", help="run floods and races at full size")
     parser.addoption("--quick", action="store_true", help="leave out the tests marked slow")
-    parser.addoption("--split", action="store_true",
-                     help="leave the tests of user space alone to the kernel that SPLIT names")
+    parser.addoption("--share", default="1/1", metavar="N/M",
+                     help="of the tests of user space alone, run only the Nth of every M")
 
 
 def pytest_collection_modifyitems(config, items):
-    kernel = ".".join(os.uname().release.split(".")[:2])
-    others = [item for item in items
-              if (config.getoption("--split") and SPLIT.get(item.path.name, kernel) != kernel)
-              or (config.getoption("--quick") and item.get_closest_marker("slow"))]
-    config.hook.pytest_deselected(items=others)
+    share, shares = map(int, config.getoption("--share").split("/"))
+    dealt = [item for item in items if item.path.name in USER_SPACE]
+    others = {item for number, item in enumerate(dealt) if number % shares != share - 1}
+    if config.getoption("--quick"):
+        others |= {item for item in items if item.get_closest_marker("slow")}
+    config.hook.pytest_deselected(items=list(others))
     items[:] = [item for item in items if item not in others]
 
 
