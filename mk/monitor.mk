@@ -2,7 +2,8 @@
 
 SINK_LIBS := -Wl,--as-needed -lcurl -lssl -lcrypto -ljansson -lz
 METRICS_LIBS := -Wl,--as-needed -levent_extra -levent_core -ljansson
-monitor_helpers = $(BUILD)/$(1)/cgfence-sink $(BUILD)/$(1)/cgfence-metrics
+monitor_helpers = $(BUILD)/$(1)/cgfence-sink $(BUILD)/$(1)/cgfence-metrics \
+	$(BUILD)/$(1)/cgfence-gzip
 
 # monitor_flavour NAME,FLAGS
 define monitor_flavour
@@ -12,6 +13,9 @@ $(BUILD)/$(1)/cgfence-sink: $(BUILD)/$(1)/userspace/sink/main.o $(BUILD)/$(1)/li
 $(BUILD)/$(1)/cgfence-metrics: $(BUILD)/$(1)/userspace/metrics/main.o $(BUILD)/$(1)/libcgfence.a
 	$$(call say,LINK,$$@)
 	$(Q)$$(CC) $(2) $$(LDFLAGS) $$^ $$(METRICS_LIBS) -o $$@
+$(BUILD)/$(1)/cgfence-gzip: $(BUILD)/$(1)/userspace/gzip/main.o $(BUILD)/$(1)/libcgfence.a
+	$$(call say,LINK,$$@)
+	$(Q)$$(CC) $(2) $$(LDFLAGS) $$^ -Wl,--as-needed -lz -o $$@
 $(BUILD)/$(1)/monitor-driver: $(BUILD)/$(1)/tests/monitor/driver.o $(BUILD)/$(1)/libcgfence.a
 	$$(call say,LINK,$$@)
 	$(Q)$$(CC) $(2) $$^ -Wl,--as-needed $$(DAEMON_LIBS) -o $$@

@@ -3,8 +3,10 @@
 import gzip
 import json
 import os
+from pathlib import Path
 
 import pytest
+from harness.system import wait_until
 from machine import denial
 
 SMALL = {"max_size": "1M"}
@@ -80,6 +82,15 @@ def test_kills_during_rotation_break_nothing(machine):
         host.start()
     assert [event["seq"] for event in host.events()] == list(range(1, newest + 1))
     assert findings(host) == []
+
+
+def test_the_compressor_is_a_program_of_its_own(rotated):
+    """A mere fork would keep the daemon's memory, with its secrets and its maps."""
+    with open(rotated.archives()[-1].with_name("events-000000000599.jsonl"), "wb") as slow:
+        slow.truncate(8 << 30)
+    rotated.start()
+    wait_until(lambda: [Path(f"/proc/{pid}/cmdline").read_text() for pid in rotated.children()]
+               == ["cgfence-gzip\0"], "the compressor", timeout=5)
 
 
 def test_wrong_usage_is_no_answer(rotated):

@@ -1,18 +1,9 @@
-/* Has a child compress each rotated file of the log, one at a time. */
+/* Has cgfence-gzip compress each rotated file of the log, one at a time. */
 #include <errno.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "monitor/parts.h"
-
-#define NICENESS 10
-
-static int compress_file(void)
-{
-	setpriority(PRIO_PROCESS, 0, NICENESS);
-	return -compression_run(HELPER_FIRST_FD, HELPER_SECOND_FD);
-}
 
 /* After a failure, the next rotation brings the next try. */
 static void note_outcome(struct monitor *monitor, int result)
@@ -53,8 +44,10 @@ void compactor_look_for_work(struct monitor *monitor)
 		return;
 	compactor->seen_first = monitor->host.log->first;
 	int result = compression_begin(monitor->host.log->folder, compression);
+	if (result == -ENOENT)
+		return;
 	if (result == 0) {
-		const struct helper_plan plan = { "cgfence-gzip", .instead = compress_file,
+		const struct helper_plan plan = { GZIP_PROGRAM, .program = monitor->gzip_program,
 						  .fds = { compression->plain, compression->draft },
 						  .drops_root = monitor->host.drops_root };
 
@@ -66,7 +59,7 @@ void compactor_look_for_work(struct monitor *monitor)
 			compression_end(monitor->host.log->folder, compression, result);
 		}
 	}
-	if (result < 0 && result != -ENOENT)
+	if (result < 0)
 		note_outcome(monitor, result);
 }
 

@@ -58,8 +58,6 @@ static _Noreturn void become_helper(pid_t parent, int line, const struct helper_
 	    prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
 		_exit(EXIT_CANNOT_START);
 	prctl(PR_SET_NAME, plan->name);
-	if (plan->instead)
-		_exit(plan->instead());
 	fexecve(PROGRAM_FD, (char *[]){ xstrdup(plan->name), NULL }, (char *[]){ NULL });
 	_exit(EXIT_CANNOT_START);
 }

@@ -16,9 +16,8 @@ struct helper {
 
 struct helper_plan {
 	const char *name;
-	int program;          /* a descriptor to execute, */
-	int (*instead)(void); /* or a function, which returns the exit status */
-	int fds[2];           /* become HELPER_FIRST_FD and the next; 0 for none */
+	int program; /* a descriptor to execute */
+	int fds[2];  /* become HELPER_FIRST_FD and the next; 0 for none */
 	bool drops_root;
 };
 

@@ -65,6 +65,7 @@ struct monitor *monitor_new(const struct monitor_host *host)
 	monitor->host = *host;
 	monitor->sink_program = helper_open_program(SINK_PROGRAM);
 	monitor->metrics_program = helper_open_program(METRICS_PROGRAM);
+	monitor->gzip_program = helper_open_program(GZIP_PROGRAM);
 	if (sd_event_add_defer(host->loop, &monitor->news, on_news, monitor) < 0)
 		abort();
 	return monitor;
@@ -128,5 +129,6 @@ void monitor_stop(struct monitor **stopped)
 	sd_event_source_disable_unref(monitor->news);
 	close_fd(&monitor->sink_program);
 	close_fd(&monitor->metrics_program);
+	close_fd(&monitor->gzip_program);
 	free(TAKE(*stopped));
 }

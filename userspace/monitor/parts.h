@@ -52,7 +52,7 @@ struct monitor {
 	struct counters counters;
 	struct compactor compactor;
 	/* Kept open, so that a start after an upgrade still gets this build's. */
-	int sink_program, metrics_program;
+	int sink_program, metrics_program, gzip_program;
 	ARRAY(struct sink *) sinks;
 	struct metrics_server server;
 };

@@ -9,6 +9,8 @@
  *
  * cgfence-metrics gets a listening socket. It sends {} for each scrape, and is sent {} with a
  * descriptor of the text.
+ *
+ * cgfence-gzip gets the file to read and the one to write, and sends nothing.
  */
 #pragma once
 
@@ -16,6 +18,7 @@
 
 #define SINK_PROGRAM "cgfence-sink"
 #define METRICS_PROGRAM "cgfence-metrics"
+#define GZIP_PROGRAM "cgfence-gzip"
 #define HELPER_LINE_FD 3
 #define HELPER_FIRST_FD 4
 #define HELPER_SECOND_FD 5

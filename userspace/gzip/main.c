@@ -1,0 +1,16 @@
+/* cgfence-gzip: compresses one rotated file of the log. Its exit status is an errno. */
+#include <errno.h>
+#include <sys/resource.h>
+
+#include "events/archives.h"
+#include "monitor/wire.h"
+
+#define NICENESS 10
+
+int main(void)
+{
+	if (!helper_settle_in(GZIP_PROGRAM))
+		return EINVAL;
+	setpriority(PRIO_PROCESS, 0, NICENESS);
+	return -compression_run(HELPER_FIRST_FD, HELPER_SECOND_FD);
+}
