@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.daemon import request
 from harness.fleet import CEILING
 from harness.names import NXDOMAIN, ask, fetch, name_server
 from harness.network import LISTED, THIS_HOST, UNLISTED, connect, on_remote_host, serve
@@ -82,6 +83,35 @@ def test_a_grant_stays_under_it(admin, box, home):
     assert "the ceiling forbids reaching" in cgfence("allow", box.name, "--host",
                                                      "paste.test").stderr
     cgfence("allow", box.name, "--host", "other.test", check=True)
+
+
+def test_relative_restrictions_hold_in_folders_that_a_policy_grants(admin, sandbox, home):
+    folders = [home / name for name in ("elsewhere", "each/one", "all")]
+    files = [make_file(folder / name) for folder in folders for name in ("plain", "Makefile")]
+    admin.ceiling({"files": {"protect": ["Makefile"]}})
+    box = sandbox(policy={"files": {"write": ["~/elsewhere", "~/each/*", "~/all/*"]}})
+    assert [box.write(path) for path in files] == [OK, "EACCES"] * len(folders)
+
+
+def test_relative_restrictions_spare_devices_and_the_temporary_folder(admin, shell):
+    admin.ceiling({"files": {"protect": ["."]}})
+    assert shell("! touch README; touch $TMPDIR/a; echo >/dev/null; echo fine") == "fine\n"
+
+
+def test_a_failed_update_leaves_it_as_it_was(admin, sandbox, home):
+    notes = home / "elsewhere/notes"
+    admin.ceiling({"files": {"deny": ["notes", *(f"*.{number}" for number in range(50))]}})
+    box = sandbox("--read", notes.parent)
+    record = next(Path("/run/cgfence/sandboxes").glob(f"{cgfence_json('ps')[0]['id']}*"))
+    before = json.loads(record.read_text())
+    rule = next(rule for rule in before["policy"]["paths"] if rule["kind"] == "write")
+    wider = [rule | {"pattern": pattern, "origin": "--write"}
+             for pattern in (str(notes.parent), *(f"/srv/{number}" for number in range(50)))]
+    policy = before["policy"] | {"paths": before["policy"]["paths"] + wider}
+    assert "so many folders" in request("update", name=box.name, policy=policy)["error"]
+    assert json.loads(record.read_text())["ceilings"] == before["ceilings"]
+    cgfence("allow", box.name, "--read", "/srv", check=True)
+    assert box.read(notes) == OK
 
 
 def test_nested_and_attached_sandboxes_are_under_it(admin, shell, cgroup, outsider, home):

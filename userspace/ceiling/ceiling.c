@@ -1,12 +1,15 @@
 #include "ceiling/ceiling.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "policy/expand.h"
 #include "policy/hosts.h"
 #include "policy/pattern.h"
+#include "policy/strmap.h"
 #include "policy/validate.h"
 #include "policy/wire.h"
+#include "util/places.h"
 #include "util/text.h"
 
 json_t *ceilings_to_json(const struct ceilings *ceilings)
@@ -110,13 +113,15 @@ static void rebase(char **pattern, const char *from, const char *to)
 	*pattern = moved;
 }
 
-static bool has_twin(const struct policy *ceiling, const struct path_rule *rule)
+/* Returns whether the ceiling had no such rule yet. */
+static bool note_rule(struct strmap *known, const struct path_rule *rule)
 {
-	FOR_EACH(other, &ceiling->paths)
-		if (text_equal(other->pattern, rule->pattern) &&
-		    text_equal(other->source.origin, rule->source.origin))
-			return true;
-	return false;
+	AUTO_FREE char *key = xasprintf("%s//%s", rule->pattern, rule->source.origin);
+	void **slot = strmap_slot(known, key);
+	const bool is_new = !*slot;
+
+	*slot = known;
+	return is_new;
 }
 
 static bool is_relative_restriction(const struct path_rule *rule)
@@ -126,43 +131,96 @@ static bool is_relative_restriction(const struct path_rule *rule)
 }
 
 /* Only the first rule of each source is as it was written; the others are its other names. */
-static void extend_to(struct policy *ceiling, const char *folder)
+static void find_relative_restrictions(const struct policy *ceiling, struct policy *ret)
+{
+	AUTO_STRMAP struct strmap origins = { 0 };
+
+	FOR_EACH(rule, &ceiling->paths) {
+		if (!is_relative_restriction(rule) || strmap_get(&origins, rule->source.origin))
+			continue;
+		*strmap_slot(&origins, rule->source.origin) = &origins;
+		ARRAY_PUSH(&ret->paths, path_rule_copy(rule));
+	}
+}
+
+/* With `protect: [.]` in these, no program would run. */
+static bool is_device_or_scratch(const char *pattern)
+{
+	const char *scratch = text_after(pattern, SCRATCH_STEM);
+
+	if (scratch)
+		return !strpbrk(scratch, "/*?");
+	return path_beneath(pattern, "/dev") && !path_beneath(pattern, "/dev/shm");
+}
+
+/*
+ * The client words its rules, so their origin can only add a folder. In the workspace, where the
+ * restrictions hold already, a policy's rules are no folders of their own: they name parts of .git.
+ */
+static void find_folders(const struct policy *granted, const char *workspace, struct strlist *ret)
+{
+	FOR_EACH(rule, &granted->paths) {
+		const bool is_flag = text_equal(rule->source.origin, "--write");
+		const bool is_apart = !path_beneath(rule->pattern, workspace) &&
+				      !is_device_or_scratch(rule->pattern);
+		const char *rest;
+
+		if (rule->kind != RULE_WRITE || !(is_flag || is_apart))
+			continue;
+		strlist_add(ret, rule->pattern);
+		/* All that is in a folder comes to the same as the folder. */
+		AUTO_FREE char *folder = pattern_split(rule->pattern, &rest);
+		if (*rest && !rest[strspn(rest, "/*?")])
+			strlist_adopt(ret, pattern_from_literal(folder));
+	}
+}
+
+static struct path_rule moved_to(const struct path_rule *rule, const char *from, const char *to)
+{
+	struct path_rule moved = path_rule_copy(rule);
+
+	rebase(&moved.pattern, from, to);
+	FOR_EACH(except, &moved.except)
+		if (!text_after(*except, "/**/"))
+			rebase(except, from, to);
+	return moved;
+}
+
+static int extend(struct policy *ceiling, const struct policy *granted, struct error *error)
 {
 	AUTO_FREE char *workspace = pattern_from_literal(ceiling->workspace);
-	AUTO_STRLIST struct strlist done = { 0 };
+	AUTO_POLICY struct policy relative = { 0 };
+	AUTO_STRLIST struct strlist folders = { 0 };
+	AUTO_STRMAP struct strmap known = { 0 };
 
-	for (size_t i = 0, count = ceiling->paths.count; i < count; i++) {
-		const struct path_rule *rule = &ceiling->paths.items[i];
+	find_relative_restrictions(ceiling, &relative);
+	if (!relative.paths.count)
+		return 0;
+	find_folders(granted, workspace, &folders);
+	FOR_EACH(rule, &ceiling->paths)
+		note_rule(&known, rule);
+	const bool is_too_much = folders.count * relative.paths.count > LIMIT_RESOLVED_PATH_RULES;
+	for (size_t i = 0; i < folders.count && !is_too_much; i++)
+		FOR_EACH(rule, &relative.paths) {
+			struct path_rule moved = moved_to(rule, workspace, folders.items[i]);
 
-		if (!is_relative_restriction(rule) || strlist_has(&done, rule->source.origin))
-			continue;
-		strlist_add(&done, rule->source.origin);
-		struct path_rule moved = path_rule_copy(rule);
-		rebase(&moved.pattern, workspace, folder);
-		FOR_EACH(except, &moved.except)
-			if (!text_after(*except, "/**/"))
-				rebase(except, workspace, folder);
-		if (has_twin(ceiling, &moved))
-			path_rule_done(&moved);
-		else
-			ARRAY_PUSH(&ceiling->paths, moved);
-	}
+			if (note_rule(&known, &moved))
+				ARRAY_PUSH(&ceiling->paths, moved);
+			else
+				path_rule_done(&moved);
+		}
+	if (is_too_much || policy_validate(ceiling, error) < 0)
+		return fail(error, -E2BIG,
+			    "the ceiling's relative rules cannot hold in so many folders. Grant "
+			    "fewer, wider ones");
+	return 0;
 }
 
 int ceilings_extend(struct ceilings *ceilings, const struct policy *granted, struct error *error)
 {
-	FOR_EACH_CEILING(ceiling, ceilings)
-	{
-		FOR_EACH(rule, &granted->paths) {
-			if (rule->kind != RULE_WRITE || !text_equal(rule->source.origin, "--write"))
-				continue;
-			const size_t count = ceiling->paths.count;
-			extend_to(ceiling, rule->pattern);
-			if (ceiling->paths.count > count && policy_validate(ceiling, error) < 0)
-				return fail(error, -E2BIG,
-					    "the ceiling's relative rules cannot hold in so many "
-					    "folders. Grant fewer, wider ones");
-		}
-	}
-	return 0;
+	int result = 0;
+
+	for (size_t i = 0; result == 0 && i < ceilings->count; i++)
+		result = extend(&ceilings->items[i], granted, error);
+	return result;
 }

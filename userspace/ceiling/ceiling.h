@@ -29,7 +29,10 @@ json_t *ceilings_names(const struct ceilings *ceilings);
 void ceilings_shut(struct ceilings *ret);
 /* Whether one of them needs to see requests. */
 bool ceilings_inspect(const struct ceilings *ceilings);
-/* Has their relative restrictions hold in each folder that `granted` gives by --write as well. */
+/*
+ * Has their relative restrictions hold in each folder that `granted` gives for writing as well.
+ * After a failure they are not fit for use.
+ */
 int ceilings_extend(struct ceilings *ceilings, const struct policy *granted, struct error *error);
 
 /* All that a ceiling depends on, borrowed from a sandbox's request and policy. */

@@ -64,14 +64,21 @@ static int roll_back(struct sandbox *sandbox, int result)
 
 int rights_replace_policy(struct sandbox *sandbox, struct policy *policy, struct error *error)
 {
+	AUTO_CEILINGS struct ceilings other = { 0 };
 	struct error unused;
 
+	ceilings_copy(&sandbox->ceilings, &other);
+	int result = ceilings_extend(&other, policy, error);
+	if (result < 0)
+		return result;
 	begin(sandbox);
 	SWAP(sandbox->policy, *policy);
-	const int result = sandbox_check_mode(sandbox, error) ?: ceilings_extend(&sandbox->ceilings, &sandbox->policy, error) ?: budget_apply(sandbox, error) ?: commit(sandbox, error);
+	SWAP(sandbox->ceilings, other);
+	result = sandbox_check_mode(sandbox, error) ?: budget_apply(sandbox, error) ?: commit(sandbox, error);
 	if (result == 0)
 		return 0;
 	SWAP(sandbox->policy, *policy);
+	SWAP(sandbox->ceilings, other);
 	budget_apply(sandbox, &unused);
 	return roll_back(sandbox, result);
 }
