@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 from harness.probe import OK
 from harness.system import cgfence, make_file, make_folder, make_link, run, wait_until
@@ -61,7 +62,10 @@ def test_it_holds_for_root_on_new_mounts_and_without_the_daemon(admin, unconfine
 def test_a_list_that_would_lock_everyone_out_is_refused(admin, outsider, workspace):
     agent = program(workspace / "agent")
     admin.settings({"require": ["agent"]})
-    for entry in "/usr/bin", "bash":
+    own = [path.name for path in Path("/usr/local/libexec/cgfence").glob("cgfence-*")]
+    assert "cgfence-sink" in own
+    # The daemon starts its programs by their descriptors.
+    for entry in "/usr/bin", "bash", *own, "*-gateway", "/dev/fd":
         refusal = admin.settings({"require": [entry]}, check=False)
         assert refusal.returncode == 1 and "name the agent alone" in refusal.stderr
     assert outsider.execute(agent) == "EACCES" and os.system("true") == 0

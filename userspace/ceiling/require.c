@@ -1,6 +1,8 @@
 #include "ceiling/require.h"
 
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "ceiling/ceiling.h"
 #include "cgfence/maps.h"
@@ -19,11 +21,12 @@ static const char *const vital_paths[] = {
 	"/usr/sbin/sshd",
 	"/usr/sbin/cgfenced",
 	"/usr/lib/systemd/systemd",
-	"/usr/libexec/cgfence/cgfence-ceiling",
-	"/usr/libexec/cgfence/cgfence-fetch",
-	"/usr/local/libexec/cgfence/cgfence-ceiling",
-	"/usr/local/libexec/cgfence/cgfence-fetch",
 };
+/* What cgfenced starts from PREFIX/libexec/cgfence. */
+static const char *const own_programs[] = { "accounts", "ceiling", "fetch", "gateway",
+					    "gzip",     "metrics", "sink" };
+/* It starts them by their descriptors, which the hook sees as /dev/fd/N. */
+#define OWN_DESCRIPTORS 128
 
 static int check_not_vital(const struct path_rule *rule, const char *path, struct error *error)
 {
@@ -34,19 +37,47 @@ static int check_not_vital(const struct path_rule *rule, const char *path, struc
 		       : 0;
 }
 
+static void add_own_paths(const char *prefix, struct strlist *paths)
+{
+	strlist_adopt(paths, xasprintf("%s/bin/cgfence", prefix));
+	strlist_adopt(paths, xasprintf("%s/bin/cgfenced", prefix));
+	for (size_t i = 0; i < COUNT_OF(own_programs); i++)
+		strlist_adopt(paths,
+			      xasprintf("%s/libexec/cgfence/cgfence-%s", prefix, own_programs[i]));
+}
+
+/* Where this program is installed, which may be neither /usr nor /usr/local. */
+static void add_installed_paths(struct strlist *paths)
+{
+	char own[PATH_MAX] = { 0 };
+
+	if (readlink("/proc/self/exe", own, sizeof(own) - 1) < 0)
+		return;
+	char *rest = strstr(own, "/bin/cgfence") ?: strstr(own, "/libexec/cgfence/");
+	if (!rest)
+		return;
+	*rest = '\0';
+	add_own_paths(own, paths);
+}
+
 static int check_harmless(const struct path_rule *rule, struct error *error)
 {
+	AUTO_STRLIST struct strlist paths = { 0 };
 	int result = 0;
 
-	for (size_t i = 0; i < COUNT_OF(vital_folders) * COUNT_OF(vital_programs); i++) {
-		AUTO_FREE char *path =
-			xasprintf("%s/%s", vital_folders[i % COUNT_OF(vital_folders)],
-				  vital_programs[i / COUNT_OF(vital_folders)]);
-
-		result = result ?: check_not_vital(rule, path, error);
-	}
+	for (size_t i = 0; i < COUNT_OF(vital_programs); i++)
+		for (size_t j = 0; j < COUNT_OF(vital_folders); j++)
+			strlist_adopt(&paths,
+				      xasprintf("%s/%s", vital_folders[j], vital_programs[i]));
 	for (size_t i = 0; i < COUNT_OF(vital_paths); i++)
-		result = result ?: check_not_vital(rule, vital_paths[i], error);
+		strlist_add(&paths, vital_paths[i]);
+	add_own_paths("/usr", &paths);
+	add_own_paths("/usr/local", &paths);
+	add_installed_paths(&paths);
+	for (int fd = 0; fd < OWN_DESCRIPTORS; fd++)
+		strlist_adopt(&paths, xasprintf("/dev/fd/%d", fd));
+	FOR_EACH(path, &paths)
+		result = result ?: check_not_vital(rule, *path, error);
 	return result;
 }
 
@@ -114,9 +145,18 @@ int require_add_rules(struct policy *rules, const struct strlist *entries, bool 
 		if (result < 0)
 			return result;
 		ARRAY_PUSH(&rules->paths, path_rule_copy(&rule));
-		add_target(rules, &rule);
 	}
 	return 0;
+}
+
+void require_add_targets(struct policy *rules)
+{
+	for (size_t i = 0, count = rules->paths.count; i < count; i++) {
+		/* By value, as adding a rule moves the array. */
+		const struct path_rule rule = rules->paths.items[i];
+
+		add_target(rules, &rule);
+	}
 }
 
 int require_compile(const struct policy *rules, const struct mounts *host, struct words *ret,

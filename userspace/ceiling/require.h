@@ -11,6 +11,8 @@ int require_parse_entry(struct parser *parser, const struct key *key, const stru
 /* Appends its rules: of RULE_EXEC_DENY, or on trial of RULE_EXEC_ALLOW. */
 int require_add_rules(struct policy *rules, const struct strlist *entries, bool trial,
 		      struct error *error);
+/* Appends rules for where root's symlinks lead. Only this looks at the disk. */
+void require_add_targets(struct policy *rules);
 /* The table that bpf/require.bpf.c reads. */
 int require_compile(const struct policy *rules, const struct mounts *host, struct words *ret,
 		    struct error *error);

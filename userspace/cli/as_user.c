@@ -13,7 +13,10 @@
 
 #include "control/client.h"
 #include "run/child.h"
+#include "util/deadline.h"
 #include "util/file.h"
+#include "util/stall.h"
+#include "util/watchdog.h"
 
 #define WORK_TIMEOUT_MS 30000
 #define NOBODY_GID 65534
@@ -60,10 +63,19 @@ static _Noreturn void work_and_reply(uid_t uid, user_work *work, const void *inp
 	_exit(fd_write_all(channel, line, strlen(line)) < 0);
 }
 
-static int read_answer(struct client *channel, uid_t uid, json_t **ret, struct error *error)
+static int read_answer(struct client *channel, pid_t pid, uid_t uid, json_t **ret,
+		       struct error *error)
 {
+	AUTO(stall_watch_done)
+	struct stall_watch watch = { .pid = pid, .patience_ms = STALL_SECONDS * 1000 };
+	const int64_t deadline = deadline_in(WORK_TIMEOUT_MS);
 	const char *line = NULL;
-	const int result = client_read_line(channel, WORK_TIMEOUT_MS, &line);
+	int result;
+
+	while ((result = client_read_line(channel, STALL_LOOK_MS, &line)) == -ETIMEDOUT &&
+	       deadline_left(deadline))
+		if (stall_watch_look(&watch, error) < 0)
+			return -EIO;
 	json_auto_t *answer = result == 0 ? json_loads(line, 0, NULL) : NULL;
 
 	if (json_is_true(json_object_get(answer, "ok"))) {
@@ -91,11 +103,25 @@ static int in_child(uid_t uid, user_work *work, const void *input, json_t **ret,
 	close_fd(&pair[1]);
 	if (pid < 0)
 		return fail_errno(error, "cannot start a process");
-	const int result = read_answer(&channel, uid, ret, error);
+	const int result = read_answer(&channel, pid, uid, ret, error);
 	kill(pid, SIGKILL);
 	/* One that hangs in the user's own filesystem may not even die. */
 	waitpid(pid, NULL, result == -EIO ? WNOHANG : 0);
 	return result;
+}
+
+struct own_work {
+	user_work *work;
+	const void *input;
+	json_t *answer;
+	struct error *error;
+};
+
+static int do_own_work(void *context)
+{
+	const struct own_work *own = context;
+
+	return own->work(own->input, own->answer, own->error);
 }
 
 int as_user(uid_t uid, user_work *work, const void *input, json_t **ret, struct error *error)
@@ -103,8 +129,13 @@ int as_user(uid_t uid, user_work *work, const void *input, json_t **ret, struct 
 	if (uid != geteuid())
 		return in_child(uid, work, input, ret, error);
 	json_auto_t *answer = json_object();
-	const int result = work(input, answer, error);
-	if (result == 0)
+	struct own_work own = { work, input, answer, error };
+	struct watched_work watched = { .function = do_own_work, .context = &own };
+
+	/* To a caller, -ETIMEDOUT would mean that the daemon did not answer. */
+	if (watchdog_run(&watched, error) < 0)
+		return -EIO;
+	if (watched.result == 0)
 		*ret = TAKE(answer);
-	return result;
+	return watched.result;
 }

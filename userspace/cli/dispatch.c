@@ -11,6 +11,7 @@
 #include "run/confinement.h"
 #include "util/spelling.h"
 #include "util/text.h"
+#include "util/watchdog.h"
 
 static const struct cli_command *const commands[] = {
 	&cli_run,     &cli_ps,     &cli_show,       &cli_stop,   &cli_diff,   &cli_apply,
@@ -74,6 +75,36 @@ static int check_words(const struct cli_command *command, const struct arguments
 	return 0;
 }
 
+struct call {
+	const struct cli_command *command;
+	const struct arguments *arguments;
+};
+
+static int act(void *context)
+{
+	const struct call *call = context;
+
+	return call->command->act(call->arguments);
+}
+
+/* Any file that a command reads may be on a hung mount. */
+static int act_watched(const struct cli_command *command, const struct arguments *arguments)
+{
+	/* These go on after a time-out or handle signals, so they watch single steps themselves. */
+	static const struct cli_command *const unwatched[] = { &cli_run, &cli_reload, &cli_watch,
+							       &cli_events, &cli_setup };
+	struct watched_work work = { .function = act,
+				     .context = &(struct call){ command, arguments } };
+	struct error error;
+
+	for (size_t i = 0; i < COUNT_OF(unwatched); i++)
+		if (command == unwatched[i])
+			return command->act(arguments);
+	if (watchdog_run(&work, &error) < 0)
+		return complain(EXIT_NO_ANSWER, "%s", error.text);
+	return work.result;
+}
+
 static int carry_out(const struct cli_command *command, int argc, char **argv)
 {
 	const int failed = command->wraps_command ? EXIT_CANNOT_CONFINE : EXIT_NO_ANSWER;
@@ -98,7 +129,7 @@ static int carry_out(const struct cli_command *command, int argc, char **argv)
 	if (command->root_only && geteuid() != 0)
 		return complain(refused, "only root may use `%s`. Run it with sudo.",
 				command->name);
-	return command->act(&arguments);
+	return act_watched(command, &arguments);
 }
 
 static int help(const char *topic)

@@ -25,6 +25,7 @@
 #include "run/trust.h"
 #include "util/deadline.h"
 #include "util/places.h"
+#include "util/watchdog.h"
 
 /* Compiling a large policy behind many other starts can take a while. */
 #define START_TIMEOUT_MS 120000
@@ -117,6 +118,7 @@ static void compose_command(struct launch *launch)
 	for (size_t i = 0; !plain && i < policy->args.count; i++)
 		words_insert(&launch->words, i + 1, policy->args.items[i]);
 	policy_environment(policy, environ, &launch->environment);
+	policy_note_environment(policy, environ, &launch->notes);
 	world_mark(policy, &launch->environment);
 	if (!plain && agent_adapt(&launch->words, !policy->audit, &launch->notes)) {
 		AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
@@ -215,18 +217,70 @@ static int confine_and_supervise(struct launch *launch, struct child *child, str
 	return supervise(&supervision, error);
 }
 
-/* Returns the command's status, or negative if it never ran. */
-static int launch_command(struct launch *launch, struct error *error)
+struct step {
+	int (*function)(struct launch *launch, struct error *error);
+	struct launch *launch;
+	struct error *error;
+};
+
+static int take_step(void *context)
 {
-	AUTO_CHILD struct child child = CHILD_INIT;
-	int result = resolve(launch, error);
+	const struct step *step = context;
+
+	return step->function(step->launch, step->error);
+}
+
+/* For the steps that read the user's files, any of which may be on a hung mount. */
+static int watched(struct step step)
+{
+	struct watched_work work = { .function = take_step, .context = &step };
+
+	return watchdog_run(&work, step.error) ?: work.result;
+}
+
+static int read_arguments(struct launch *launch, struct error *error)
+{
+	AUTO_FREE char *home = own_home();
+	int result = world_choose(launch->arguments, home, launch->nested, &launch->world, error);
+
+	if (result < 0)
+		return result;
+	const struct arguments *arguments = launch->arguments = &launch->world.arguments;
+	result = collect_kept(launch, error);
+	result = result ?: option_duration(arguments, OPTION_TTL, &launch->ttl, error);
+	result = result
+			 ?: request_from_arguments(arguments, getuid(), home, &launch->request,
+						   error);
+	result = result ?: request_check_workspace(arguments, &launch->request, error);
+	return result ?: make_scratch(launch, error);
+}
+
+static int prepare(struct launch *launch, struct error *error)
+{
+	const int result = resolve(launch, error);
 
 	if (result < 0)
 		return result;
 	heed_ceilings(launch);
 	compose_command(launch);
 	launch->start = start_request(launch);
-	result = finish_environment(launch, error);
+	return finish_environment(launch, error);
+}
+
+static int abandon(struct launch *launch, struct error *error)
+{
+	(void)error;
+	rmdir(launch->request.tmp);
+	world_abandon(&launch->world);
+	return 0;
+}
+
+/* Returns the command's status, or negative if it never ran. */
+static int launch_command(struct launch *launch, struct error *error)
+{
+	AUTO_CHILD struct child child = CHILD_INIT;
+	int result = watched((struct step){ prepare, launch, error });
+
 	if (result < 0)
 		return result;
 	const struct child_plan plan = { launch->words.items, launch->environment.items,
@@ -238,26 +292,18 @@ static int launch_command(struct launch *launch, struct error *error)
 static int run(const struct arguments *arguments)
 {
 	AUTO(launch_done)
-	struct launch launch = { .world = WORLD_INIT, .nested = self_is_confined() };
-	AUTO_FREE char *home = own_home();
+	struct launch launch = { arguments, WORLD_INIT, .nested = self_is_confined() };
 	struct error error;
 
-	if (world_choose(arguments, home, launch.nested, &launch.world, &error) < 0)
-		return complain(EXIT_CANNOT_CONFINE, "%s", error.text);
-	launch.arguments = arguments = &launch.world.arguments;
-	if (collect_kept(&launch, &error) < 0 ||
-	    option_duration(arguments, OPTION_TTL, &launch.ttl, &error) < 0 ||
-	    request_from_arguments(arguments, getuid(), home, &launch.request, &error) < 0 ||
-	    request_check_workspace(arguments, &launch.request, &error) < 0 ||
-	    make_scratch(&launch, &error) < 0)
+	if (watched((struct step){ read_arguments, &launch, &error }) < 0)
 		return complain(EXIT_CANNOT_CONFINE, "%s", error.text);
 	signals_take_over(&launch.signals, launch.request.tmp);
 	const int status = launch_command(&launch, &error);
 	if (status >= 0)
 		return status;
-	rmdir(launch.request.tmp);
-	world_abandon(&launch.world);
-	return complain(EXIT_CANNOT_CONFINE, "%s", error.text);
+	remark("%s", error.text);
+	watched((struct step){ abandon, &launch, &error });
+	return EXIT_CANNOT_CONFINE;
 }
 
 const struct cli_command cli_run = {

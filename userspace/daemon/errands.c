@@ -14,9 +14,13 @@
 #include "monitor/helper.h"
 #include "util/errand.h"
 #include "util/file.h"
+#include "util/stall.h"
 
 #define ERRAND_US ((2 * LIMIT_FETCH_SECONDS + 10) * 1000000ULL)
 #define ANSWER_BYTES (2 * LIMIT_MESSAGE_BYTES)
+#define LOOK_US 1000000
+/* Of one user: killed processes that a hung mount keeps from dying. */
+#define MOST_STUCK 8
 
 struct errand {
 	TAILQ_ENTRY(errand) link;
@@ -28,7 +32,8 @@ struct errand {
 	void *context;
 	pid_t pid; /* 0 until its turn */
 	int output;
-	sd_event_source *exit, *timeout;
+	sd_event_source *exit, *timeout, *look;
+	struct stall_watch stall;
 };
 
 struct errands {
@@ -47,12 +52,13 @@ static void errand_free(struct errand *errand)
 	sd_event_source_set_enabled(errand->all->turn, SD_EVENT_ONESHOT);
 	sd_event_source_disable_unref(errand->exit);
 	sd_event_source_disable_unref(errand->timeout);
+	sd_event_source_disable_unref(errand->look);
+	stall_watch_done(&errand->stall);
 	json_decref(errand->input);
 	close_fd(&errand->output);
 	free(errand);
 }
 
-/* A process that will not die keeps its place, and so holds up only its own user. */
 void errand_cancel(struct errand **pointer)
 {
 	struct errand *errand = TAKE(*pointer);
@@ -60,6 +66,7 @@ void errand_cancel(struct errand **pointer)
 	if (errand && errand->pid) {
 		errand->end = NULL;
 		kill(errand->pid, SIGKILL);
+		sd_event_source_set_enabled(errand->all->turn, SD_EVENT_ONESHOT);
 	} else if (errand) {
 		errand_free(errand);
 	}
@@ -114,6 +121,22 @@ static int on_timeout(sd_event_source *source, uint64_t now, void *errand)
 	return 0;
 }
 
+static int on_look(sd_event_source *source, uint64_t now, void *context)
+{
+	struct errand *errand = context;
+	struct error error;
+
+	(void)now;
+	if (!errand->end)
+		return 0;
+	if (stall_watch_look(&errand->stall, &error) < 0) {
+		give_up(errand, -ETIMEDOUT, error.text);
+		return 0;
+	}
+	sd_event_source_set_time_relative(source, LOOK_US);
+	return sd_event_source_set_enabled(source, SD_EVENT_ONESHOT);
+}
+
 static _Noreturn void become_program(const struct errand *errand, int input)
 {
 	char name[32], user[16];
@@ -155,17 +178,25 @@ static bool launch(struct errand *errand)
 		return false;
 	}
 	errand->pid = pid;
+	errand->stall = (struct stall_watch){ .pid = pid, .patience_ms = STALL_SECONDS * 1000 };
+	sd_event_add_time_relative(errand->all->daemon->loop, &errand->look, CLOCK_MONOTONIC,
+				   LOOK_US, 0, on_look, errand);
 	return true;
 }
 
 /* The queue keeps its order, so one that runs stands before those that wait for it. */
 static bool must_wait(const struct errand *errand)
 {
-	const struct errand *other = TAILQ_FIRST(&errand->all->queue);
+	size_t stuck = 0;
 
-	while (other->program != errand->program || other->user != errand->user)
-		other = TAILQ_NEXT(other, link);
-	return other != errand;
+	for (const struct errand *other = TAILQ_FIRST(&errand->all->queue); other != errand;
+	     other = TAILQ_NEXT(other, link)) {
+		if (other->program != errand->program || other->user != errand->user)
+			continue;
+		if (other->end || ++stuck == MOST_STUCK)
+			return true;
+	}
+	return false;
 }
 
 static int on_turn(sd_event_source *source, void *context)

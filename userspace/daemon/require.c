@@ -5,6 +5,7 @@
 #include "daemon/bundles.h"
 #include "daemon/denials.h"
 #include "daemon/records.h"
+#include "util/watchdog.h"
 
 static void list_enforced(const struct daemon *daemon, struct strlist *ret)
 {
@@ -44,6 +45,24 @@ void require_refresh(struct daemon *daemon)
 			       "`require` keeps its rules for the earlier mounts: %s.", error.text);
 }
 
+static int add_targets(void *rules)
+{
+	require_add_targets(rules);
+	return 0;
+}
+
+static int follow_links_and_install(struct daemon *daemon, struct policy *rules,
+				    struct error *error)
+{
+	struct watched_work work = { add_targets, rules, .in_daemon = true };
+
+	if (rules->paths.count && watchdog_run(&work, error) < 0)
+		publish_health(daemon, NULL, false,
+			       "`require` holds, but not where some symlinks lead: %s.",
+			       error->text);
+	return install(daemon, rules, error);
+}
+
 void require_configure(struct daemon *daemon)
 {
 	AUTO_STRLIST struct strlist enforced = { 0 };
@@ -61,7 +80,7 @@ void require_configure(struct daemon *daemon)
 		denials_drain(daemon);
 		denials_settle(daemon->outside, false);
 	}
-	const int result = require_add_rules(&rules, &enforced, false, &error) ?: require_add_rules(&rules, &tried, true, &error) ?: install(daemon, &rules, &error);
+	const int result = require_add_rules(&rules, &enforced, false, &error) ?: require_add_rules(&rules, &tried, true, &error) ?: follow_links_and_install(daemon, &rules, &error);
 	if (result < 0)
 		publish_health(daemon, NULL, false, "`require` keeps its earlier list: %s.",
 			       error.text);
