@@ -29,6 +29,8 @@ files:
     - /run/current-system
     - /run/systemd/resolve
     - /run/systemd/userdb
+    - /run/userdb
+    - /run/host/userdb
     - /var/cache/fontconfig
     - /var/cache/man
     - /var/lib/apt/lists
@@ -197,6 +199,12 @@ files:
     - /etc/ssh/ssh_host_*_key
     - /etc/ssl/private
     - /etc/krb5.keytab
+    - /etc/sssd
+    - "/etc/userdb/*-privileged"
+    - "/run/userdb/*-privileged"
+    - "/run/host/userdb/*-privileged"
+    - "/usr/lib/userdb/*-privileged"
+    - "/usr/local/lib/userdb/*-privileged"
     - /etc/apt/auth.conf
     - /etc/apt/auth.conf.d
     - /etc/NetworkManager/system-connections
@@ -257,6 +265,14 @@ files:
     - ~/snap/firefox
     - ~/snap/chromium
     - ~/.var/app
+
+network:
+  sockets:
+    - /var/lib/sss/pipes/nss # accounts and groups; logins and sudo have other sockets
+
+# The C library tries each of these. cgfenced's own socket there answers in their place.
+quiet:
+  - /run/systemd/userdb
 
 env:
   drop:

@@ -29,6 +29,7 @@ struct daemon {
 	struct daemon_settings settings;
 	struct names *names;
 	struct monitor *monitor;
+	struct userdb *userdb;
 	struct mounts host;
 	struct sandbox *sandboxes[LIMIT_SANDBOXES]; /* by slot */
 

@@ -7,7 +7,30 @@
 #include "daemon/ceilings.h"
 #include "daemon/errands.h"
 #include "daemon/require.h"
+#include "daemon/userdb.h"
 #include "util/places.h"
+#include "util/watchdog.h"
+
+struct reading {
+	struct daemon_settings *settings;
+	struct error *error;
+};
+
+static int read_settings(void *context)
+{
+	const struct reading *reading = context;
+
+	return daemon_settings_read(SETTINGS_FILE, reading->settings, reading->error);
+}
+
+/* They name other files, which may be on any mount. */
+static int read_settings_watched(struct daemon_settings *ret, struct error *error)
+{
+	struct watched_work work = { read_settings, &(struct reading){ ret, error },
+				     .in_daemon = true };
+
+	return watchdog_run(&work, error) ?: work.result;
+}
 
 /* The other settings are handed to programs that take them only when they start. */
 static void reload_settings(struct daemon *daemon)
@@ -16,7 +39,7 @@ static void reload_settings(struct daemon *daemon)
 	struct error error;
 
 	free(TAKE(daemon->settings_problem));
-	if (daemon_settings_read(SETTINGS_FILE, &other, &error) < 0) {
+	if (read_settings_watched(&other, &error) < 0) {
 		daemon->settings_problem = xstrdup(error.text);
 		publish_health(daemon, NULL, false, "The settings stay as they were: %s",
 			       error.text);
@@ -31,6 +54,7 @@ void daemon_reload(struct daemon *daemon)
 {
 	reload_settings(daemon);
 	require_configure(daemon);
+	userdb_start(daemon);
 	bundles_configure(daemon, true);
 	/* Its last check may have failed by accident, and symlinks may lead elsewhere by now. */
 	json_decref(TAKE(daemon->ceilings->seen));

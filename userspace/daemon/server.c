@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/connection.h"
+#include "daemon/userdb.h"
 #include "util/places.h"
 
 #define ACCEPTS_PER_TURN 32
@@ -51,12 +52,14 @@ int server_start(struct daemon *daemon, struct error *error)
 
 	if (result < 0)
 		return fail(error, result, "cannot set up the event loop: %s", strerror(-result));
+	userdb_start(daemon);
 	return listen_at(daemon, INSIDE_SOCKET, STAMP_INSIDE, error)
 		       ?: listen_at(daemon, CONTROL_SOCKET, STAMP_CONTROL, error);
 }
 
 void server_stop(struct daemon *daemon)
 {
+	userdb_stop(daemon);
 	unlink(CONTROL_SOCKET);
 	unlink(INSIDE_SOCKET);
 	while (!TAILQ_EMPTY(&daemon->connections))

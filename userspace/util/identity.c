@@ -13,6 +13,7 @@
 #define UNNAMED_ID 2147483646
 #define MONITOR_ACCOUNT "_cgfence-monitor"
 #define MONITOR_UNNAMED_ID (UNNAMED_ID - 1)
+#define NOBODY_ID (UNNAMED_ID - 2)
 
 /* `name` is the user whose other groups to take, or NULL. */
 static int become(uid_t uid, gid_t gid, const char *name, struct error *error)
@@ -46,6 +47,11 @@ int become_service(struct error *error)
 int become_monitor(struct error *error)
 {
 	return become_account(MONITOR_ACCOUNT, MONITOR_UNNAMED_ID, error);
+}
+
+int become_nobody(struct error *error)
+{
+	return become(NOBODY_ID, NOBODY_ID, NULL, error);
 }
 
 int become_user(uid_t uid, struct error *error)
