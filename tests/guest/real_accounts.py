@@ -79,18 +79,18 @@ def call(method, **parameters):
     return json.dumps({"method": f"io.systemd.UserDatabase.{method}", "parameters": parameters})
 
 
-@pytest.mark.parametrize("user, name, group", [("sam", "Sam", "5100(staffers)"),
-                                               ("uma", "Uma", "6100(crew)")])
+@pytest.mark.parametrize("user, name, group", [("sam", "Sam", "staffers"), ("uma", "Uma", "crew")])
 def test_everyday_tools_know_the_user(admin, user, name, group):
+    # The daemon has to find the user's home for this.
     admin.ceiling({"files": {"hide": ["~/private"]}})
-    result = confined(user, f"""whoami; id {user}; ssh -G host 2>/dev/null | grep '^user '
+    lookups = f"id {user}; getent group {group}"
+    result = confined(user, f"""whoami; ssh -G host 2>/dev/null | grep '^user '
         export GIT_CONFIG_NOSYSTEM=1 EMAIL=a@example.org
         git init -q $TMPDIR/r; cd $TMPDIR/r; git commit -qm one --allow-empty; git log --format=%an
-        """)
-    uid = UIDS[user]
-    assert result.stdout.splitlines() == [
-        user, f"uid={uid}({user}) gid={uid}({user}) groups={uid}({user}),{group}", f"user {user}",
-        name], result.stderr
+        {lookups}""")
+    outside = run("sh", "-ec", lookups, user=user, check=True).stdout
+    assert outside.endswith(f":{user}\n")
+    assert result.stdout == f"{user}\nuser {user}\n{name}\n{outside}", result.stderr
     assert not re.search("userdb|sss", result.stderr)
 
 

@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <pwd.h>
 #include <stdint.h>
+#include <unistd.h>
 
 #include "util/text.h"
 
@@ -54,8 +55,26 @@ static void find_group(const json_t *question, json_t *results)
 					      (json_int_t)group->gr_gid));
 }
 
+/* nss-systemd in the sandbox reads these files itself, and would list the group twice. */
+static bool is_in_drop_in(const char *user, const char *group)
+{
+	static const char *const folders[] = { "/etc", "/run", "/run/host", "/usr/local/lib",
+					       "/usr/lib" };
+
+	for (size_t i = 0; i < COUNT_OF(folders); i++) {
+		AUTO_FREE char *path =
+			xasprintf("%s/userdb/%s:%s.membership", folders[i], user, group);
+
+		if (access(path, F_OK) == 0)
+			return true;
+	}
+	return false;
+}
+
 static void add_membership(json_t *results, const char *user, const char *group)
 {
+	if (is_in_drop_in(user, group))
+		return;
 	json_array_append_new(results, json_pack("{ss ss}", "userName", user, "groupName", group));
 }
 
