@@ -57,6 +57,13 @@ static bool takes_commits(const struct guard *guard, const char *common)
 	       guard_lets_write(guard, branches, S_IFDIR);
 }
 
+static bool is_own(const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0 && status.st_uid == geteuid();
+}
+
 bool checkout_find(const struct guard *guard, const char *workspace, struct repository *ret)
 {
 	AUTO_FREE char *top = xstrdup(workspace);
@@ -74,6 +81,8 @@ bool checkout_find(const struct guard *guard, const char *workspace, struct repo
 		    !has_readable(guard, common, "objects"))
 			return false;
 		const bool writable = takes_commits(guard, common);
+		if (!writable && !text_equal(top, workspace) && !is_own(dot_git))
+			return false;
 		*ret = (struct repository){ TAKE(top), TAKE(git_dir), TAKE(common), xstrdup(".git"),
 					    writable };
 		return true;

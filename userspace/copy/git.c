@@ -217,6 +217,25 @@ static int put(const char *folder, const char *name, const char *text)
 	return folder_make(parent, 0700) ?: file_replace(path, text, 0600);
 }
 
+/* What a change to the real repository has to respect. None of these can name a program. */
+static void add_real_settings(const struct repository *real, struct buffer *text)
+{
+	static const char *const keys[] = { "core.sharedrepository", "core.logallrefupdates",
+					    "user.name", "user.email" };
+	AUTO_FREE char *path = path_join(real->common, "config");
+	AUTO_GIT_CONFIG struct git_config config = { 0 };
+
+	git_config_read(path, &config);
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		const char *value = git_config_get(&config, keys[i]);
+		const char *dot = strchr(keys[i], '.');
+
+		if (value && !strpbrk(value, "\"\\\n"))
+			buffer_printf(text, "[%.*s]\n%s = \"%s\"\n", (int)(dot - keys[i]), keys[i],
+				      dot + 1, value);
+	}
+}
+
 static bool uses_sha256(const struct repository *real)
 {
 	AUTO_FREE char *path = path_join(real->common, "config");
@@ -246,14 +265,19 @@ int git_make_scratch(const char *path, const struct repository *real, struct err
 {
 	AUTO_FREE char *refs = path_join(path, "refs");
 	AUTO_FREE char *packs = path_join(path, "objects/pack");
-	AUTO_FREE char *config =
-		xasprintf("[core]\nrepositoryformatversion = 1\nbare = true\ncompression = 1\n"
-			  "[fastimport]\nunpackLimit = 0\n"
-			  "[extensions]\nobjectformat = %s\n",
-			  real && uses_sha256(real) ? "sha256" : "sha1");
-	int result = folder_make(refs, 0700) ?: folder_make(packs, 0700) ?: put(path, "config", config)
-			     ?: put(path, "HEAD", "ref: refs/heads/none\n");
+	AUTO_BUFFER struct buffer config = { 0 };
 
+	buffer_printf(&config,
+		      "[core]\nrepositoryformatversion = 1\nbare = true\ncompression = 1\n"
+		      "logAllRefUpdates = true\n"
+		      "[fastimport]\nunpackLimit = 0\n"
+		      "[extensions]\nobjectformat = %s\n",
+		      real && uses_sha256(real) ? "sha256" : "sha1");
+	if (real)
+		add_real_settings(real, &config);
+	int result = folder_make(refs, 0700) ?: folder_make(packs, 0700);
+	result = result ?: put(path, "config", config.data);
+	result = result ?: put(path, "HEAD", "ref: refs/heads/none\n");
 	if (result == 0 && real)
 		result = borrow(path, real);
 	return result < 0 ? fail(error, result, "cannot make %s: %s", path, strerror(-result)) : 0;

@@ -1,6 +1,6 @@
 /*
- * Runs the user's git with none of their environment, and never on a git folder that a sandbox
- * could write: in a scratch repository whose configuration is ours, or in the real one.
+ * Runs the user's git with none of their environment, and with no configuration but that of a
+ * scratch repository, since any key may come to name a program.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 
 struct git {
 	const char *git_dir;
-	/* For work on git_dir's index: the scratch repository that stands in for its settings. */
+	/* For git_dir's index and refs: the scratch repository that stands in for its settings. */
 	const char *common_dir;
 	const char *work_tree;
 	const char *const *variables; /* NAME=VALUE, or NULL */

@@ -85,9 +85,26 @@ static int update_index(const struct review *review, const struct harvest *harve
 				  NULL, review->error);
 }
 
+/* Git takes its settings from GIT_COMMON_DIR, yet finds the refs without it. No manual says so. */
+static int check_landed(const struct review *review, const struct harvest *harvest)
+{
+	AUTO_CLOSE int scratch = tree_open_root(harvest->checked);
+	json_auto_t *strayed = json_object();
+
+	refs_read(scratch, scratch, strayed);
+	FOR_EACH(move, &harvest->moves)
+		if (text_after(move->target, "refs/") && refs_get(strayed, move->target))
+			return fail(review->error, -EIO,
+				    "this version of git did not update %s in the real repository; "
+				    "the copy is kept, so fetch from it",
+				    move->target);
+	return 0;
+}
+
 int land_refs(const struct review *review, const struct harvest *harvest)
 {
 	const struct git real = { .git_dir = harvest->repository->git_dir,
+				  .common_dir = harvest->checked,
 				  .outlives_with = review->copy->fd };
 	AUTO_FREE char *message = xasprintf("cgfence apply %s", review->copy->name);
 	AUTO_BUFFER struct buffer updates = { 0 };
@@ -97,11 +114,12 @@ int land_refs(const struct review *review, const struct harvest *harvest)
 	FOR_EACH(move, &harvest->moves)
 		buffer_printf(&updates, "%s %s %s%s%s\n", move->from ? "update" : "create",
 			      move->target, move->to, move->from ? " " : "", move->from ?: "");
-	const int result =
-		update_index(review, harvest)
-			?: git_run(&real,
-				   WORDS("update-ref", "--no-deref", "-m", message, "--stdin"),
-				   &updates, NULL, review->error);
+	int result = update_index(review, harvest);
+	result = result
+			 ?: git_run(&real,
+				    WORDS("update-ref", "--no-deref", "-m", message, "--stdin"),
+				    &updates, NULL, review->error);
+	result = result ?: check_landed(review, harvest);
 	if (result < 0 || !harvest->switch_to)
 		return result;
 	return git_run(&real, WORDS("symbolic-ref", "-m", message, "HEAD", harvest->switch_to),

@@ -142,6 +142,27 @@ TEST(test_nothing_from_the_copy_is_run)
 	in_real("[ ! -e ~/ran ]\n" TIP_IS("HEAD^2", "second"));
 }
 
+TEST(test_git_reads_no_configuration_of_the_real_repository)
+{
+	make_repository();
+	scene_shell("printf '#!/bin/sh\\ntouch %s/ran\\n' $HOME >trap; chmod +x trap");
+	make_copy();
+	in_copy("git checkout -qb topic; echo more >>README; commit second");
+	/* Git 2.54 and later would run the hook, and any git that read this would fail. */
+	in_real("git config user.name Local; git config core.sharedRepository 0660\n"
+		"cp .git/config ~/config; echo '[broken' >~/broken\n"
+		"git config hook.x.event reference-transaction; git config hook.x.command "
+		"~/trap\n"
+		"git config include.path ~/broken");
+	expect("diff box", 0);
+	expect("apply box", 0);
+	in_real("cp ~/config .git/config; [ ! -e ~/ran ]\n"
+		"[ $(git branch --show-current) = topic ]\n"
+		"[ $(stat -c %a .git/refs/heads/topic) = 660 ]\n"
+		"git reflog -1 --format='%gn %gs' topic | grep -qx 'Local cgfence apply "
+		"box'\n" TIP_IS("", "second"));
+}
+
 TEST(test_hostile_repositories_bring_nothing)
 {
 	static const char *const attacks[] = {
@@ -214,6 +235,7 @@ int main(void)
 		COPY_TEST(test_detached_commits_and_stashes_are_not_lost),
 		COPY_TEST(test_a_commit_is_held_to_the_policy),
 		COPY_TEST(test_nothing_from_the_copy_is_run),
+		COPY_TEST(test_git_reads_no_configuration_of_the_real_repository),
 		COPY_TEST(test_hostile_repositories_bring_nothing),
 		COPY_TEST(test_a_protected_or_busy_repository_is_left_alone),
 		COPY_TEST(test_an_unfinished_merge_stays_the_user_s),
