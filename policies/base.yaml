@@ -128,6 +128,14 @@ files:
     - .exrc
     - .nvim.lua
 
+    # What acts on a folder unasked
+    - {path: "${git_overflow}/worktrees/*/commondir", reason: *git}
+    - {path: "${git_overflow}/worktrees/*/gitdir", reason: *git}
+    - {path: "${git_overflow}/worktrees/*/config.worktree", reason: *git}
+    - path: "${scripts}"
+      reason: A hook, or the settings of git, an agent or a tool, would run it outside the sandbox.
+    - {path: "${path_folders}", reason: "It is on your PATH, so your shell would run what is in it."}
+
     # The user's own, for when the home or the folder they are linked from is writable.
     - ~/.profile
     - ~/.bashrc

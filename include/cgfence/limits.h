@@ -34,7 +34,12 @@
 #define LIMIT_PIDS 4194304
 #define LIMIT_CPUS 8192
 #define LIMIT_HISTORY_ENTRIES 32768
-#define LIMIT_GIT_DIRS 2000
+/* What is protected one by one, for each budget of the survey. */
+#define LIMIT_GIT_SUBMODULES 500
+#define LIMIT_GIT_WORKTREES 250
+#define LIMIT_GIT_STRAYS 50
+#define LIMIT_GIT_HOOK_TOPS 16
+#define LIMIT_SCRIPTS 1000
 #define LIMIT_REASON_BYTES 1024
 #define LIMIT_POLICY_NAME_BYTES 255
 #define LIMIT_PATH_BYTES 4096

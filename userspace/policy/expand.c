@@ -25,6 +25,11 @@ static const char *const set_names[SET_COUNT] = {
 	[SET_GIT_OVERFLOW] = "${git_overflow}",
 	[SET_GIT_HOOKED] = "${git_hooked}",
 	[SET_GIT_USER_FILES] = "${git_user_files}",
+	[SET_GIT_HOOK_TOPS] = "${git_hook_tops}",
+	[SET_SCRIPTS] = "${scripts}",
+	[SET_SCRIPT_INPUTS] = "${script_inputs}",
+	[SET_PATH_FOLDERS] = "${path_folders}",
+	[SET_PATH_PACKAGES] = "${path_packages}",
 };
 
 enum path_set text_path_set(const char *text)

@@ -8,7 +8,7 @@ enum path_set {
 	SET_CGFENCE_FILES,
 	SET_AGENT_FILES,
 	SET_WORKSPACE_PARENTS,
-	SET_GIT_STORE, /* this and the rest come from the survey of git */
+	SET_GIT_STORE, /* this and the rest come from the survey */
 	SET_GIT_PARENTS,
 	SET_GIT_COMMON,
 	SET_GIT_DIRS,
@@ -17,6 +17,11 @@ enum path_set {
 	SET_GIT_OVERFLOW,
 	SET_GIT_HOOKED,
 	SET_GIT_USER_FILES,
+	SET_GIT_HOOK_TOPS,
+	SET_SCRIPTS,
+	SET_SCRIPT_INPUTS,
+	SET_PATH_FOLDERS,
+	SET_PATH_PACKAGES,
 	SET_COUNT,
 	SET_NONE = SET_COUNT,
 };

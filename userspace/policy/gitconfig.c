@@ -9,6 +9,8 @@
 #include "util/text.h"
 
 #define MOST_FILE_BYTES (16 << 20)
+/* Each setting has a copy of it. */
+#define MOST_SUBSECTION_BYTES 512
 
 char *git_file_read(const char *path)
 {
@@ -32,18 +34,22 @@ static char *take_name(const char **at)
 	return buffer_take(&name);
 }
 
-static char *take_section(const char **at)
+/* From after a section's name to the end of its heading: ` "name"]`, or the older `.name]`. */
+static char *take_subsection(const char **at)
 {
-	char *name = take_name(at);
+	AUTO_BUFFER struct buffer name = { 0 };
 
+	*at += strspn(*at, ". \t");
 	for (bool quoted = false; **at && **at != '\n' && (quoted || **at != ']'); ++*at) {
 		if (**at == '\\' && (*at)[1])
-			++*at;
+			buffer_add_byte(&name, *++*at);
+		else if (**at == '"')
+			quoted = !quoted;
 		else
-			quoted ^= **at == '"';
+			buffer_add_byte(&name, **at);
 	}
 	*at += **at == ']';
-	return name;
+	return name.length && name.length <= MOST_SUBSECTION_BYTES ? buffer_take(&name) : NULL;
 }
 
 static void take_escape(const char **at, struct buffer *value)
@@ -76,19 +82,19 @@ static char *take_value(const char **at)
 	return xstrndup(buffer_text(&value), length);
 }
 
-size_t git_config_read(const char *path, struct git_config *config)
+void git_config_parse(const char *text, struct git_config *config)
 {
-	AUTO_FREE char *text = git_file_read(path);
 	AUTO_FREE char *section = xstrdup("");
+	AUTO_FREE char *subsection = NULL;
 
-	if (!text)
-		return 0;
 	for (const char *at = text_after(text, "\xef\xbb\xbf") ?: text;
 	     *(at += strspn(at, " \t\r\n"));) {
 		if (*at == '[') {
 			at++;
 			free(section);
-			section = take_section(&at);
+			free(subsection);
+			section = take_name(&at);
+			subsection = take_subsection(&at);
 			continue;
 		}
 		AUTO_FREE char *name = take_name(&at);
@@ -97,12 +103,19 @@ size_t git_config_read(const char *path, struct git_config *config)
 			at++;
 			*ARRAY_ADD(&config->settings) = (struct git_setting){
 				.key = xasprintf("%.64s.%s", section, name),
+				.subsection = subsection ? xstrdup(subsection) : NULL,
 				.value = take_value(&at),
 			};
 		}
 		at = strchrnul(at, '\n');
 	}
-	return strlen(text);
+}
+
+void git_config_read(const char *path, struct git_config *config)
+{
+	AUTO_FREE char *text = git_file_read(path);
+
+	git_config_parse(text ?: "", config);
 }
 
 const char *git_config_get(const struct git_config *config, const char *key)
@@ -119,6 +132,7 @@ void git_config_done(struct git_config *config)
 {
 	FOR_EACH(setting, &config->settings) {
 		free(setting->key);
+		free(setting->subsection);
 		free(setting->value);
 	}
 	free(config->settings.items);

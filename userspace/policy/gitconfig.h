@@ -4,7 +4,8 @@
 #include "util/buffer.h"
 
 struct git_setting {
-	char *key; /* "core.hookspath": in lower case, and without any subsection */
+	char *key;        /* "core.hookspath": in lower case, and without any subsection */
+	char *subsection; /* or NULL */
 	char *value;
 };
 
@@ -14,11 +15,9 @@ struct git_config {
 
 #define AUTO_GIT_CONFIG AUTO(git_config_done)
 
-/*
- * Includes are not followed. A missing file is empty, and a line that git would refuse is skipped.
- * Returns the number of bytes read.
- */
-size_t git_config_read(const char *path, struct git_config *config);
+/* Includes are not followed. A missing file is empty, and a line that git refuses is skipped. */
+void git_config_read(const char *path, struct git_config *config);
+void git_config_parse(const char *text, struct git_config *config);
 /* The last value, or NULL. */
 const char *git_config_get(const struct git_config *config, const char *key);
 void git_config_done(struct git_config *config);

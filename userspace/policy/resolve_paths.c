@@ -2,34 +2,20 @@
 #include <string.h>
 
 #include "policy/agent.h"
-#include "policy/git.h"
 #include "policy/pattern.h"
 #include "policy/resolver.h"
+#include "survey/survey.h"
 #include "util/places.h"
 #include "util/text.h"
 
 #define AUTO_RULE AUTO(path_rule_done)
 #define OWN_FILES_REASON "cgfence's own files decide what sandboxes may do."
 
-static int survey_git(struct resolver *resolver)
+static void survey_starts(struct resolver *resolver)
 {
-	AUTO(git_survey_done)
-	struct git_survey survey = {
-		.variables = &resolver->variables,
-		.cache = &resolver->cache,
-		.sets = resolver->sets,
-		.notes = resolver->notes,
-	};
-	int result = 0;
-
 	resolver->git_surveyed = true;
-	git_survey_user(&survey);
-	FOR_EACH(start, &resolver->starts)
-		result = result
-				 ?: git_survey_folder(&survey, *start,
-						      start == resolver->starts.items,
-						      resolver->error);
-	return result;
+	survey_run(&resolver->variables, &resolver->starts, &resolver->cache, resolver->sets,
+		   resolver->notes);
 }
 
 static bool can_overlap(struct resolver *resolver, const char *pattern, const char *except)
@@ -134,7 +120,7 @@ static int add_entry(struct resolver *resolver, const struct entry *entry)
 	variables.set = text_path_set(entry->source.text);
 	if (variables.set != SET_NONE) {
 		if (variables.set >= SET_GIT_STORE && !resolver->git_surveyed)
-			result = survey_git(resolver);
+			survey_starts(resolver);
 		FOR_EACH(value, &resolver->sets[variables.set]) {
 			variables.set_value = *value;
 			result = result ?: add_instance(resolver, entry, &variables);

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "cgfence/limits.h"
 #include "policy/gitconfig.h"
 #include "support/scene.h"
@@ -67,6 +69,7 @@ TEST(a_folder_of_a_checkout_can_commit)
 	assert_right("main/a", "read");
 	assert_right("main/a/.gitignore", "read");
 	assert_right("main/a/sibling.c", "none");
+	assert_right("main/a/b/.git/config", "read");
 }
 
 TEST(a_linked_worktree_can_commit)
@@ -169,15 +172,208 @@ TEST(settings_that_the_environment_moves_stay_readable)
 	assert_right("/dev/null", "write");
 }
 
-TEST(an_endless_repository_is_refused)
+static void set_variable(const char *name, const char *value)
 {
-	scene_file("work/.git/config", "");
-	for (int i = 0; i < LIMIT_GIT_DIRS; i++) {
-		AUTO_FREE char *path = xasprintf("work/.git/worktrees/%d/commondir", i);
+	strlist_adopt(&scene.request.environment, xasprintf("%s=%s", name, value));
+}
+
+TEST(another_users_repository_is_not_obeyed)
+{
+	make_repositories();
+	scene_shell("git -C main config core.hooksPath a/b/src");
+	scene.request.uid = geteuid() + 1;
+	enter("main/a/b");
+	assert_contains(scene_notes(), "belongs to another user");
+	assert_right("main/.git/index", "none");
+	assert_right("main/a/.gitignore", "none");
+	assert_right("main/a/b/src/x", "write");
+	assert_right("main/a/b/.git/HEAD", "write");
+	enter("main");
+	assert_right("main/.git/config", "read");
+	assert_right("main/.git/worktrees/tree/commondir", "read");
+	assert_right("main/a/b/src/x", "write");
+	enter("tree");
+	assert_right("tree/.git", "read");
+	assert_right("main/.git/index", "none");
+}
+
+TEST(safe_directory_has_a_repository_obeyed_but_not_granted)
+{
+	static const struct {
+		const char *values, *right;
+	} cases[] = {
+		{ "*", "read" },         { "~/main", "read" }, { "~/*", "read" },
+		{ "~/main/*", "write" }, { "~/mai", "write" }, { "*\ndirectory =", "write" },
+	};
+
+	make_repositories();
+	scene_shell(
+		"git -C main config core.hooksPath a/hooks; git -C main config safe.directory '*'");
+	scene.request.uid = geteuid() + 1;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		AUTO_FREE char *text = xasprintf("[safe]\ndirectory = %s\n", cases[i].values);
+
+		scene_file(".gitconfig", text);
+		enter("main/a");
+		assert_right("main/a/hooks/x", cases[i].right);
+		assert_right("main/.git/index", "none");
+	}
+}
+
+TEST(root_takes_the_repository_of_who_ran_sudo)
+{
+	const uid_t owner = geteuid() ?: 1000;
+	AUTO_FREE char *number = xasprintf("%u", owner);
+
+	make_repositories();
+	scene_shell("[ $(id -u) != 0 ] || chown -R 1000 main");
+	scene.request.uid = 0;
+	enter("main/a");
+	assert_right("main/.git/index", "none");
+	set_variable("SUDO_UID", number);
+	enter("main/a");
+	assert_right("main/.git/index", "write");
+}
+
+TEST(the_search_stops_at_a_ceiling)
+{
+	make_repositories();
+	set_variable("GIT_CEILING_DIRECTORIES", scene_path("main"));
+	enter("main/a/b");
+	assert_right("main/.git/index", "none");
+	enter("main");
+	assert_right("main/.git/config", "read");
+}
+
+TEST(a_damaged_or_bare_repository_stays_protected)
+{
+	scene_shell("mkdir work/.git; git init -q --bare bare");
+	enter("work");
+	assert_right("work/.git/config", "read");
+	assert_right("work/config", "write");
+	enter("bare");
+	assert_right("bare/config", "read");
+	assert_right("bare/.git", "read");
+	assert_right("bare/refs/heads/main", "write");
+	scene_shell("rm -r bare/refs");
+	enter("bare");
+	assert_right("bare/hooks/update", "read");
+	scene_shell("rm bare/HEAD");
+	enter("bare");
+	assert_right("bare/config", "read");
+	assert_right("bare/other", "write");
+}
+
+TEST(a_remote_in_the_workspace_keeps_its_hooks)
+{
+	scene_shell("cd work; git init -q; git init -q --bare site; git remote add site site");
+	enter("work");
+	assert_right("work/site/hooks/update", "read");
+	assert_right("work/site/refs/heads/main", "write");
+}
+
+static void assert_main_is_as_ever(void)
+{
+	enter("main");
+	assert_right("main/a/main.c", "write");
+	assert_right("main/new", "write");
+	assert_right("main/.git/index", "write");
+	assert_right("main/check", "read");
+	assert_right("main/libs/sub/.git", "read");
+	assert_right("main/libs/sub/check", "read");
+	assert_right("main/.git/worktrees/tree/commondir", "read");
+	assert_right("main/.git/worktrees/tree/config.worktree", "read");
+}
+
+static void make_checked_repositories(void)
+{
+	make_repositories();
+	scene_shell("for top in main main/libs/sub; do git -C $top config filter.x.clean ./check; "
+		    "done");
+}
+
+TEST(a_flood_of_worktrees_is_protected_as_a_whole)
+{
+	make_checked_repositories();
+	for (int i = 0; i < 2 * LIMIT_GIT_WORKTREES; i++) {
+		AUTO_FREE char *path = xasprintf("main/.git/worktrees/%d/commondir", i);
 
 		scene_file(path, "../..");
 	}
-	assert_refused("version: 1", "git worktree prune");
+	assert_main_is_as_ever();
+	assert_contains(scene_notes(), "git worktree prune");
+	assert_right("main/.git/worktrees/any/gitdir", "read");
+	assert_right("main/.git/worktrees/any/index", "write");
+}
+
+TEST(what_a_sandbox_can_write_does_not_spoil_the_next)
+{
+	static const char *const plants[] = {
+		"tree; printf '[core]\\nhooksPath=/\\nhooksPath=%s\\nhooksPath=../a' $PWD "
+		">$w/config.worktree",
+		"tree; printf '[include]\\npath=%s/a\\npath=%s/new' $PWD $PWD >$w/config.worktree",
+		"tree; printf '[filter \"x\"]\\nclean=sh ../a/main.c' >$w/config.worktree",
+		"tree; ln -s $PWD/a $w/hooks",
+		"tree; ln -s / $w/config.worktree",
+		"tree; echo $PWD/a >$w/commondir; echo $PWD/a/.git >$w/gitdir",
+		"tree; rm $w/*; mkfifo $w/commondir $w/gitdir $w/config.worktree",
+		"tree; truncate -s 1G $w/gitdir $w/config.worktree",
+		"tree; seq -f '[core]hooksPath=h%g' 50000 >$w/config.worktree",
+		"tree; printf '[core]hooksPath=%03900d' 0 | sed 's,00,0/,g' >$w/config.worktree",
+		"mkdir -p .git/worktrees/w/$(printf %03000d 0 | sed 's,00,0/,g')",
+		"mkdir -p .git/modules/w/$(printf %03000d 0 | sed 's,00,0/,g')",
+		"mkdir .git/modules/w; cd .git/modules/w; seq 3000 | xargs mkdir",
+		"mkfifo .gitmodules",
+		"seq -f '[submodule \"x\"]path=a/%g' 30000 >.gitmodules",
+		"git init -q --bare a; mkdir in; echo 'gitdir: ../a' >in/.git; list",
+		"git init -q in; echo ../.. >in/.git/commondir; git -C in config core.hooksPath "
+		"../a; list",
+		"git init -q in; rm -rf in/.git/hooks; ln -s ../../a in/.git/hooks; list",
+		"git init -q in; mkdir -p in/.git/hooks; ln -s ../../../a in/.git/hooks/update; "
+		"list",
+	};
+
+	make_checked_repositories();
+	for (size_t i = 0; i < COUNT_OF(plants); i++) {
+		AUTO_FREE char *script =
+			xasprintf("cd main; w=.git/worktrees/w; rm -rf $w .git/modules/w in a "
+				  ".gitmodules; mkdir a\n"
+				  "tree() { mkdir $w in; echo ../.. >$w/commondir; echo "
+				  "$PWD/in/.git >$w/gitdir\n"
+				  "  echo gitdir: $PWD/$w >in/.git; }\n"
+				  "list() { echo '[submodule \"in\"]path=in' >.gitmodules; }\n%s",
+				  plants[i]);
+
+		scene_shell(script);
+		assert_main_is_as_ever();
+	}
+}
+
+TEST(a_repository_that_a_sandbox_made_leaves_the_workspace_writable)
+{
+	static const char *const plants[] = {
+		"ln -s . .git",
+		"ln -s src .git",
+		"echo 'gitdir: .' >.git; touch config",
+		"echo 'gitdir: src' >.git; touch src/config",
+		"mkdir objects refs; echo '[core]bare=true' >config",
+		"git init -q; echo .. >.git/commondir; mkdir objects refs",
+		"git init -q; git config core.hooksPath /",
+		"git init -q; git config core.hooksPath .",
+		"git init -q; git config include.path ..",
+		"git init -q; truncate -s 1G .git/config",
+		"git init -q; seq -f '[alias]x=!./s%g' 100000 >>.git/config",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(plants); i++) {
+		AUTO_FREE char *script =
+			xasprintf("rm -rf work; mkdir -p work/src; cd work\n%s", plants[i]);
+
+		scene_shell(script);
+		enter("work");
+		assert_right("work/src/main.c", "write");
+		assert_right("work/new", "write");
+	}
 }
 
 TEST(configuration_is_read_as_git_reads_it)
@@ -192,6 +388,7 @@ TEST(configuration_is_read_as_git_reads_it)
 	assert_string_equal(git_config_get(&config, "includeif.path"), " q#\t\\cd");
 	assert_string_equal(git_config_get(&config, "a.c"), "2");
 	assert_string_equal(git_config_get(&config, "a.e"), "");
+	assert_string_equal(config.settings.items[1].subsection, "x]\"y");
 	assert_null(git_config_get(&config, "core.flag"));
 }
 
@@ -207,7 +404,15 @@ int main(void)
 		SCENE_TEST(a_written_folders_repository_is_protected_too),
 		SCENE_TEST(what_the_configuration_points_to_is_protected),
 		SCENE_TEST(settings_that_the_environment_moves_stay_readable),
-		SCENE_TEST(an_endless_repository_is_refused),
+		SCENE_TEST(another_users_repository_is_not_obeyed),
+		SCENE_TEST(safe_directory_has_a_repository_obeyed_but_not_granted),
+		SCENE_TEST(root_takes_the_repository_of_who_ran_sudo),
+		SCENE_TEST(the_search_stops_at_a_ceiling),
+		SCENE_TEST(a_damaged_or_bare_repository_stays_protected),
+		SCENE_TEST(a_remote_in_the_workspace_keeps_its_hooks),
+		SCENE_TEST(a_flood_of_worktrees_is_protected_as_a_whole),
+		SCENE_TEST(what_a_sandbox_can_write_does_not_spoil_the_next),
+		SCENE_TEST(a_repository_that_a_sandbox_made_leaves_the_workspace_writable),
 		SCENE_TEST(configuration_is_read_as_git_reads_it),
 	};
 
