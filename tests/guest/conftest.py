@@ -88,7 +88,13 @@ def shared_daemon():
 def daemon(request, shared_daemon):
     """A healthy daemon, unless the test is marked no_bpf_lsm. A test may leave it stopped."""
     if not request.node.get_closest_marker("no_bpf_lsm") and not shared_daemon.running:
-        shared_daemon.start()
+        first = shared_daemon.process is None
+        try:
+            shared_daemon.start()
+        except AssertionError:
+            if first:  # every other test would wait as long, to fail in the same way
+                request.session.shouldfail = "the daemon does not start on this kernel"
+            raise
     daemons.OUTPUT.touch()
     with open(daemons.OUTPUT, errors="replace") as output:
         output.seek(0, os.SEEK_END)
