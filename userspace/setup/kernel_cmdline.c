@@ -115,7 +115,9 @@ static bool needs_rebuild(const struct setup *setup, bool has_entries, bool file
 		return !has_entries && file_changes;
 	if (setup->undo)
 		return json_object_get(setup->record, "loader") != NULL;
-	return file_changes || (setup->list && !uki_any_has(setup->root, setup->list));
+	/* Beside entries of this system's, the images may well be another's. */
+	return file_changes ||
+	       (!has_entries && setup->list && !uki_any_has(setup->root, setup->list));
 }
 
 static int plan(struct setup *setup, struct error *error)

@@ -192,11 +192,14 @@ static char *where_it_leads(const char *path)
 	return without_dots(current);
 }
 
-static bool sleeps_uninterruptibly(pid_t pid)
+/* S for a sleep that a signal ends, and D for one that it may not. */
+static char state_of(pid_t pid)
 {
+	static const char label[] = "\nState:\t";
 	AUTO_FREE char *status = process_text(pid, "status");
+	const char *line = strstr(status, label);
 
-	return strstr(status, "\nState:\tD") != NULL;
+	return line ? line[strlen(label)] : '?';
 }
 
 /* `call` is the text of /proc/PID/syscall: the call's number, then its arguments. */
@@ -229,8 +232,7 @@ static int report(const struct stall_watch *watch, const char *path, enum operan
 
 	find_mount(real, &point, &type);
 	/* Reading from a terminal or a named pipe may take any time. */
-	if (operand == OPERAND_FD && !text_after(type ?: "", "fuse") &&
-	    !sleeps_uninterruptibly(watch->pid))
+	if (operand == OPERAND_FD && !text_after(type ?: "", "fuse") && state_of(watch->pid) != 'D')
 		return 0;
 	return fail(
 		error, -ETIMEDOUT,
@@ -247,7 +249,9 @@ int stall_watch_look(struct stall_watch *watch, struct error *error)
 	AUTO_FREE char *path = file_of_call(watch->pid, call, &operand);
 	AUTO_FREE char *activity = xasprintf("%s%s%s", call, counts, path);
 
-	if (*path == '/' && text_equal(activity, watch->activity))
+	/* A stopped process shows its last system call too. */
+	if (*path == '/' && strchr("SD", state_of(watch->pid)) &&
+	    text_equal(activity, watch->activity))
 		return deadline_left(watch->due) ? 0 : report(watch, path, operand, error);
 	SWAP(watch->activity, activity);
 	watch->due = deadline_in(watch->patience_ms);
