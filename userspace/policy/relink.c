@@ -137,6 +137,59 @@ static int restrict_at(struct resolver *resolver, const struct path_rule *rule, 
 	return resolver_emit(resolver, &moved);
 }
 
+/* Whether a repository or a sandbox may have put one of the links there. */
+static bool crosses_a_project(const struct resolver *resolver, const struct route *route)
+{
+	const struct strlist *const places[] = { &resolver->starts, &resolver->sets[SET_GIT_DIRS] };
+
+	FOR_EACH(crossing, &route->links)
+		for (size_t i = 0; i < COUNT_OF(places); i++)
+			FOR_EACH(folder, places[i])
+				if (path_beneath(crossing->link, *folder))
+					return true;
+	return false;
+}
+
+/*
+ * With a tracked `.vscode -> .` the files at the top are that folder's, so they stay protected.
+ * What the survey finds can be in a repository that a sandbox made, and was never out of its reach.
+ */
+static bool would_freeze_a_start(const struct resolver *resolver, const struct path_rule *rule,
+				 const char *target)
+{
+	const bool is_surveyed = text_path_set(rule->source.text) != SET_NONE;
+
+	/* The links of a built-in rule or of the home are the user's, even under --workspace ~. */
+	if (!is_surveyed && !text_is_relative(rule->source.text))
+		return false;
+	FOR_EACH(start, &resolver->starts) {
+		const char *inner = path_beneath(*start, target);
+
+		if (inner && (*inner || is_surveyed))
+			return rule->kind == RULE_PROTECT && !rule->files_only;
+	}
+	return false;
+}
+
+/* A project's link must not keep a sandbox from starting, or from changing anything. */
+static int restrict_through(struct resolver *resolver, const struct path_rule *rule,
+			    const struct route *route, const char *from, const char *to,
+			    const char *rest)
+{
+	AUTO_FREE char *pattern = pattern_join(to, rest);
+	const bool is_too_long = !pattern_is_valid(pattern);
+	const bool freezes = !*rest && would_freeze_a_start(resolver, rule, to);
+
+	if (!(is_too_long || freezes) || !crosses_a_project(resolver, route))
+		return restrict_at(resolver, rule, from, to, rest);
+	resolver_note(resolver, "%s: %s %s does not hold where the symlink %s leads, as that %s; "
+		      "remove the link unless it is yours",
+		      rule->source.origin, rule_kind_name(rule->kind), rule->source.text,
+		      route->links.items[0].link,
+		      is_too_long ? "path is too long" : "would make a whole project read-only");
+	return 0;
+}
+
 static int restrict_other_names(struct resolver *resolver, const struct path_rule *rule,
 				const char *path, const char *rest)
 {
@@ -146,12 +199,12 @@ static int restrict_other_names(struct resolver *resolver, const struct path_rul
 	route_follow(&resolver->cache, path, &route);
 	FOR_EACH(crossing, &route.links)
 		if (result == 0 && crossing->alias && !text_equal(crossing->alias, path))
-			result = restrict_at(resolver, rule, path, crossing->alias, rest);
+			result = restrict_through(resolver, rule, &route, path, crossing->alias, rest);
 	/* A file is switched off by linking it to /dev/null, which every program needs. */
 	if (result < 0 || !route.links.count || !route.target ||
 	    text_equal(route.target, "/dev/null"))
 		return result;
-	return restrict_at(resolver, rule, path, route.target, rest);
+	return restrict_through(resolver, rule, &route, path, route.target, rest);
 }
 
 int relink_restriction(struct resolver *resolver, const struct path_rule *rule)

@@ -74,6 +74,26 @@ TEST(a_linked_except_narrows_but_is_not_planted_to_widen)
 	assert_right("ref/v2/a", "none");
 }
 
+TEST(a_projects_link_neither_freezes_it_nor_stops_the_start)
+{
+	char deep[1200] = "";
+
+	for (size_t i = 0; i + 2 < sizeof(deep); i += 2)
+		memcpy(deep + i, "a/", 2);
+	scene_shell("git init -q --template= work");
+	scene_link("work/.git/hooks", "..");
+	scene_link("work/.idea", "/");
+	scene_link("work/.zed", deep);
+	scene_load("version: 1");
+	assert_right("work/a.c", "write");
+	assert_right("work/.idea", "read");
+	assert_contains(scene_notes(), "would make a whole project read-only");
+	assert_contains(scene_notes(), "path is too long");
+	scene_link("work/.vscode", ".");
+	scene_load("version: 1");
+	assert_right("work/tasks.json", "read");
+}
+
 TEST(special_targets_are_left_alone)
 {
 	scene_link("work/.env", "/dev/null");
@@ -274,6 +294,7 @@ int main(void)
 		SCENE_TEST(a_link_at_the_top_is_followed_for_a_name_at_any_depth),
 		SCENE_TEST(excepts_are_carried_to_the_target),
 		SCENE_TEST(a_linked_except_narrows_but_is_not_planted_to_widen),
+		SCENE_TEST(a_projects_link_neither_freezes_it_nor_stops_the_start),
 		SCENE_TEST(special_targets_are_left_alone),
 		SCENE_TEST(symlinked_dotfiles_and_projects_work),
 		SCENE_TEST(a_link_under_a_write_grant_does_not_widen),
