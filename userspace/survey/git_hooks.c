@@ -58,9 +58,14 @@ static bool follow(struct survey *survey, const char *hooks, const char *top, bo
 	const bool is_wide = survey_is_too_wide(survey, folder);
 	bool is_active = false;
 
-	survey_list(survey, hooks, DT_UNKNOWN, &entries);
+	if (is_wide || !survey_list(survey, hooks, DT_UNKNOWN, &entries)) {
+		strlist_done(&entries);
+		for (size_t i = 0; i < COUNT_OF(hook_names); i++)
+			strlist_adopt(&entries, place_join(hooks, hook_names[i]));
+	}
 	FOR_EACH(entry, &entries) {
-		if (text_equal(strrchr(*entry, '.'), ".sample"))
+		if (text_equal(strrchr(*entry, '.'), ".sample") ||
+		    !survey_spend(survey, &survey->budget.looks, 1))
 			continue;
 		/* A hook is often a link to a script in the checkout. */
 		if (!is_wide && place_has("/", *entry, S_IFLNK)) {

@@ -1,10 +1,9 @@
 /* What the parts of the survey share. */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "policy/gitconfig.h"
 #include "survey/command.h"
+#include "survey/paths.h"
 #include "survey/survey.h"
 
 #define MOST_CONFIG_BYTES (4 << 20)
@@ -31,7 +30,7 @@ struct git_actions {
 struct repository_place {
 	char *git_dir, *common;
 	char *top;     /* NULL if no checkout is known */
-	bool is_stray; /* nothing protected vouches for it */
+	bool is_stray; /* a sandbox may have made it, so its settings reach only its checkout */
 };
 
 /* A file whose text names more scripts. */
@@ -41,6 +40,7 @@ struct script {
 	char *top;
 	bool is_shell; /* whatever its first line says */
 	int depth;
+	bool is_doubtful; /* it may be a data file that a sandbox has made look like a script */
 };
 
 struct survey {
@@ -66,11 +66,6 @@ struct survey {
 };
 
 /* places.c. Texts that are returned are the caller's. */
-NEVER_NULL char *place_join(const char *folder, const char *path);
-NEVER_NULL char *place_parent(const char *path);
-bool place_has(const char *folder, const char *name, mode_t type);
-bool place_is_among(const char *name, const char *const *names, size_t count);
-#define IS_AMONG(name, names) place_is_among(name, names, COUNT_OF(names))
 /* NULL if it is not set. */
 char *survey_variable(const struct survey *survey, const char *name);
 /* Replaces a leading ~ or ~user. */
@@ -82,7 +77,8 @@ bool survey_is_new(struct survey *survey, const char *kind, const char *text);
 bool survey_spend(struct survey *survey, size_t *member, size_t amount);
 /* A regular file's content without its final line break, or NULL. */
 char *survey_read(struct survey *survey, const char *path, size_t limit);
-void survey_list(struct survey *survey, const char *folder, unsigned char type,
+/* Returns whether the list is complete. */
+bool survey_list(struct survey *survey, const char *folder, unsigned char type,
 		 struct strlist *ret);
 /* The part of a real path after the innermost start that it lies in, or NULL. */
 const char *survey_inside(const struct survey *survey, const char *path);
@@ -122,8 +118,23 @@ bool git_is_bare(const char *folder);
 bool git_is_git_dir(const struct survey *survey, const char *folder);
 void git_add_checkout(struct survey *survey, const char *top);
 void git_add_bare(struct survey *survey, const char *git_dir);
+/* The checkout that a git folder names, if that one agrees; else NULL. */
+char *git_agreed_top(struct survey *survey, const char *git_dir);
+void git_read_config(struct survey *survey, const char *folder, const char *name, size_t limit,
+		     struct git_config *config);
+bool git_is_known(const struct survey *survey, const char *git_dir);
+/* Returns false if the git folder is left without rules of its own. `top` may be NULL. */
+bool git_add_place(struct survey *survey, const char *git_dir, const char *common, const char *top,
+		   bool is_stray);
+/* For the repositories from this index on. */
+void git_apply_settings_from(struct survey *survey, size_t first);
+
+/* git_modules.c */
 void git_add_submodules(struct survey *survey);
 void git_add_strays(struct survey *survey);
+void git_add_unregistered(struct survey *survey, const char *folder, int depth);
+
+/* git_worktrees.c */
 void git_add_worktrees(struct survey *survey);
 
 /* scripts.c */
@@ -133,6 +144,7 @@ void scripts_of_line(struct survey *survey, const char *line, const char *folder
 /* Has scripts_follow() read a file that is protected already. */
 void scripts_queue(struct survey *survey, const struct script *script);
 void scripts_follow(struct survey *survey);
+void scripts_follow_doubtful(struct survey *survey);
 /* Whether a package manager fills this place, which therefore has to stay writable. */
 bool scripts_is_packaged(struct survey *survey, const char *path);
 void scripts_done(struct survey *survey);

@@ -13,38 +13,9 @@
 #define SPARE_NAMES 32
 #define BYTES_PER_PATH 256
 #define LOOKS_PER_USER 200
+#define MOST_ENTRIES 16384
+#define ENTRIES_PER_LOOK 4
 #define PIN_NAME ".cgfence-pin"
-
-char *place_join(const char *folder, const char *path)
-{
-	if (path[0] == '/')
-		return xstrdup(path);
-	return xasprintf("%s/%s", text_equal(folder, "/") ? "" : folder, path);
-}
-
-char *place_parent(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash && slash != path ? xstrndup(path, (size_t)(slash - path)) : xstrdup("/");
-}
-
-bool place_has(const char *folder, const char *name, mode_t type)
-{
-	AUTO_FREE char *path = place_join(folder, name);
-	struct stat status;
-
-	return (type == S_IFLNK ? lstat : stat)(path, &status) == 0 &&
-	       (status.st_mode & S_IFMT) == type;
-}
-
-bool place_is_among(const char *name, const char *const *names, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (text_equal(name, names[i]))
-			return true;
-	return false;
-}
 
 char *survey_variable(const struct survey *survey, const char *name)
 {
@@ -141,18 +112,22 @@ char *survey_read(struct survey *survey, const char *path, size_t limit)
 		       : NULL;
 }
 
-void survey_list(struct survey *survey, const char *folder, unsigned char type, struct strlist *ret)
+/* One full folder does not use up the budget. */
+bool survey_list(struct survey *survey, const char *folder, unsigned char type, struct strlist *ret)
 {
-	AUTO_DIR DIR *dir = opendir(folder);
+	AUTO_DIR DIR *dir = survey->budget.looks ? opendir(folder) : NULL;
+	size_t count = 0;
 
-	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
-		if (!survey_spend(survey, &survey->budget.looks, 1))
-			return;
+	for (const struct dirent *entry; dir && count < MOST_ENTRIES && (entry = readdir(dir));
+	     count++) {
 		if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, ".."))
 			continue;
 		if (type == DT_UNKNOWN || entry->d_type == type || entry->d_type == DT_UNKNOWN)
 			strlist_adopt(ret, place_join(folder, entry->d_name));
 	}
+	survey->budget.exceeded |= count == MOST_ENTRIES;
+	return survey_spend(survey, &survey->budget.looks, 1 + count / ENTRIES_PER_LOOK) &&
+	       count < MOST_ENTRIES;
 }
 
 const char *survey_inside(const struct survey *survey, const char *path)

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "survey/parts.h"
+#include "survey/paths.h"
 #include "survey/shell.h"
 #include "util/buffer.h"
 #include "util/text.h"

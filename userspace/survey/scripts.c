@@ -9,6 +9,7 @@
 #include "util/text.h"
 
 #define MOST_DEPTH 4
+#define MOST_MATCHES 64
 #define MOST_SCRIPT_BYTES (256 << 10)
 #define FIRST_LINE_BYTES 256
 /* In the hook that pre-commit installs, before the name of its settings. */
@@ -104,7 +105,9 @@ static void protect(const struct origin *origin, const char *path, const struct 
 							.folder = (char *)file->folder,
 							.top = (char *)origin->top,
 							.is_shell = file->use == USE_SHELL,
-							.depth = origin->depth + 1 });
+							.depth = origin->depth + 1,
+							.is_doubtful = file->certainty != CERTAIN &&
+								       !survey->within });
 }
 
 static void consider(const struct origin *origin, const char *path, const struct named_file *file,
@@ -140,9 +143,16 @@ static void consider_matches(const struct origin *origin, const char *pattern,
 	    (text_equal(basename(pattern), "*") || text_equal(strrchr(folder, '.'), ".d")))
 		survey_protect(survey, SET_SCRIPTS, folder);
 	survey_list(survey, folder, DT_UNKNOWN, &entries);
+	/* A sandbox may have added some of them. */
+	struct named_file match = *file;
+	size_t count = 0;
+	match.certainty = LIKELY;
 	FOR_EACH(entry, &entries)
-		if (fnmatch(basename(pattern), basename(*entry), FNM_PERIOD) == 0)
-			consider(origin, *entry, file, false);
+		if (count < MOST_MATCHES &&
+		    fnmatch(basename(pattern), basename(*entry), FNM_PERIOD) == 0) {
+			consider(origin, *entry, &match, false);
+			count++;
+		}
 }
 
 /* A program on PATH matters here if it is, or is a link to, a file that the sandbox can write. */
@@ -240,7 +250,8 @@ void scripts_of_line(struct survey *survey, const char *line, const char *folder
 
 void scripts_queue(struct survey *survey, const struct script *script)
 {
-	AUTO_FREE char *key = xasprintf("%s//%s", script->path, script->folder);
+	AUTO_FREE char *key =
+		xasprintf("%d%s//%s", script->is_doubtful, script->path, script->folder);
 
 	if (!survey_is_new(survey, "script", key))
 		return;
@@ -250,6 +261,7 @@ void scripts_queue(struct survey *survey, const struct script *script)
 		.top = xstrdup(script->top),
 		.is_shell = script->is_shell,
 		.depth = script->depth,
+		.is_doubtful = script->is_doubtful,
 	};
 }
 
@@ -280,6 +292,7 @@ static void read_strings(struct origin *origin, char *text)
 static void read_script(struct survey *survey, const struct script *script)
 {
 	struct origin origin = { survey, script->folder, script->top, script->depth };
+	const enum certainty certainty = script->is_doubtful ? LIKELY : CERTAIN;
 	char start[FIRST_LINE_BYTES];
 	struct stat status;
 
@@ -288,20 +301,20 @@ static void read_script(struct survey *survey, const struct script *script)
 	read_start(script->path, start);
 	*strchrnul(start, '\n') = '\0';
 	if (text_after(start, "#!"))
-		read_text(&origin, start + 2, NULL, CERTAIN);
+		read_text(&origin, start + 2, NULL, certainty);
 	const bool is_shell = is_shell_script(script, start);
 	/* Programs and bundles are large, and name nothing that can be found here. */
 	if (text_after(start, "\177ELF") || status.st_size > MOST_SCRIPT_BYTES)
 		return;
 	AUTO_FREE char *text = survey_read(survey, script->path, MOST_SCRIPT_BYTES);
 	const char *settings = text ? strstr(text, PRE_COMMIT_SIGN) : NULL;
-	if (settings) {
+	if (settings && !script->is_doubtful) {
 		settings += strlen(PRE_COMMIT_SIGN);
 		AUTO_FREE char *name = xstrndup(settings, strcspn(settings, " )\n"));
 		unasked_read_named(survey, name, script->top);
 	}
 	if (text && is_shell)
-		read_text(&origin, text, script->path, CERTAIN);
+		read_text(&origin, text, script->path, certainty);
 	else if (text)
 		read_strings(&origin, text);
 }
@@ -312,7 +325,17 @@ void scripts_follow(struct survey *survey)
 	while (survey->scripts_read < survey->scripts.count) {
 		const struct script script = survey->scripts.items[survey->scripts_read++];
 
-		if (survey_spend(survey, &survey->budget.looks, 1))
+		if (!script.is_doubtful && survey_spend(survey, &survey->budget.looks, 1))
+			read_script(survey, &script);
+	}
+}
+
+void scripts_follow_doubtful(struct survey *survey)
+{
+	for (size_t i = 0; i < survey->scripts.count; i++) {
+		const struct script script = survey->scripts.items[i];
+
+		if (script.is_doubtful && survey_spend(survey, &survey->budget.looks, 1))
 			read_script(survey, &script);
 	}
 }

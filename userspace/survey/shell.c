@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-#include "survey/parts.h"
+#include "policy/expand.h"
+#include "survey/paths.h"
 #include "util/text.h"
 
 #define MOST_DEPTH 6

@@ -20,8 +20,7 @@ static void find_repositories(struct survey *survey)
 
 static void find_git_scripts(struct survey *survey)
 {
-	FOR_EACH(place, &survey->repositories)
-		git_apply_settings(survey, place);
+	git_apply_settings_from(survey, 0);
 }
 
 struct step {
@@ -37,10 +36,12 @@ static const struct step steps[] = {
 	{ unasked_read_settings, 0, LIMIT_SCRIPTS / 2, "the settings of agents and tools" },
 	{ git_add_submodules, LIMIT_GIT_SUBMODULES, PATHS_FOR(LIMIT_GIT_SUBMODULES),
 	  "the repository's submodules" },
-	{ git_add_strays, LIMIT_GIT_STRAYS, PATHS_FOR(LIMIT_GIT_STRAYS),
+	{ git_add_strays, LIMIT_GIT_STRAYS, PATHS_FOR(LIMIT_GIT_STRAYS) + LIMIT_GIT_SUBMODULES,
 	  ".gitmodules and .git/modules" },
 	{ git_add_worktrees, LIMIT_GIT_WORKTREES, PATHS_FOR(LIMIT_GIT_WORKTREES),
 	  "the repository's worktrees" },
+	{ scripts_follow_doubtful, 0, LIMIT_SCRIPTS / 4,
+	  "the scripts that hooks and settings mention" },
 };
 
 static void take_step(struct survey *survey, const struct step *step)

@@ -304,7 +304,10 @@ static void read_settings(struct survey *survey, const char *folder,
 	if (stat(path, &status) < 0)
 		return;
 	if (file->layout == SCRIPT) {
-		scripts_queue(survey, &(struct script){ path, (char *)top, (char *)top, true, 0 });
+		scripts_queue(survey, &(struct script){ .path = path,
+							.folder = (char *)top,
+							.top = (char *)top,
+							.is_shell = true });
 		return;
 	}
 	/* It also holds the history of every project, and grows without bound. */

@@ -292,6 +292,19 @@ static void make_checked_repositories(void)
 		    "done");
 }
 
+TEST(a_submodule_that_is_not_checked_out_gets_no_repository)
+{
+	make_repositories();
+	scene_shell("git -C main commit -qm sub; git clone -q main clone");
+	enter("clone");
+	assert_right("clone/libs/sub/.git/config", "read");
+	scene_shell("cd clone; git submodule -q init; git init -q libs/sub; git -C libs/sub config "
+		    "core.hooksPath ~/clone/src");
+	enter("clone");
+	assert_right("clone/libs/sub/.git/config", "read");
+	assert_right("clone/src/main.c", "write");
+}
+
 TEST(a_flood_of_worktrees_is_protected_as_a_whole)
 {
 	make_checked_repositories();
@@ -410,6 +423,7 @@ int main(void)
 		SCENE_TEST(the_search_stops_at_a_ceiling),
 		SCENE_TEST(a_damaged_or_bare_repository_stays_protected),
 		SCENE_TEST(a_remote_in_the_workspace_keeps_its_hooks),
+		SCENE_TEST(a_submodule_that_is_not_checked_out_gets_no_repository),
 		SCENE_TEST(a_flood_of_worktrees_is_protected_as_a_whole),
 		SCENE_TEST(what_a_sandbox_can_write_does_not_spoil_the_next),
 		SCENE_TEST(a_repository_that_a_sandbox_made_leaves_the_workspace_writable),
