@@ -21,9 +21,18 @@ static __always_inline struct endpoint ipv4_endpoint(__u32 address, __u16 networ
 	return (struct endpoint){ { 0, 0, bpf_htonl(0xffff), address }, bpf_ntohs(network_port) };
 }
 
+/* The verifier knows nothing of a function's result; clang 19 does, and would drop the mask. */
+static __always_inline __u32 bounded_caller_slot(const struct endpoint *caller, __u64 *ret_hash)
+{
+	__u32 slot = caller_slot(caller, ret_hash);
+
+	barrier_var(slot);
+	return slot & (CALLER_SLOTS - 1);
+}
+
 static __always_inline bool is_caller(const struct udp_callers *known, const struct endpoint *to)
 {
 	__u64 hash = 0;
 
-	return known && known->hashes[caller_slot(to, &hash) & (CALLER_SLOTS - 1)] == hash;
+	return known && known->hashes[bounded_caller_slot(to, &hash)] == hash;
 }

@@ -164,10 +164,10 @@ static __always_inline void remember_caller(struct bpf_sock *sock, const struct 
 	struct udp_callers *known =
 		bpf_sk_storage_get(&callers, sock, NULL, BPF_SK_STORAGE_GET_F_CREATE);
 	__u64 hash = 0;
-	const int slot = caller_slot(caller, &hash);
+	const __u32 slot = bounded_caller_slot(caller, &hash);
 
 	if (known)
-		known->hashes[slot & (CALLER_SLOTS - 1)] = hash;
+		known->hashes[slot] = hash;
 }
 
 /* A socket with a peer was judged when it got that peer; only servers are left. */
