@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cache.h"
+#include "changes.h"
 #include "marks.h"
 #include "members.h"
 #include "report.h"
@@ -50,7 +51,7 @@ static __always_inline __u32 type_of(const struct dentry *dentry)
 static __always_inline struct access change_of(__u32 op, __u32 type)
 {
 	return (struct access){
-		.need = RIGHT_WRITE | (type == S_IFLNK ? RIGHT_WAYPOINT : 0),
+		.need = op == OP_DELETE ? need_for_removal(type) : need_for_name(type),
 		.op = op,
 		.flags = type == S_IFDIR ? ACCESS_FOLDER : 0,
 	};
@@ -59,6 +60,8 @@ static __always_inline struct access change_of(__u32 op, __u32 type)
 static __always_inline int conclude(struct search *search, struct dentry *dentry,
 				    const struct access *access)
 {
+	if (access->need & RIGHT_WRITE)
+		heed_ownership(search, dentry);
 	if (!finding_verdict(&search->finding, access))
 		return 0;
 	return hook_result(appeal(search, access, address_of(dentry), 0));

@@ -65,6 +65,15 @@ struct {
 	PINNED;
 } tallies MAP;
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, SLOT_COUNT);
+	__type(key, __u32);
+	__type(value, struct change_counts);
+	PINNED;
+} change_counts MAP;
+
 /* Device to serial, for each living filesystem that the daemon has seen mounted. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);

@@ -10,9 +10,18 @@ static __always_inline int guard_change(struct dentry *dentry, __u32 op, __u32 t
 
 	if (!handle)
 		return 0;
-	const int verdict = decide(&locating, handle, dentry, &access);
-	if (verdict || op != OP_CREATE || !locating.search.finding.shared || may_own_more(handle))
+	const bool makes_folder = op == OP_CREATE && type == S_IFDIR;
+	struct search *search = &locating.search;
+
+	locate(&locating, handle, dentry,
+	       rights_wanted(access.need) | (makes_folder ? RIGHT_WAYPOINT : 0));
+	const int verdict = conclude(search, dentry, &access);
+	if (verdict || op != OP_CREATE)
 		return verdict;
+	report_if_wanted(search, dentry, access.need);
+	if ((!search->finding.shared || may_own_more(handle)) &&
+	    (!makes_folder || expect_folder(search, address_of(dentry)) == 0))
+		return 0;
 	return hook_result(
 		refuse_path(handle, op, CAUSE_OWNS_TOO_MUCH, address_of(dentry), -EACCES));
 }
@@ -41,7 +50,8 @@ int HOOK(guard_mknod, struct inode *folder, struct dentry *dentry, unsigned shor
 	 __u32 device)
 {
 	if (((mode & S_IFMT) != S_IFCHR && (mode & S_IFMT) != S_IFBLK) || !device)
-		return guard_change(dentry, OP_CREATE, S_IFREG);
+		return guard_change(dentry, OP_CREATE,
+				    (mode & S_IFMT) == S_IFREG ? S_IFREG : S_IFSOCK);
 	const __u32 handle = current_sandbox();
 	if (!handle)
 		return 0;
@@ -70,6 +80,12 @@ int OBSERVER(mark_new_entry, struct dentry *dentry, struct inode *inode)
 {
 	if (!is_set(inode))
 		return 0;
+	if ((inode->i_mode & S_IFMT) == S_IFDIR) {
+		const __u32 maker = current_sandbox();
+
+		if (maker)
+			own_if_expected(address_of(dentry), address_of(inode), maker);
+	}
 	const bool is_terminal = inode->i_sb->s_magic == DEVPTS_SUPER_MAGIC;
 	struct locating locating;
 
@@ -145,11 +161,22 @@ __noinline int compare_ends(const struct origin *origin, const struct search *se
 static __always_inline int judge_end(struct search *search, struct access *access,
 				     struct dentry *end, struct dentry *other)
 {
+	heed_ownership(search, end);
 	if (!finding_verdict(&search->finding, access))
 		return GO_ON;
 	const int verdict = appeal(search, access, address_of(end), address_of(other));
 	access->flags |= ACCESS_REPORTED;
 	return verdict || !search->annexes.hard.found ? hook_result(verdict) : GO_ON;
+}
+
+static __always_inline void report_move(const struct search *search, struct dentry *from,
+					struct dentry *to, const struct access *access)
+{
+	if (!(access->flags & ACCESS_FOLDER))
+		report_if_wanted(search, to, type_of(from) == S_IFLNK ? RIGHT_REPORT_LINKS : 0);
+	else if (may_lie_beneath(search, REPORTS))
+		report_change(search->handle, found_rights(search) & RIGHT_REPORT, address_of(to),
+			      address_of(from));
 }
 
 /*
@@ -169,6 +196,9 @@ static __always_inline int guard_move(struct dentry *from, struct dentry *to, __
 	int verdict = judge_end(search, &origin.access, from, to);
 	if (verdict != GO_ON)
 		return verdict;
+	/* It can be written under its new name. */
+	if (op == OP_LINK)
+		report_if_wanted(search, from, 0);
 	origin.cursor = search->finding.cursor;
 	origin.hard = search->annexes.hard;
 	origin.access.flags |=
@@ -177,9 +207,11 @@ static __always_inline int guard_move(struct dentry *from, struct dentry *to, __
 		origin.access.need |= RIGHT_WAYPOINT;
 	locate(&locating, search->handle, to, RIGHT_ALL);
 	verdict = judge_end(search, &origin.access, to, from);
-	return verdict != GO_ON ? verdict
-				: hook_result(compare_ends(&origin, search, address_of(from),
-							   address_of(to)));
+	if (verdict == GO_ON)
+		verdict = compare_ends(&origin, search, address_of(from), address_of(to));
+	if (!verdict)
+		report_move(search, from, to, &origin.access);
+	return hook_result(verdict);
 }
 
 SEC("lsm/inode_rename")

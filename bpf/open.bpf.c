@@ -59,7 +59,10 @@ int HOOK(guard_open, struct file *file)
 	if (finding->shared && (file->f_flags & O_UNNAMED) &&
 	    mark_inode(address_of(file->f_inode), handle) == 0)
 		finding->forced |= RIGHT_READ | RIGHT_WRITE;
-	return conclude(&locating.search, file->f_path.dentry, &access);
+	const int verdict = conclude(&locating.search, file->f_path.dentry, &access);
+	if (!verdict)
+		report_if_wanted(&locating.search, file->f_path.dentry, 0);
+	return verdict;
 }
 
 __noinline int exec_need(__u32 handle)

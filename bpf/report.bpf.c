@@ -254,6 +254,24 @@ __noinline int claim_draft(void)
 	return -1;
 }
 
+__noinline int send_record(const struct report *report, __u64 *queued)
+{
+	if (!report || !queued)
+		return -EINVAL;
+	const int index = claim_draft();
+	struct draft *draft = get_draft(index);
+	if (!draft)
+		return -EAGAIN;
+	fill_draft(index, draft, report);
+	const __u64 size = sizeof(draft->denial) + (draft->length & (DENIAL_TEXT_BYTES - 1));
+	__sync_fetch_and_add(queued, size);
+	const long failed = bpf_ringbuf_output(&denials, &draft->denial, size, 0);
+	if (failed)
+		__sync_fetch_and_add(queued, -size);
+	__sync_lock_test_and_set(&draft->claimed, 0);
+	return failed ? -EAGAIN : 0;
+}
+
 __noinline int is_audited(__u32 handle, __u32 cause, __u32 tolerated)
 {
 	struct table table;

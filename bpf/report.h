@@ -17,6 +17,8 @@ struct report {
 
 /* Counts and records it. Returns `error`, or 0 where audit mode lets the act through. */
 int refuse(const struct report *report, int error);
+/* A record that stands for no refusal. Adds its size to `queued`, or is negative. */
+int send_record(const struct report *report, __u64 *queued);
 int is_audited(__u32 handle, __u32 cause, __u32 tolerated);
 /* Whether the task is still systemd's own code, on its way to running a service's command. */
 int is_being_prepared(__u32 handle);

@@ -1,6 +1,6 @@
-# The programs that read ceilings and fetch bundles for the daemon, and their tests.
+# The programs that the daemon runs for one job each, and their tests.
 
-ERRANDS := cgfence-ceiling cgfence-fetch
+ERRANDS := cgfence-ceiling cgfence-fetch cgfence-left
 
 # errand_programs FLAVOUR,FLAGS
 define errand_programs
@@ -10,6 +10,9 @@ $(BUILD)/$(1)/cgfence-ceiling: $(BUILD)/$(1)/userspace/bundle/main.o $(BUILD)/$(
 $(BUILD)/$(1)/cgfence-fetch: $(BUILD)/$(1)/userspace/fetch/main.o $(BUILD)/$(1)/libcgfence.a
 	$$(call say,LINK,$$@)
 	$(Q)$$(CC) $(2) $$(LDFLAGS) $$^ -lcurl -ljansson -o $$@
+$(BUILD)/$(1)/cgfence-left: $(BUILD)/$(1)/userspace/left/main.o $(BUILD)/$(1)/libcgfence.a
+	$$(call say,LINK,$$@)
+	$(Q)$$(CC) $(2) $$(LDFLAGS) $$^ -Wl,--as-needed $$(CLI_LIBS) -o $$@
 endef
 
 $(eval $(call errand_programs,release,$$(CFLAGS)))

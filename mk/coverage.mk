@@ -5,7 +5,7 @@ COVERAGE_FLOOR := 90
 COVERAGE_FLAGS := -O0 -g --coverage -fprofile-abs-path \
 	$(addprefix -fno-builtin-,execl execle execlp execv execve execvp)
 COVERAGE_SERVICES := $(BUILD)/coverage/cgfenced $(BUILD)/coverage/cgfence-gateway
-COVERAGE_ERRANDS := $(BUILD)/coverage/cgfence-ceiling $(BUILD)/coverage/cgfence-fetch
+COVERAGE_ERRANDS := $(ERRANDS:%=$(BUILD)/coverage/%)
 COVERAGE_PROGRAMS := $(BUILD)/coverage/cgfence $(COVERAGE_SERVICES) $(COVERAGE_ERRANDS)
 COVERAGE_UNIT_TESTS := $(UNIT_TESTS:%=$(BUILD)/coverage/%)
 

@@ -38,6 +38,7 @@ enum cause {
 	CAUSE_EXPIRED,
 	CAUSE_QUIC,
 	CAUSE_UNCONFINED, /* by `require`; the text is the path as given, the other part the file */
+	CAUSE_REPORTED,   /* no refusal: a change under a `report` rule, or the move of a folder */
 	/* From here on no policy has a say, and audit mode does not relax them. */
 	CAUSE_FIRST_ABSOLUTE = 32,
 	CAUSE_KERNEL_FILES = CAUSE_FIRST_ABSOLUTE,

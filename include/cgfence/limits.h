@@ -17,6 +17,7 @@
 /* A policy may bring this many of its own; the margin holds `base` and the targets of links. */
 #define LIMIT_PATH_RULES 10000
 #define LIMIT_PATTERN_RULES 200
+#define LIMIT_LEFT_OUT_BYTES 1024
 #define LIMIT_RESOLVED_PATH_RULES 24000
 #define LIMIT_RESOLVED_PATTERNS 2000
 #define LIMIT_DESTINATIONS 10000
@@ -60,6 +61,13 @@
 
 /* Entries at the top of /tmp and /dev/shm, terminals, SysV objects and keys of one sandbox. */
 #define LIMIT_OWNED_OBJECTS 32768
+
+/* What a sandbox leaves: the paths that are kept track of, and how many its `stop` event lists. */
+#define LIMIT_LEFT_PATHS 4096
+#define LIMIT_LEFT_BYTES (256 << 10)
+#define LIMIT_LEFT_LISTED 100
+#define LIMIT_LEFT_LISTED_BYTES (16 << 10)
+#define LIMIT_LEFT_SECONDS 10
 
 /* Of a copy of a workspace. */
 #define LIMIT_COPY_DEPTH 400

@@ -80,6 +80,12 @@ struct tally {
 };
 _Static_assert(sizeof(struct tally) == 64 + 8 * REPEAT_SLOTS + 4 * KIND_SLOTS, "no padding");
 
+/* For a sandbox's records with CAUSE_REPORTED. Shared with the daemon as a tally is. */
+struct change_counts {
+	__u64 queued; /* bytes in the ring buffer */
+	__u64 lost;   /* not 0 if any was dropped */
+};
+
 /* The `stamps` of the daemon's listening sockets. A connection from inside bears its handle. */
 #define STAMP_CONTROL 0x80000001U
 #define STAMP_INSIDE 0x80000002U

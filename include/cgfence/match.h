@@ -7,7 +7,7 @@
  *   copy_name(to, length, from)         0 on success
  *   repeat(count, step, context)        calls step(index, context) until it returns 1
  *   opaque(value)                       the same value, hidden from the verifier
- *   S_IFDIR and S_IFSOCK
+ *   S_IFREG, S_IFDIR, S_IFLNK and S_IFSOCK
  */
 #pragma once
 
@@ -122,13 +122,32 @@ MATCH_INLINE __u32 rights_wanted(__u32 need)
 	if (!need)
 		return RIGHT_HIDE;
 	return need | RIGHT_HIDE | RIGHT_DENY | RIGHT_SHARED |
-	       (need & RIGHT_WRITE ? RIGHT_PROTECT : 0);
+	       (need & RIGHT_WRITE ? RIGHT_PROTECT | RIGHT_UNLESS_MADE | RIGHT_REPORT : 0);
 }
 
-/*
- * 0 or a negative errno. `need` is 0 for a stat; it holds RIGHT_WAYPOINT when a symlink is made or
- * removed.
- */
+/* What it takes to make a name for a file of this type, or to move one to or from it. */
+MATCH_INLINE __u32 need_for_name(__u32 type)
+{
+	const __u32 special = type && type != S_IFREG && type != S_IFDIR ? RIGHT_NO_SPECIAL : 0;
+
+	return RIGHT_WRITE | special | (type == S_IFLNK ? RIGHT_WAYPOINT | RIGHT_REPORT_LINKS : 0);
+}
+
+MATCH_INLINE __u32 need_for_removal(__u32 type)
+{
+	return RIGHT_WRITE | NEED_REMOVAL | (type == S_IFLNK ? RIGHT_WAYPOINT : 0);
+}
+
+/* The rights that refuse `need` by being there. */
+MATCH_INLINE __u32 rights_against(__u32 need)
+{
+	const __u32 writing = RIGHT_PROTECT | (need & NEED_REMOVAL ? 0 : RIGHT_UNLESS_MADE);
+
+	return RIGHT_DENY | (need & (RIGHT_WAYPOINT | RIGHT_NO_EXEC | RIGHT_NO_SPECIAL)) |
+	       (need & RIGHT_WRITE ? writing : 0);
+}
+
+/* 0 or a negative errno. `need` is 0 for a stat. */
 MATCH_INLINE int rights_verdict(__u32 rights, __u32 need)
 {
 	if (rights & RIGHT_HIDE)
@@ -137,8 +156,7 @@ MATCH_INLINE int rights_verdict(__u32 rights, __u32 need)
 		return 0;
 	if (rights & RIGHT_SHARED)
 		rights |= RIGHT_READ;
-	if ((rights & RIGHT_DENY) || (rights & need & (RIGHT_WAYPOINT | RIGHT_NO_EXEC)) ||
-	    ((need & RIGHT_WRITE) && (rights & RIGHT_PROTECT)))
+	if (rights & rights_against(need))
 		return -EACCES;
 	return need & ~rights & GRANTED_RIGHTS ? -EACCES : 0;
 }
@@ -154,7 +172,7 @@ MATCH_INLINE int keeps_rights(const struct cursor *from, const struct cursor *to
 	return !((from->as_file ^ to->as_file) & other_rights);
 }
 
-#define ANNEX_RIGHTS (RESTRICTIONS | RIGHT_WAYPOINT)
+#define ANNEX_RIGHTS (ALL_RESTRICTIONS | RIGHT_WAYPOINT | REPORTS)
 
 /* What the hard table says of a path. */
 struct hard_finding {

@@ -24,10 +24,23 @@ enum right {
 	/* Running a program, beyond reading it: on the allow-list, or on the deny-list. */
 	RIGHT_EXEC = 1 << 8,
 	RIGHT_NO_EXEC = 1 << 9,
+	/* Only regular files and folders may be made or moved here. */
+	RIGHT_NO_SPECIAL = 1 << 10,
+	/* May be removed, but made or changed only in a folder that the sandbox made. */
+	RIGHT_UNLESS_MADE = 1 << 11,
+	/* The daemon is told when this path is made or written; of links, when one is made here. */
+	RIGHT_REPORT = 1 << 12,
+	RIGHT_REPORT_LINKS = 1 << 13,
 	RIGHT_ALL = 0xffff,
 };
 
+/* Never in a table. Beside RIGHT_WRITE in a need, it says that the name is only being removed. */
+#define NEED_REMOVAL (1 << 15)
+
 #define RESTRICTIONS (RIGHT_PROTECT | RIGHT_DENY | RIGHT_HIDE)
+/* A symlink on the way to any of these would get round it. */
+#define ALL_RESTRICTIONS (RESTRICTIONS | RIGHT_NO_SPECIAL | RIGHT_UNLESS_MADE)
+#define REPORTS (RIGHT_REPORT | RIGHT_REPORT_LINKS)
 #define GRANTED_RIGHTS (RIGHT_READ | RIGHT_WRITE | RIGHT_SOCKET | RIGHT_EXEC)
 
 /*

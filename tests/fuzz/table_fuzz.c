@@ -18,13 +18,21 @@
 
 #define MOST_QUESTIONS 200
 
-static const char kind_letters[] = "rwspdh";
+static const char kind_letters[] = "rwspdhnuol";
 static const struct {
 	enum rule_kind kind;
 	unsigned int right;
 } kinds[] = {
-	{ RULE_READ, RIGHT_READ },       { RULE_WRITE, RIGHT_WRITE }, { RULE_SOCKET, RIGHT_SOCKET },
-	{ RULE_PROTECT, RIGHT_PROTECT }, { RULE_DENY, RIGHT_DENY },   { RULE_HIDE, RIGHT_HIDE },
+	{ RULE_READ, RIGHT_READ },
+	{ RULE_WRITE, RIGHT_WRITE },
+	{ RULE_SOCKET, RIGHT_SOCKET },
+	{ RULE_PROTECT, RIGHT_PROTECT },
+	{ RULE_DENY, RIGHT_DENY },
+	{ RULE_HIDE, RIGHT_HIDE },
+	{ RULE_PROTECT_SPECIAL, RIGHT_NO_SPECIAL },
+	{ RULE_PROTECT_UNLESS_MADE, RIGHT_UNLESS_MADE },
+	{ RULE_REPORT, RIGHT_REPORT },
+	{ RULE_REPORT_LINKS, RIGHT_REPORT_LINKS },
 };
 
 struct trial {
@@ -82,6 +90,8 @@ static void read_line(struct trial *trial, char *line)
 			continue;
 		ask_like(trial, word, "a");
 		ask_like(trial, word, "x/b");
+		if (rule && pattern_leaves_out(word))
+			continue;
 		if (rule) {
 			strlist_add(&rule->except, word);
 			continue;

@@ -93,6 +93,7 @@ static int add_rule(struct ceiling_resolver *self, const struct entry *entry, co
 		return result == -ENODATA
 			       ? 0
 			       : blame(entry->source.origin, result, self->resolver.error);
+	entry_finish_pattern(entry, &rule.pattern);
 	rule.source = rule_source_copy(&entry->source);
 	if (rule.kind == RULE_READ && self->writes_as_reads)
 		rule.kind = RULE_WRITE;

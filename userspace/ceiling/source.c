@@ -87,6 +87,11 @@ static int check_entries(const struct policy_file *file, bool trial, struct erro
 			    "%s: `limits` cannot be audited; leave them out of the trial",
 			    file->lists[LIST_LIMITS].items->source.origin);
 	FOR_EACH(entry, &file->lists[LIST_PATHS]) {
+		if (entry->when.count)
+			return fail(error, -EINVAL,
+				    "%s: a ceiling cannot have `when`, as a user could remove the "
+				    "file that it names; leave it out",
+				    entry->source.origin);
 		result = result ?: check_text(entry, entry->source.text, error);
 		FOR_EACH(except, &entry->except)
 			result = result ?: check_text(entry, *except, error);

@@ -46,6 +46,7 @@ static const struct section {
 	{ "protect", "Protected", NULL, "never changed" },
 	{ "deny", "Denied", NULL, "neither read nor changed" },
 	{ "hide", "Hidden", NULL, "seem not to exist" },
+	{ "report", "Reported", NULL, "listed at the end, if made or changed" },
 	{ "exec.allow", "Starts only", NULL, NULL },
 	{ "exec.deny", "Cannot start", NULL,
 	  "a guard rail: an interpreter or a copy gets round it" },
@@ -144,6 +145,25 @@ static bool is_names_only(const struct path_rule *rule)
 	return rule->kind == RULE_READ && text_equal(rest, "/*");
 }
 
+/* In short, the names that it leaves out are not shown. */
+static void add_pattern(struct buffer *text, const char *pattern, bool in_full)
+{
+	AUTO_BUFFER struct buffer notes = { 0 };
+
+	for (const char *name = pattern, *end; *name; name = end) {
+		const char *label = text_after(name, "**") ? ", not in" : ", but not";
+
+		end = strchrnul(name, '/');
+		buffer_add(text, name, (size_t)(pattern_name_end(name) - name));
+		for (const char *out = name; in_full && (out = pattern_left_out(out)); label = "")
+			buffer_printf(&notes, "%s %.*s", label, (int)(pattern_name_end(out) - out),
+				      out);
+		if (*end)
+			buffer_add_byte(text, *end++);
+	}
+	buffer_add_text(text, buffer_text(&notes));
+}
+
 static char *entry_text(const struct policy *policy, const struct entry *entry, bool in_full)
 {
 	const struct path_rule *rule = entry->path;
@@ -153,10 +173,17 @@ static char *entry_text(const struct policy *policy, const struct entry *entry, 
 		return text_for_terminal(entry->target);
 	AUTO_FREE char *pattern = short_pattern(policy, rule->pattern, rule_restricts(rule->kind));
 	const bool names_only = !in_full && is_names_only(rule);
-	buffer_printf(&text, "%s%s", names_only ? "the names in " : "", pattern);
+	buffer_add_text(&text, names_only ? "the names in " : "");
+	add_pattern(&text, pattern, in_full);
+	if (rule->kind == RULE_PROTECT_SPECIAL)
+		buffer_add_text(&text, " against links and special files");
+	if (rule->kind == RULE_PROTECT_UNLESS_MADE)
+		buffer_add_text(&text, " unless made inside");
+	if (rule->kind == RULE_REPORT_LINKS)
+		buffer_add_text(&text, " for links that lead out");
 	if (in_full && rule->files_only)
 		buffer_add_text(&text, ", if not a folder");
-	if (!in_full && !names_only && rule->except.count)
+	if (!in_full && !names_only && (rule->except.count || pattern_leaves_out(rule->pattern)))
 		buffer_add_text(&text, " (with exceptions)");
 	for (size_t i = 0; in_full && i < rule->except.count; i++) {
 		AUTO_FREE char *exception = short_pattern(policy, rule->except.items[i], true);
@@ -206,7 +233,8 @@ static bool goes_without_saying(const struct policy *policy, const struct entry 
 				     (wider->kind == RULE_WRITE && entry->path->kind == RULE_READ);
 		const char *rest = path_beneath(entry->path->pattern, wider->pattern);
 
-		if (implies && rest && *rest && !wider->except.count && !wider->files_only)
+		if (implies && rest && *rest && !wider->except.count && !wider->files_only &&
+		    !rule_reports(wider->kind))
 			return true;
 	}
 	return false;
@@ -305,7 +333,9 @@ json_t *boundary_to_json(const struct policy *policy)
 		const struct rule_source *source = entry->source ?: &no_source;
 
 		json_array_append_new(
-			list, json_pack("{s:s,s:o,s:o,s:b,s:o,s:o,s:o}", "kind", entry->kind,
+			list, json_pack("{s:s,s:s*,s:o,s:o,s:b,s:o,s:o,s:o}", "kind", entry->kind,
+					"variant",
+					entry->path ? rule_kind_variant(entry->path->kind) : NULL,
 					"target", json_from_bytes(entry->target), "except",
 					entry->path ? json_from_strlist(&entry->path->except)
 						    : json_array(),

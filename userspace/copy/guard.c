@@ -44,7 +44,7 @@ static unsigned int rights_of(const struct guard *guard, const struct words *tab
 	const struct lookup lookup = table_lookup_path(table, &guard->mounts, path);
 	const unsigned int rights = S_ISDIR(mode) ? lookup.cursor.as_folder : lookup.cursor.as_file;
 
-	return (rights & ~lookup.doubt) | (lookup.doubt & (RESTRICTIONS | RIGHT_WAYPOINT));
+	return (rights & ~lookup.doubt) | (lookup.doubt & (ALL_RESTRICTIONS | RIGHT_WAYPOINT));
 }
 
 static bool lets(const struct guard *guard, const char *path, mode_t mode, enum right need)
@@ -75,7 +75,8 @@ bool guard_closes(const struct guard *guard, const char *folder)
 
 bool guard_restricts(const struct guard *guard, const char *path, mode_t mode)
 {
-	const unsigned int barring = RESTRICTIONS | (S_ISLNK(mode) ? RIGHT_WAYPOINT : 0);
+	const unsigned int barring =
+		RESTRICTIONS | (S_ISLNK(mode) ? RIGHT_WAYPOINT | RIGHT_NO_SPECIAL : 0);
 
 	FOR_EACH(table, &guard->tables)
 		if (rights_of(guard, table, path, mode) & barring)

@@ -146,6 +146,11 @@ static void take_record(struct daemon *daemon, const struct denial *denial, size
 	struct sandbox *sandbox = counted_under(daemon, denial->handle);
 	const struct timespec when = wall_time_of(denial->boot_time);
 
+	if (denial->refusal.cause == CAUSE_REPORTED) {
+		if (sandbox)
+			left_take_record(sandbox, denial, size);
+		return;
+	}
 	if (!sandbox) {
 		daemon->orphan_losses++;
 		return;
@@ -215,7 +220,7 @@ static int on_settle(sd_event_source *source, uint64_t now, void *context)
 	denials_settle(daemon->outside, false);
 	FOR_EACH_SANDBOX(sandbox, daemon) {
 		denials_settle(sandbox, false);
-		sandbox_end_if_gone(sandbox);
+		sandbox_finish_if_gone(sandbox);
 	}
 	return 0;
 }

@@ -44,7 +44,7 @@ struct errands {
 	int programs[ERRAND_PROGRAM_COUNT];
 };
 
-static const char *const program_names[] = { CEILING_PROGRAM, FETCH_PROGRAM };
+static const char *const program_names[] = { CEILING_PROGRAM, FETCH_PROGRAM, LEFT_PROGRAM };
 
 static void errand_free(struct errand *errand)
 {

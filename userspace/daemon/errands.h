@@ -8,6 +8,7 @@
 enum errand_program {
 	ERRAND_CEILING,
 	ERRAND_FETCH,
+	ERRAND_LEFT,
 	ERRAND_PROGRAM_COUNT,
 };
 

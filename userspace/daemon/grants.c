@@ -13,7 +13,8 @@ static bool can_be_lifted(const struct path_rule *rule, enum rule_kind by)
 	if (text_equal(rule->source.origin, ORIGIN_BUILT_IN))
 		return false;
 	return rule->kind == RULE_DENY || rule->kind == RULE_HIDE ||
-	       (rule->kind == RULE_PROTECT && by == RULE_WRITE);
+	       (rule_protects(rule->kind) && rule->kind != RULE_PROTECT_SPECIAL &&
+		by == RULE_WRITE);
 }
 
 /* Only restrictions that hold for the path itself give way; those further down stay. */

@@ -79,8 +79,10 @@ static void sandbox_end(struct sandbox *sandbox, const char *how)
 	const unsigned long long refused = kernel_tally(&daemon->kernel, sandbox->handle)->refused;
 	json_t *event = sandbox_event(sandbox, "stop", NULL);
 	json_object_set_new(event, "denials", json_integer((json_int_t)refused));
-	event_say(event, "Sandbox %s %s, after %llu denial%s.", sandbox->name, how, refused,
-		  refused == 1 ? "" : "s");
+	const bool left = left_add_to_event(sandbox, event);
+	event_say(event, "Sandbox %s %s, after %llu denial%s.%s", sandbox->name, how, refused,
+		  refused == 1 ? "" : "s",
+		  left ? " It left files that could act outside a sandbox." : "");
 	sandbox_publish(sandbox, event);
 
 	daemon->sandboxes[SLOT_OF(sandbox->handle)] = NULL;
@@ -108,10 +110,31 @@ int sandbox_detach(struct sandbox *sandbox, struct error *error)
 	return 0;
 }
 
+/* Ends an empty sandbox, once it is known what it left. */
+static void sandbox_finish(struct sandbox *sandbox, const char *how)
+{
+	/* A cgroup that has been removed is always ready to be read. */
+	if (sandbox->population_watch)
+		sd_event_source_set_enabled(sandbox->population_watch, SD_EVENT_OFF);
+	denials_drain(sandbox->daemon);
+	left_check(sandbox, sandbox_end, how);
+}
+
+static bool is_gone(const struct sandbox *sandbox)
+{
+	return kernel_member(&sandbox->daemon->kernel, sandbox->cgroup_id) != sandbox->handle &&
+	       !cgroup_exists(sandbox->cgroup);
+}
+
+void sandbox_finish_if_gone(struct sandbox *sandbox)
+{
+	if (is_gone(sandbox))
+		sandbox_finish(sandbox, "ended with its cgroup");
+}
+
 void sandbox_end_if_gone(struct sandbox *sandbox)
 {
-	if (kernel_member(&sandbox->daemon->kernel, sandbox->cgroup_id) != sandbox->handle &&
-	    !cgroup_exists(sandbox->cgroup))
+	if (is_gone(sandbox))
 		sandbox_end(sandbox, "ended with its cgroup");
 }
 
@@ -120,7 +143,7 @@ static void check_population(struct sandbox *sandbox)
 	if (cgroup_is_populated(sd_event_source_get_io_fd(sandbox->population_watch)))
 		return;
 	if (sandbox->ending || !cgroup_exists(sandbox->cgroup))
-		sandbox_end(sandbox, "ended");
+		sandbox_finish(sandbox, "ended");
 	else
 		answer_stops(sandbox, false);
 }
@@ -225,6 +248,7 @@ void sandboxes_adopt(struct daemon *daemon)
 		kernel_tally(&daemon->kernel, sandbox->handle)->parent = sandbox->parent_handle;
 		tables_note_effective(sandbox);
 		names_recall(sandbox);
+		left_recall(sandbox);
 		struct sandbox **slot = &daemon->sandboxes[SLOT_OF(sandbox->handle)];
 		SWAP(*slot, sandbox);
 	}

@@ -15,6 +15,8 @@ void sandboxes_adopt(struct daemon *daemon);
 void sandbox_kill_soon(struct sandbox *sandbox);
 /* After each of these the sandbox may be gone. */
 void sandbox_kill(struct sandbox *sandbox, bool then_end);
+void sandbox_finish_if_gone(struct sandbox *sandbox);
+/* The same at once, with no look at what it left. */
 void sandbox_end_if_gone(struct sandbox *sandbox);
 /* Its processes go free. */
 int sandbox_detach(struct sandbox *sandbox, struct error *error);

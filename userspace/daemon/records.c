@@ -13,6 +13,8 @@
 #include "util/text.h"
 
 #define RECORD_FORMAT 1
+/* The first of the texts in a file of reported paths. Each text ends with a NUL. */
+#define LEFT_FORMAT "1"
 #define RECORD_DIR RUN_DIR "/sandboxes"
 /* The file is sparse, so a slot takes only the pages that its denial fills. */
 #define REPEAT_STRIDE 20480
@@ -106,7 +108,9 @@ void record_remove(const struct sandbox *sandbox)
 {
 	AUTO_FREE char *record = path_of(sandbox, "json");
 	AUTO_FREE char *repeats = path_of(sandbox, "repeats");
+	AUTO_FREE char *left = path_of(sandbox, "left");
 
+	unlink(left);
 	unlink(repeats);
 	unlink(record);
 }
@@ -184,4 +188,33 @@ struct denial *repeated_denial_load(const struct sandbox *sandbox, uint32_t slot
 	    !record_is_whole(denial, record_size(denial)))
 		return NULL;
 	return TAKE(denial);
+}
+
+int left_path_save(const struct sandbox *sandbox, const char *path)
+{
+	AUTO_FREE char *file = path_of(sandbox, "left");
+	AUTO_CLOSE int fd = open(file, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+	AUTO_BUFFER struct buffer texts = { 0 };
+
+	if (fd < 0)
+		return -errno;
+	if (lseek(fd, 0, SEEK_END) == 0)
+		buffer_add(&texts, LEFT_FORMAT, sizeof(LEFT_FORMAT));
+	buffer_add(&texts, path, strlen(path) + 1);
+	return fd_write_all(fd, texts.data, texts.length);
+}
+
+int left_paths_load(const struct sandbox *sandbox, struct strlist *ret)
+{
+	AUTO_FREE char *file = path_of(sandbox, "left");
+	AUTO_BUFFER struct buffer texts = { 0 };
+	const int result = file_read(AT_FDCWD, file, 2 * (size_t)LIMIT_LEFT_BYTES, &texts);
+
+	if (result < 0)
+		return result == -ENOENT ? 0 : result;
+	if (!text_equal(buffer_text(&texts), LEFT_FORMAT))
+		return -EINVAL;
+	for (size_t at = sizeof(LEFT_FORMAT); at < texts.length; at += strlen(texts.data + at) + 1)
+		strlist_add(ret, texts.data + at);
+	return 0;
 }

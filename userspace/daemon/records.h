@@ -18,3 +18,7 @@ int repeated_denial_save(const struct sandbox *sandbox, const struct denial *den
 /* NULL unless the slot's denial has this signature. The caller frees it. */
 struct denial *repeated_denial_load(const struct sandbox *sandbox, uint32_t slot,
 				    uint32_t signature);
+
+/* The paths of daemon/left.h, for the next daemon. */
+int left_path_save(const struct sandbox *sandbox, const char *path);
+int left_paths_load(const struct sandbox *sandbox, struct strlist *ret);

@@ -45,6 +45,7 @@ void sandbox_free(struct sandbox **pointer)
 	strlist_done(&sandbox->command);
 	strlist_done(&sandbox->children);
 	share_done(&sandbox->share);
+	left_done(&sandbox->left);
 	policy_done(&sandbox->policy);
 	policy_done(&sandbox->effective);
 	ceilings_done(&sandbox->ceilings);
@@ -89,7 +90,7 @@ struct sandbox *sandbox_by_handle(const struct daemon *daemon, uint32_t handle)
 
 static size_t bytes_of(const struct sandbox *sandbox)
 {
-	return sandbox->table_bytes + sandbox->record_bytes +
+	return sandbox->table_bytes + sandbox->record_bytes + sandbox->left.bytes +
 	       sandbox->own_view.count * MOUNT_CHARGE;
 }
 

@@ -4,6 +4,7 @@
 #include "ceiling/ceiling.h"
 #include "daemon/daemon.h"
 #include "daemon/grants.h"
+#include "daemon/left.h"
 #include "events/rules.h"
 #include "events/share.h"
 
@@ -48,6 +49,7 @@ struct sandbox {
 	bool stale; /* its table predates a change of the host's mounts */
 
 	struct sandbox_names *names;
+	struct left left;
 
 	char *cgroup_path;
 	uint64_t cgroup_id;

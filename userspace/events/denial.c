@@ -88,7 +88,7 @@ static const char *access_of(const struct refusal *refusal, const struct grounds
 	if (refusal->target_kind == TARGET_ENDPOINT)
 		return grounds->source ? NULL : "host";
 	if ((refusal->need & (RIGHT_SOCKET | RIGHT_EXEC | RIGHT_NO_EXEC)) ||
-	    (refusal->rights & refusal->need & RIGHT_WAYPOINT))
+	    (refusal->rights & refusal->need & (RIGHT_WAYPOINT | RIGHT_NO_SPECIAL)))
 		return NULL;
 	return refusal->need & RIGHT_WRITE ? "write" : "read";
 }

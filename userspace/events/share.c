@@ -4,6 +4,7 @@
 
 #include "util/text.h"
 
+#define SHORT_LIST_BYTES 1024
 #define MINUTE_NS 60000000000ULL
 #define HOUR_NS (60 * MINUTE_NS)
 #define DAY_NS (24 * HOUR_NS)
@@ -63,6 +64,12 @@ bool share_admits(struct log_share *share, off_t log_size, uint64_t now, json_t 
 		json_object_del(event, "rules");
 		json_object_del(event, "command");
 		json_object_set_new(event, "omitted", json_pack("[ss]", "rules", "command"));
+	}
+	/* Else a sandbox could fill the log through what its children leave. */
+	if (json_dumpb(json_object_get(event, "left"), NULL, 0, JSON_COMPACT) > SHORT_LIST_BYTES) {
+		json_object_del(event, "left");
+		json_object_set_new(event, "left_incomplete", json_true());
+		json_object_set_new(event, "omitted", json_pack("[s]", "left"));
 	}
 	return true;
 }

@@ -17,9 +17,10 @@ struct cgroup_program {
 
 struct kernel {
 	int members, tables, filesystems, marks, stamps, denials;
-	struct settings *settings; /* shared memory */
-	struct tally *tallies;     /* shared memory, one for each slot */
-	__u64 *roster;             /* shared memory */
+	struct settings *settings;           /* shared memory */
+	struct tally *tallies;               /* shared memory, one for each slot */
+	struct change_counts *change_counts; /* the same */
+	__u64 *roster;                       /* shared memory */
 	ARRAY(struct cgroup_program) cgroup_programs;
 	ARRAY(int) links; /* held, so that removing the pins alone ends nothing */
 	char digest[17];  /* of this build's programs */

@@ -16,6 +16,7 @@ uint32_t kernel_new_handle(struct kernel *kernel, uint32_t slot)
 	const uint32_t uses = (tally->handle >> SLOT_BITS) % (HANDLE_MAX >> SLOT_BITS) + 1;
 
 	*tally = (struct tally){ .handle = uses << SLOT_BITS | slot };
+	kernel->change_counts[slot] = (struct change_counts){ 0 };
 	return tally->handle;
 }
 

@@ -27,6 +27,7 @@
 #define MAP_DIR PIN_DIR "/maps"
 #define PROGRAM_DIR PIN_DIR "/programs"
 #define ROSTER_BYTES (ROSTER_LINES * sizeof(__u64))
+#define CHANGE_COUNT_BYTES (SLOT_COUNT * sizeof(struct change_counts))
 #define TALLY_BYTES (SLOT_COUNT * sizeof(struct tally))
 
 static const struct {
@@ -120,9 +121,10 @@ static bool open_maps(struct kernel *kernel)
 	kernel->settings = share_map("settings", sizeof(struct settings));
 	kernel->roster = share_map("roster", ROSTER_BYTES);
 	kernel->tallies = share_map("tallies", TALLY_BYTES);
+	kernel->change_counts = share_map("change_counts", CHANGE_COUNT_BYTES);
 	return (kernel->members | kernel->tables | kernel->filesystems | kernel->marks |
 		kernel->stamps | kernel->denials) >= 0 &&
-	       kernel->settings && kernel->roster && kernel->tallies;
+	       kernel->settings && kernel->roster && kernel->tallies && kernel->change_counts;
 }
 
 static int check_format(struct error *error)
@@ -291,4 +293,6 @@ void kernel_close(struct kernel *kernel)
 		munmap(kernel->roster, ROSTER_BYTES);
 	if (kernel->tallies)
 		munmap(kernel->tallies, TALLY_BYTES);
+	if (kernel->change_counts)
+		munmap(kernel->change_counts, CHANGE_COUNT_BYTES);
 }

@@ -16,8 +16,11 @@ bool path_rule_covers(const struct path_rule *rule, const char *path, bool is_fo
 {
 	if (rule->pattern[0] != '/' || path[0] != '/')
 		return text_equal(rule->pattern, path);
-	const bool matches = rule->files_only ? !is_folder && pattern_matches(rule->pattern, path)
-					      : pattern_covers(rule->pattern, path);
+	if (rule->files_only && is_folder)
+		return false;
+	const bool matches = rule->files_only || rule_reports(rule->kind)
+				     ? pattern_matches(rule->pattern, path)
+				     : pattern_covers(rule->pattern, path);
 	return matches && !is_excepted(rule, path);
 }
 
@@ -35,7 +38,8 @@ const struct path_rule *cite_waypoint(const struct policy *policy, const char *p
 	if (path[0] != '/')
 		return NULL;
 	FOR_EACH(rule, &policy->paths)
-		if (rule_restricts(rule->kind) && rule->kind != RULE_EXEC_DENY &&
+		if ((rule_protects(rule->kind) || rule->kind == RULE_DENY ||
+		     rule->kind == RULE_HIDE) &&
 		    pattern_passes(rule->pattern, path) && !is_excepted(rule, path))
 			return rule;
 	return NULL;

@@ -59,34 +59,17 @@ int already_read(struct parser *parser, const struct key *key, const struct node
 	return 0;
 }
 
-int check_path(struct parser *parser, const struct node *value, bool may_be_abstract)
-{
-	const struct variables variables = variables_for_checking(parser->entry->source.text);
-	AUTO_FREE char *pattern = NULL;
-
-	return blame_node(parser, value,
-			  (may_be_abstract ? expand_socket : expand_pattern)(
-				  &variables, value->text, &pattern, parser->error));
-}
-
-static int parse_except(struct parser *parser, const struct key *key, const struct node *value)
-{
-	const int result = expect_word(parser, key, value) ?: check_path(parser, value, false);
-
-	if (result == 0)
-		strlist_add(&parser->entry->except, value->text);
-	return result;
-}
-
-static int parse_type(struct parser *parser, const struct key *key, const struct node *value)
+int parse_boolean(struct parser *parser, const struct key *key, const struct node *value, bool *ret)
 {
 	const int result = expect_word(parser, key, value);
 
-	if (result == 0 && strcasecmp(value->text, "file") != 0)
-		return refuse(parser, value,
-			      "the only type is `file`; leave it out to match folders too");
-	parser->entry->files_only = true;
-	return result;
+	if (result < 0)
+		return result;
+	*ret = strcasecmp(value->text, "true") == 0;
+	if (!*ret && strcasecmp(value->text, "false") != 0)
+		return refuse(parser, value, "`%s` is true or false, not \"%.200s\"", key->name,
+			      value->text);
+	return 0;
 }
 
 int parse_reason(struct parser *parser, const struct key *key, const struct node *value)
@@ -100,48 +83,6 @@ int parse_reason(struct parser *parser, const struct key *key, const struct node
 		length--;
 	if (length)
 		parser->entry->source.reason = xstrndup(value->text, length);
-	return 0;
-}
-
-static const struct key rule_keys[] = {
-	{ .name = "path", .parse = already_read },
-	{ .name = "except", .parse = parse_list, .item = parse_except },
-	{ .name = "type", .parse = parse_type },
-	{ .name = "reason", .parse = parse_reason },
-	{ 0 },
-};
-static const struct key rule_mapping = { .name = "a rule", .keys = rule_keys };
-
-/* A misspelt `path` is better reported as such than as a missing one. */
-static int refuse_pathless(struct parser *parser, const struct node *value)
-{
-	struct key names[COUNT_OF(rule_keys)] = { 0 };
-
-	for (size_t i = 0; rule_keys[i].name; i++)
-		names[i] = (struct key){ .name = rule_keys[i].name, .parse = already_read };
-	return parse_mapping(parser, &(struct key){ .name = "a rule", .keys = names }, value)
-		       ?: refuse(parser, value, "this rule has no path; add `path: PATH`");
-}
-
-int parse_path_rule(struct parser *parser, const struct key *key, const struct node *value)
-{
-	const bool is_socket = key->kind == RULE_SOCKET;
-	const bool is_mapping = value->type == NODE_MAP && !is_socket;
-	const struct node *path = is_mapping ? node_member(value, "path") : value;
-
-	if (!path)
-		return refuse_pathless(parser, value);
-	int result = add_entry(parser, key, path) ?: check_path(parser, path, is_socket);
-	if (result == 0 && is_mapping)
-		result = parse_mapping(parser, &rule_mapping, value);
-	if (result < 0)
-		return result;
-	parser->patterns += parser->entry->except.count || strpbrk(path->text, "*?");
-	if (parser->patterns > LIMIT_PATTERN_RULES)
-		return refuse(parser, path,
-			      "more than %d rules have a wildcard or an `except`; merge some, or "
-			      "write plain paths",
-			      LIMIT_PATTERN_RULES);
 	return 0;
 }
 
@@ -227,6 +168,7 @@ static const struct key files_keys[] = {
 	LIST_OF("protect", parse_path_rule, .list = LIST_PATHS, .kind = RULE_PROTECT),
 	LIST_OF("deny", parse_path_rule, .list = LIST_PATHS, .kind = RULE_DENY),
 	LIST_OF("hide", parse_path_rule, .list = LIST_PATHS, .kind = RULE_HIDE),
+	LIST_OF("report", parse_path_rule, .list = LIST_PATHS, .kind = RULE_REPORT),
 	{ 0 },
 };
 
@@ -297,6 +239,10 @@ void policy_file_done(struct policy_file *file)
 		FOR_EACH(entry, &file->lists[list]) {
 			rule_source_done(&entry->source);
 			strlist_done(&entry->except);
+			strlist_done(&entry->all_but);
+			strlist_done(&entry->when);
+			strlist_done(&entry->not_in);
+			strlist_done(&entry->groups);
 			host_rule_done(&entry->host);
 			strlist_done(&entry->hosts);
 			free(entry->value);

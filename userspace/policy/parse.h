@@ -25,8 +25,10 @@ enum list {
 struct entry {
 	struct rule_source source;
 	const char *key;     /* of its list: "hide", "allow" */
-	enum rule_kind kind; /* this and the next two: LIST_PATHS only */
-	struct strlist except;
+	enum rule_kind kind; /* this and the next four lines: LIST_PATHS only */
+	struct strlist except, all_but, not_in;
+	struct strlist when;   /* paths of which one must exist; empty if the rule always holds */
+	struct strlist groups; /* further names for `without` */
 	bool files_only;
 	char *value;           /* LIST_ENV_SET only; the text is the name */
 	uint64_t amount;       /* LIST_LIMITS only; the text is the key */
@@ -49,6 +51,9 @@ struct policy_file {
 };
 
 #define AUTO_POLICY_FILE AUTO(policy_file_done)
+
+/* Adds what `all_but` and `not_in` say to a pattern that was made of the entry's text. */
+void entry_finish_pattern(const struct entry *entry, char **pattern);
 
 /* `path` only names the text. `file` needs policy_file_done() after a failure too. */
 int policy_file_parse(const char *path, const struct buffer *bytes, struct policy_file *file,

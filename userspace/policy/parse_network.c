@@ -10,15 +10,7 @@
 
 static int parse_private(struct parser *parser, const struct key *key, const struct node *value)
 {
-	const int result = expect_word(parser, key, value);
-
-	if (result < 0)
-		return result;
-	parser->entry->host.may_be_private = strcasecmp(value->text, "true") == 0;
-	if (!parser->entry->host.may_be_private && strcasecmp(value->text, "false") != 0)
-		return refuse(parser, value, "`private` is true or false, not \"%.200s\"",
-			      value->text);
-	return 0;
+	return parse_boolean(parser, key, value, &parser->entry->host.may_be_private);
 }
 
 static int add_pattern(struct parser *parser, const struct key *key, const struct node *value,

@@ -9,6 +9,21 @@
 /* The longest abstract socket name: sun_path less its leading NUL. */
 #define ABSTRACT_NAME_BYTES 107
 
+/* What follows is a name that the wildcards before it do not match. */
+#define PATTERN_BUT "\\!"
+
+/* Where a name of a pattern ends, or else the first PATTERN_BUT in it. */
+const char *pattern_name_end(const char *name);
+/* The next name that is left out after this one, or NULL. */
+const char *pattern_left_out(const char *name);
+bool pattern_leaves_out(const char *pattern);
+/* Whether the name after this slash is two stars. */
+bool pattern_is_span(const char *slash);
+/* The slash before the first such name, or NULL. */
+const char *pattern_first_span(const char *pattern);
+/* Has the name after `slash`, if any, leave out `names`, in which * and ? are wildcards. */
+void pattern_leave_out(char **pattern, const char *slash, const struct strlist *names);
+
 /* Whether this is a well-formed path pattern within the limits. */
 bool pattern_is_valid(const char *pattern);
 bool pattern_has_wildcard(const char *pattern);

@@ -128,7 +128,22 @@ const char *rule_kind_name(enum rule_kind kind)
 		[RULE_HIDE] = "hide",
 		[RULE_EXEC_ALLOW] = "exec.allow",
 		[RULE_EXEC_DENY] = "exec.deny",
+		[RULE_PROTECT_SPECIAL] = "protect",
+		[RULE_PROTECT_UNLESS_MADE] = "protect",
+		[RULE_REPORT] = "report",
+		[RULE_REPORT_LINKS] = "report",
 	};
 
 	return names[kind];
+}
+
+const char *rule_kind_variant(enum rule_kind kind)
+{
+	static const char *const variants[RULE_KIND_COUNT] = {
+		[RULE_PROTECT_SPECIAL] = "special",
+		[RULE_PROTECT_UNLESS_MADE] = "unless_made",
+		[RULE_REPORT_LINKS] = "link",
+	};
+
+	return variants[kind];
 }

@@ -15,6 +15,10 @@ enum rule_kind {
 	RULE_DENY,
 	RULE_HIDE,
 	RULE_EXEC_DENY,
+	RULE_PROTECT_SPECIAL,     /* `type: special` */
+	RULE_PROTECT_UNLESS_MADE, /* `unless_made: true` */
+	RULE_REPORT,              /* this and the next match one name, and nothing beneath */
+	RULE_REPORT_LINKS,        /* `type: link` */
 	RULE_KIND_COUNT,
 };
 
@@ -31,6 +35,8 @@ struct rule_source {
  * A pattern is "/" or a run of "/NAME" with no empty, "." or ".." name. In a name, * and ? are
  * wildcards and a backslash makes *, ? or itself literal. A name that is exactly two stars spans
  * any number of names; it is never the last, and two stars appear nowhere else.
+ * The first two stars, and a last name with a wildcard, may be followed by names that they leave
+ * out, each after PATTERN_BUT.
  * A RULE_SOCKET pattern may instead be "@" and the literal bytes of an abstract name.
  */
 struct path_rule {
@@ -133,9 +139,23 @@ struct path_rule path_rule_copy(const struct path_rule *rule);
 void path_rule_done(struct path_rule *rule);
 /* Whether it counts against the limit on patterns: it has a wildcard or an `except`. */
 bool path_rule_is_pattern(const struct path_rule *rule);
-/* "read", "write", "socket", "protect", "deny", "hide", "exec.allow" or "exec.deny". */
+/* "read", "write", "socket", "protect", "deny", "hide", "report", "exec.allow" or "exec.deny". */
 const char *rule_kind_name(enum rule_kind kind);
+/* What tells it from the other kinds of that name: "special", "unless_made", "link" or NULL. */
+const char *rule_kind_variant(enum rule_kind kind);
 
+static inline bool rule_reports(enum rule_kind kind)
+{
+	return kind == RULE_REPORT || kind == RULE_REPORT_LINKS;
+}
+
+static inline bool rule_protects(enum rule_kind kind)
+{
+	return kind == RULE_PROTECT || kind == RULE_PROTECT_SPECIAL ||
+	       kind == RULE_PROTECT_UNLESS_MADE;
+}
+
+/* Reports count too: like restrictions, they allow nothing. */
 static inline bool rule_restricts(enum rule_kind kind)
 {
 	return kind >= RULE_PROTECT;

@@ -214,10 +214,10 @@ int relink_restriction(struct resolver *resolver, const struct path_rule *rule)
 	int result = restrict_at(resolver, rule, path, path, rest)
 			     ?: restrict_other_names(resolver, rule, path, rest);
 
-	if (result < 0 || !text_after(rest, "/**/"))
+	if (result < 0 || !pattern_is_span(rest))
 		return result;
 	/* Links deeper down could be found only by a scan, but the one at the top is cheap. */
-	AUTO_FREE char *at_top = pattern_join(path, rest + strlen("/**"));
+	AUTO_FREE char *at_top = pattern_join(path, strchr(rest + 1, '/'));
 	AUTO_FREE char *top_path = pattern_split(at_top, &rest);
 	return text_equal(top_path, path) ? 0
 					  : restrict_other_names(resolver, rule, top_path, rest);

@@ -93,9 +93,28 @@ static int add_rule(struct resolver *resolver, const struct entry *entry, const 
 			entry->source.origin, resolver->error->text);
 	if (result < 0)
 		return blame(entry->source.origin, result, resolver->error);
+	entry_finish_pattern(entry, &rule.pattern);
 	rule.source = rule_source_copy(&entry->source);
 	return restricts ? relink_restriction(resolver, &rule)
 			 : grants_add(resolver, &rule, link_use_of(text));
+}
+
+/* What cannot be looked at may be there, so its rule holds. */
+static bool is_in_force(const struct entry *entry, const struct variables *variables)
+{
+	FOR_EACH(text, &entry->when) {
+		AUTO_FREE char *pattern = NULL;
+		struct error unset;
+		struct stat status;
+		const char *rest;
+
+		if (expand_pattern(variables, *text, &pattern, &unset) < 0)
+			continue;
+		AUTO_FREE char *path = pattern_split(pattern, &rest);
+		if (lstat(path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR))
+			return true;
+	}
+	return entry->when.count == 0;
 }
 
 /* `type: file` covers nothing beneath a name, so after a final ** the files there need a rule. */
@@ -103,9 +122,12 @@ static int add_instance(struct resolver *resolver, const struct entry *entry,
 			const struct variables *variables)
 {
 	const char *text = entry->source.text;
+
+	if (!is_in_force(entry, variables))
+		return 0;
 	const int result = add_rule(resolver, entry, text, variables);
 
-	if (result < 0 || !entry->files_only)
+	if (result < 0 || !(entry->files_only || rule_reports(entry->kind)))
 		return result;
 	AUTO_FREE char *tidy = path_tidy(text);
 	AUTO_FREE char *beneath = xasprintf("%s/*", text);

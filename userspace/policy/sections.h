@@ -1,4 +1,4 @@
-/* The parsers of values that parse.c and sections.c share. */
+/* The parsers of values that the parse*.c files and sections.c share. */
 #pragma once
 
 #include "policy/schema.h"
@@ -8,6 +8,8 @@ value_parser add_entry;
 value_parser already_read;
 value_parser parse_reason;
 value_parser parse_path_rule;
+int parse_boolean(struct parser *parser, const struct key *key, const struct node *value,
+		  bool *ret);
 int check_path(struct parser *parser, const struct node *value, bool may_be_abstract);
 
 value_parser parse_destination;

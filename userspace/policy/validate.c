@@ -35,7 +35,7 @@ static bool path_rule_is_valid(const struct path_rule *rule)
 		return rule->kind == RULE_SOCKET && !rule->except.count && !rule->files_only &&
 		       text_fits(rule->pattern + 1, ABSTRACT_NAME_BYTES);
 	FOR_EACH(except, &rule->except)
-		if (!pattern_is_valid(*except))
+		if (!pattern_is_valid(*except) || pattern_leaves_out(*except))
 			return false;
 	return pattern_is_valid(rule->pattern);
 }

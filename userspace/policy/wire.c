@@ -24,6 +24,8 @@ static json_t *path_rule_to_json(const struct path_rule *rule)
 	json_t *json = json_pack("{ss so}", "kind", rule_kind_name(rule->kind), "pattern",
 				 json_from_bytes(rule->pattern));
 
+	if (rule_kind_variant(rule->kind))
+		json_object_set_new(json, "variant", json_string(rule_kind_variant(rule->kind)));
 	if (rule->except.count)
 		json_object_set_new(json, "except", json_from_strlist(&rule->except));
 	if (rule->files_only)
@@ -219,12 +221,19 @@ static void take_source(struct reader *reader, struct rule_source *source)
 	source->reason = take_text(reader, "reason");
 }
 
+static bool is_named(enum rule_kind kind, const char *name, const char *variant)
+{
+	return text_equal(name, rule_kind_name(kind)) &&
+	       text_equal(variant ?: "", rule_kind_variant(kind) ?: "");
+}
+
 static bool read_path_rule(const json_t *json, struct path_rule *rule)
 {
 	struct reader reader = { .object = json };
 	const char *kind = json_string_value(take(&reader, "kind"));
+	AUTO_FREE char *variant = take_text(&reader, "variant");
 
-	while (rule->kind < RULE_KIND_COUNT && !text_equal(kind, rule_kind_name(rule->kind)))
+	while (rule->kind < RULE_KIND_COUNT && !is_named(rule->kind, kind, variant))
 		rule->kind++;
 	rule->pattern = take_text(&reader, "pattern");
 	rule->files_only = take_flag(&reader, "files_only");

@@ -73,6 +73,8 @@ static void apply_to_file(const struct dropper *dropper, struct loaded_file *fil
 
 			apply(dropper, text, file, entry);
 			apply(dropper, cited, file, entry);
+			FOR_EACH(group, &entry->groups)
+				apply(dropper, *group, file, entry);
 		}
 	}
 }

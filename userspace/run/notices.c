@@ -74,6 +74,8 @@ void notices_add_event(json_t *event, void *context)
 	const char *type = json_get_text(event, "type");
 	const bool is_denial = text_equal(type, "denial") || text_equal(type, "lost");
 
+	if (text_equal(type, "stop"))
+		summary_add_stop(&notices->summary, event);
 	if ((!is_denial && !text_equal(type, "request")) ||
 	    json_is_true(json_object_get(event, "quiet")) ||
 	    json_is_true(json_object_get(event, "refused")))

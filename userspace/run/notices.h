@@ -21,7 +21,8 @@ struct notices {
 };
 
 void notices_init(struct notices *notices, int fd);
-/* Takes denials that are not `quiet`, `lost` events and requests. `context` is the notices. */
+/* Takes denials that are not `quiet`, `lost` and `stop` events and requests. `context` is the
+ * notices. */
 void notices_add_event(json_t *event, void *context);
 PRINTF_LIKE(2, 3) void notices_add_line(struct notices *notices, const char *format, ...);
 /* Shows what is held if it is due and the terminal is free. */

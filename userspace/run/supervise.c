@@ -67,8 +67,10 @@ static void clear_up(const struct supervision *supervision, const struct job *jo
 		notices_add_line(notices, "cgfence: %s was ended, as its --ttl ran out.",
 				 supervision->sandbox_name);
 	if (!feed_drain(feed) && !supervision->quiet)
-		notices_add_line(notices, "cgfence: cgfenced does not answer, so denials may be "
-					  "missing here. `cgfence events` will have them.");
+		notices_add_line(
+			notices,
+			"cgfence: cgfenced does not answer, so denials and what was left may be "
+			"missing here. `cgfence events` will have them.");
 	job_reclaim_terminal(job);
 	const int result = scratch_remove(supervision->scratch);
 	if (result < 0)

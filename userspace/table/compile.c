@@ -17,7 +17,7 @@ typedef bool rule_choice_t(const struct policy *policy, const struct path_rule *
 static bool is_restricting_pattern(const struct policy *policy, const struct path_rule *rule)
 {
 	(void)policy;
-	return (rule->kind == RULE_PROTECT || rule->kind == RULE_DENY || rule->kind == RULE_HIDE) &&
+	return rule_restricts(rule->kind) && rule->kind != RULE_EXEC_DENY &&
 	       path_rule_is_pattern(rule);
 }
 

@@ -2,6 +2,7 @@
 
 #include "policy/cite.h"
 #include "policy/hosts.h"
+#include "table/lookup.h"
 
 static const char *const cause_clauses[] = {
 	[CAUSE_RULES] = "no rule allows it",
@@ -83,6 +84,13 @@ struct grounds path_grounds(const struct policy *policy, const struct strlist *n
 	if ((need & RIGHT_WRITE) && (rights & RIGHT_PROTECT))
 		return from_rule(cite(policy, RULE_PROTECT, names, is_folder),
 				 "the policy protects it");
+	if (rights & rights_against(need) & RIGHT_UNLESS_MADE)
+		return from_rule(
+			cite(policy, RULE_PROTECT_UNLESS_MADE, names, is_folder),
+			"the policy protects it in a folder that this sandbox did not make");
+	if (rights & need & RIGHT_NO_SPECIAL)
+		return from_rule(cite(policy, RULE_PROTECT_SPECIAL, names, is_folder),
+				 "the policy allows only regular files and folders there");
 	if ((rights & RIGHT_SHARED) && need == RIGHT_READ)
 		return from_rule(NULL, "shared folders may be listed");
 	if (need & ~rights & (RIGHT_READ | RIGHT_WRITE | RIGHT_SOCKET))
@@ -131,6 +139,10 @@ static struct grounds ceiling_restriction(const struct policy *ceiling, const st
 		{ RULE_HIDE, true, "the ceiling hides it" },
 		{ RULE_DENY, need, "the ceiling denies it" },
 		{ RULE_PROTECT, need & RIGHT_WRITE, "the ceiling protects it" },
+		{ RULE_PROTECT_UNLESS_MADE, rights_against(need) & RIGHT_UNLESS_MADE,
+		  "the ceiling protects it in a folder that this sandbox did not make" },
+		{ RULE_PROTECT_SPECIAL, need & RIGHT_NO_SPECIAL,
+		  "the ceiling allows only regular files and folders there" },
 		{ RULE_EXEC_DENY, need & RIGHT_NO_EXEC, "the ceiling's exec.deny lists it" },
 	};
 	struct grounds grounds = { 0 };

@@ -147,9 +147,13 @@ static struct cursor judge_path(struct court *court, const char *path, mode_t ty
 	return lookup.cursor;
 }
 
-static unsigned int symlink_need(const struct file_op *op, mode_t type)
+static unsigned int need_of(const struct court *court, const struct file_op *op, mode_t type)
 {
-	return op->on_name && type == S_IFLNK ? RIGHT_WAYPOINT : 0;
+	if (text_equal(op->name, "delete"))
+		return need_for_removal(type);
+	if (text_equal(op->name, "exec"))
+		return op->need | table_header(&court->table)->exec_need;
+	return op->on_name ? need_for_name(type) : op->need;
 }
 
 static void judge_file(struct court *court, const struct file_op *op, const char *target,
@@ -157,16 +161,14 @@ static void judge_file(struct court *court, const struct file_op *op, const char
 {
 	AUTO_FREE char *from = real_path(court, target, op->on_name);
 	const mode_t type = type_at(from) ?: target[strlen(target) - 1] == '/' ? S_IFDIR : S_IFREG;
-	const unsigned int need =
-		op->need | symlink_need(op, type) |
-		(text_equal(op->name, "exec") ? table_header(&court->table)->exec_need : 0);
+	const unsigned int need = need_of(court, op, type);
 	const struct cursor before = judge_path(court, from, type, need, ret);
 
 	if (!second || !ret->allowed)
 		return;
 	AUTO_FREE char *to = real_path(court, second, true);
-	const struct cursor after =
-		judge_path(court, to, type, need | symlink_need(op, type_at(to)), ret);
+	const unsigned int replacing = type_at(to) == S_IFLNK ? RIGHT_WAYPOINT : 0;
+	const struct cursor after = judge_path(court, to, type, need | replacing, ret);
 	if (ret->allowed && !keeps_rights(&before, &after, type))
 		pronounce(ret, -EXDEV, from, cause_grounds(CAUSE_CHANGES_RIGHTS));
 	free(ret->target);

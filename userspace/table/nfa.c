@@ -1,5 +1,7 @@
 #include "table/nfa.h"
 
+#include "policy/pattern.h"
+
 #define NODE(number) (nfa->nodes.items[number])
 
 enum seen {
@@ -70,10 +72,11 @@ static uint32_t follow_byte(struct nfa *nfa, uint32_t from, uint8_t byte)
 	return child;
 }
 
-static uint32_t add_name(struct nfa *nfa, uint32_t at, const char *name, const char *end)
+static uint32_t add_name(struct nfa *nfa, uint32_t at, const char *name, const char *end,
+			 bool continues)
 {
 	for (const char *next = name; next < end; next++) {
-		NODE(at).continues |= *end != '\0';
+		NODE(at).continues |= continues;
 		if (*next == '*')
 			at = FOLLOW(at, star, LOOP_NAME);
 		else if (*next == '?')
@@ -81,8 +84,18 @@ static uint32_t add_name(struct nfa *nfa, uint32_t at, const char *name, const c
 		else
 			at = follow_byte(nfa, at, (uint8_t)(*next == '\\' ? *++next : *next));
 	}
-	NODE(at).continues |= *end != '\0';
+	NODE(at).continues |= continues;
 	return at;
+}
+
+static void add_vetoes(struct nfa *nfa, uint32_t at, const char *name, enum nfa_veto veto)
+{
+	while ((name = pattern_left_out(name))) {
+		const uint32_t last = add_name(nfa, at, name, pattern_name_end(name), false);
+
+		NODE(last).vetoes |= veto;
+		nfa->groups.items[NODE(last).group].leaves_out = true;
+	}
 }
 
 void nfa_add_pattern(struct nfa *nfa, uint32_t start, const char *pattern)
@@ -93,14 +106,17 @@ void nfa_add_pattern(struct nfa *nfa, uint32_t start, const char *pattern)
 		const char *name = pattern + 1;
 
 		end = strchrnul(name, '/');
-		if (end - name == 2 && name[0] == '*' && name[1] == '*') {
+		if (pattern_is_span(pattern)) {
 			const uint32_t stars = FOLLOW(at, stars, LOOP_EVERYTHING);
 
 			NODE(stars).continues = true;
+			NODE(stars).may_stop = pattern_left_out(name);
 			at = FOLLOW(stars, each_name, LOOP_NONE);
+			add_vetoes(nfa, at, name, VETO_SPAN);
 			continue;
 		}
-		at = add_name(nfa, at, name, end);
+		add_vetoes(nfa, at, name, VETO_MATCH);
+		at = add_name(nfa, at, name, pattern_name_end(name), *end != '\0');
 		if (*end)
 			at = FOLLOW(at, after_end, LOOP_NONE);
 		else
@@ -181,6 +197,8 @@ static bool still_matters(const struct nfa *nfa, uint32_t node, unsigned int fin
 		return false;
 	if (node == group->matched && !group->has_exceptions)
 		return !group->files_only && (group->right == RIGHT_HIDE || !(final & RIGHT_HIDE));
+	if ((final & RIGHT_PROTECT) && (group->right & MOOT_IF_PROTECTED))
+		return false;
 	if ((final & (RIGHT_HIDE | group->right)) ||
 	    ((final & RIGHT_DENY) && group->right != RIGHT_HIDE))
 		return false;
@@ -226,7 +244,8 @@ void nfa_step(struct nfa *nfa, const struct words *from, uint8_t byte, struct wo
 	for (size_t i = 0, count = ret->count; i < count; i++) {
 		const struct nfa_node *node = &NODE(ret->items[i]);
 
-		if (node->loop == LOOP_NAME && node->accepts && node->role == NFA_RULE) {
+		if (node->loop == LOOP_NAME && node->accepts && node->role == NFA_RULE &&
+		    !group_of(nfa, ret->items[i])->leaves_out) {
 			words_push(ret, group_of(nfa, ret->items[i])->certain);
 			certain = true;
 		}
@@ -240,17 +259,24 @@ void nfa_step(struct nfa *nfa, const struct words *from, uint8_t byte, struct wo
 void nfa_end_name(struct nfa *nfa, const struct words *from, struct words *ret)
 {
 	ret->count = 0;
+	FOR_EACH(number, from)
+		group_of(nfa, *number)->vetoes = 0;
+	FOR_EACH(number, from)
+		group_of(nfa, *number)->vetoes |= NODE(*number).vetoes;
 	FOR_EACH(number, from) {
 		const struct nfa_node *node = &NODE(*number);
 		const struct nfa_group *group = group_of(nfa, *number);
 
-		if (node->loop == LOOP_EVERYTHING)
+		if (node->loop == LOOP_EVERYTHING &&
+		    !(node->may_stop && (group->vetoes & VETO_SPAN)))
 			nfa_enter(nfa, ret, *number);
 		nfa_enter(nfa, ret, node->after_end);
-		if (node->after_end && node->role == NFA_RULE && (group->right & RESTRICTIONS))
+		if (node->after_end && node->role == NFA_RULE && (group->right & ALL_RESTRICTIONS))
 			words_push(ret, group->on_the_way);
-		if (node->accepts)
-			words_push(ret, node->role == NFA_RULE ? group->matched : group->excepted);
+		if (node->accepts && node->role == NFA_EXCEPTION)
+			words_push(ret, group->excepted);
+		else if (node->accepts && !(group->vetoes & VETO_MATCH))
+			words_push(ret, group->matched);
 	}
 }
 
@@ -268,7 +294,8 @@ struct rights nfa_settle(struct nfa *nfa, struct words *set)
 			as_file |= RIGHT_WAYPOINT;
 		if (*node == group->matched) {
 			as_file |= group->right;
-			as_folder |= group->files_only ? 0 : group->right;
+			/* A report is for one name, be it a folder's. */
+			as_folder |= group->files_only ? group->right & REPORTS : group->right;
 		}
 	}
 	keep_what_matters(nfa, set, final);

@@ -23,6 +23,11 @@ enum nfa_loop {
 	LOOP_EVERYTHING,
 };
 
+enum nfa_veto {
+	VETO_MATCH = 1 << 0,
+	VETO_SPAN = 1 << 1,
+};
+
 /* Node 0 stands for "none". */
 struct nfa_node {
 	uint32_t group;
@@ -33,12 +38,16 @@ struct nfa_node {
 	uint8_t byte;
 	uint8_t role, loop;
 	bool accepts;   /* a pattern ends if the name ends here */
+	uint8_t vetoes; /* what of its group does not happen if the name ends here */
+	bool may_stop;  /* a `stars` node that leaves names out */
 	bool continues; /* some pattern through here has further names */
 };
 
 struct nfa_group {
 	uint16_t right;
 	bool files_only, has_exceptions;
+	bool leaves_out; /* then all its patterns leave the same names out */
+	uint8_t vetoes;  /* scratch */
 	/* Nodes that only state a fact. */
 	uint32_t matched;    /* a rule matched this name or a folder above */
 	uint32_t excepted;   /* an exception did */

@@ -121,7 +121,7 @@ struct place *place_graft(struct forest *forest, struct place *root, const char 
 	place_add_child(forest, copy, named.name, named.length, grafted);
 	place_sort(copy);
 	/* A folder above a restriction is on the way to it under this name as well. */
-	if (grafted->at.rights.as_file & (RESTRICTIONS | RIGHT_WAYPOINT))
+	if (grafted->at.rights.as_file & (ALL_RESTRICTIONS | RIGHT_WAYPOINT))
 		copy->at.rights = rights_add(copy->at.rights, 0, RIGHT_WAYPOINT);
 	return copy;
 }

@@ -9,6 +9,8 @@ struct rights {
 	uint16_t as_folder, as_file;
 };
 
+#define MOOT_IF_PROTECTED (RIGHT_WAYPOINT | RIGHT_NO_SPECIAL | RIGHT_UNLESS_MADE | REPORTS)
+
 /* Drops what a stronger right makes moot, so that paths that behave alike compare equal. */
 static inline uint16_t rights_simplify(unsigned int rights)
 {
@@ -19,7 +21,7 @@ static inline uint16_t rights_simplify(unsigned int rights)
 	if (rights & RIGHT_WRITE)
 		rights = (rights | RIGHT_READ) & ~RIGHT_SHARED;
 	if (rights & RIGHT_PROTECT)
-		rights &= ~(RIGHT_WRITE | RIGHT_SHARED | RIGHT_WAYPOINT);
+		rights &= ~(RIGHT_WRITE | RIGHT_SHARED | MOOT_IF_PROTECTED);
 	return (uint16_t)rights;
 }
 

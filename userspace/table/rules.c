@@ -4,16 +4,26 @@
  */
 #include "table/rules.h"
 
+#include "policy/pattern.h"
+
 #define ANCHOR(number) (builder->anchors.items[number])
 
 /* Each sandbox may use the entries of these that it made itself. */
 static const char *const shared_folders[] = { "/tmp", "/dev/shm", "/dev/mqueue" };
 
 static const uint16_t right_of_kind[RULE_KIND_COUNT] = {
-	[RULE_READ] = RIGHT_READ,       [RULE_WRITE] = RIGHT_WRITE,
-	[RULE_SOCKET] = RIGHT_SOCKET,   [RULE_PROTECT] = RIGHT_PROTECT,
-	[RULE_DENY] = RIGHT_DENY,       [RULE_HIDE] = RIGHT_HIDE,
-	[RULE_EXEC_ALLOW] = RIGHT_EXEC, [RULE_EXEC_DENY] = RIGHT_NO_EXEC,
+	[RULE_READ] = RIGHT_READ,
+	[RULE_WRITE] = RIGHT_WRITE,
+	[RULE_SOCKET] = RIGHT_SOCKET,
+	[RULE_PROTECT] = RIGHT_PROTECT,
+	[RULE_DENY] = RIGHT_DENY,
+	[RULE_HIDE] = RIGHT_HIDE,
+	[RULE_EXEC_ALLOW] = RIGHT_EXEC,
+	[RULE_EXEC_DENY] = RIGHT_NO_EXEC,
+	[RULE_PROTECT_SPECIAL] = RIGHT_NO_SPECIAL,
+	[RULE_PROTECT_UNLESS_MADE] = RIGHT_UNLESS_MADE,
+	[RULE_REPORT] = RIGHT_REPORT,
+	[RULE_REPORT_LINKS] = RIGHT_REPORT_LINKS,
 };
 
 struct anchor {
@@ -106,7 +116,7 @@ static void add_pattern(struct builder *builder, const char *pattern, uint32_t n
 {
 	struct nfa *nfa = &builder->tree->nfa;
 	const struct nfa_group group = nfa->groups.items[number];
-	const bool restricts = role == NFA_RULE && (group.right & RESTRICTIONS);
+	const bool restricts = role == NFA_RULE && (group.right & ALL_RESTRICTIONS);
 	const uint32_t anchor = find_anchor(builder, &pattern, restricts ? group.on_the_way : 0);
 
 	if (!*pattern) {
@@ -147,6 +157,15 @@ static void add_starts(struct builder *builder)
 	}
 }
 
+static void add_left_out(struct buffer *key, const char *slash)
+{
+	const char *names = slash ? pattern_left_out(slash + 1) : NULL;
+
+	if (names)
+		buffer_add(key, names, strcspn(names, "/"));
+	buffer_add_byte(key, '/');
+}
+
 /*
  * Exceptions are entered once for each layer, whose anchors are its own. A set never holds nodes
  * from two layers, so layers can share groups, and the states that come of them. Returns the group.
@@ -157,12 +176,14 @@ static uint32_t add_rule(struct builder *builder, const struct path_rule *rule)
 
 	builder->key.length = 0;
 	buffer_add(&builder->key, (uint8_t[]){ rule->kind, rule->files_only }, 2);
+	add_left_out(&builder->key, pattern_first_span(rule->pattern));
+	add_left_out(&builder->key, strrchr(rule->pattern, '/'));
 	FOR_EACH(exception, &rule->except)
 		buffer_add(&builder->key, *exception, strlen(*exception) + 1);
 	const uint32_t group = intern(&builder->group_keys, builder->key.data, builder->key.length);
 	if (group == nfa->groups.count) {
-		nfa_add_group(nfa, right_of_kind[rule->kind], rule->files_only,
-			      rule->except.count > 0);
+		nfa_add_group(nfa, right_of_kind[rule->kind],
+			      rule->files_only || rule_reports(rule->kind), rule->except.count > 0);
 		words_push(&builder->last_roots, UINT32_MAX);
 	}
 	if (builder->last_roots.items[group] != builder->root)

@@ -9,6 +9,7 @@
 
 #define CEILING_PROGRAM "cgfence-ceiling"
 #define FETCH_PROGRAM "cgfence-fetch"
+#define LEFT_PROGRAM "cgfence-left"
 
 typedef int errand_work(const json_t *input, json_t *answer, struct error *error);
 

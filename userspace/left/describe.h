@@ -1,0 +1,11 @@
+/* The `left` member of a `stop` event: what a sandbox left that could act outside one. */
+#pragma once
+
+#include "table/layers.h"
+#include "util/json.h"
+
+/*
+ * `found` lists what exists as {path}, with `target` and `is_program` for a link. The first layer
+ * is the sandbox's own. Sets `left`, and `left_more` if that is not all.
+ */
+void left_describe(json_t *members, const json_t *found, const struct layers *layers);
