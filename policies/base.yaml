@@ -107,6 +107,68 @@ files:
     - {path: "${git_common}/modules/**/config", reason: *git}
     - {path: "${git_common}/modules/**/hooks", reason: *git}
     - {path: "${git_common}/modules/**/commondir", reason: *git}
+    # What is written to the lock becomes the config, also when your own git holds it.
+    - {path: "${git_dirs}/config.lock", reason: *git, group: "${git_dirs}/config"}
+
+    # Git's folders are allow-lists: regular files and folders, under everyday commands' names.
+    - path: "${git_dirs}/*"
+      group: git-folders
+      reason: Git's everyday commands do not write that name.
+      all_but: &git_names
+        - [objects, refs, reftable, "packed-refs*", logs, info, modules, worktrees, locked]
+        - [index, "index.*", "next-index-*", "sharedindex*", "shallow*", "gc.*", lfs]
+        - [sequencer, "rebase*", rr-cache, lost-found, subtree-cache, "addp-*", "lint-staged*"]
+        - ["HEAD*", "ORIG_*", "FETCH_*", "CHERRY_*", "REVERT_*", "REBASE_*", "MERGE_*"]
+        - ["AUTO_*", "BISECT_*", "NOTES_*", "COMMIT_*", "TAG_*", "SQUASH_*", "ADD_*"]
+        # These have the rules above, which `without` can drop one by one.
+        - [config, config.lock, config.worktree, hooks, commondir, gitdir]
+    - path: "${git_common}/*"
+      type: special
+      all_but: [hooks]
+      group: git-folders
+      reason: &git_links Git would read and write through it, outside the sandbox.
+    - path: "${git_common}/objects/info/alternates"
+      group: git-folders
+      reason: Git would take objects from any repository that it names.
+    # Should .git be damaged, git would take the top for a bare repository.
+    - {path: "${git_tops}/HEAD", type: file, group: git-folders, reason: *git}
+
+    # Repositories beneath the workspace. One that this sandbox made is its own, and is reported.
+    - path: "**/.git/*"
+      not_in: &skip [node_modules, .git]
+      all_but: *git_names
+      unless_made: true
+      group: git-folders
+      reason: *git
+    - {path: "**/*.git/config*", not_in: *skip, unless_made: true, reason: *git,
+       group: [git-folders, "${git_dirs}/config"]}
+    - {path: "**/*.git/hooks", not_in: *skip, unless_made: true, reason: *git,
+       group: [git-folders, "${git_dirs}/hooks"]}
+    - {path: "**/.git/modules/**/config", not_in: *skip, unless_made: true, reason: *git,
+       group: [git-folders, "${git_common}/modules/**/config"]}
+    - {path: "**/.git/modules/**/hooks", not_in: *skip, unless_made: true, reason: *git,
+       group: [git-folders, "${git_common}/modules/**/hooks"]}
+    - {path: "**/.git/modules/**/commondir", not_in: *skip, unless_made: true, reason: *git,
+       group: [git-folders, "${git_common}/modules/**/commondir"]}
+    - {path: "**/.git/commondir", not_in: *skip, unless_made: true, reason: *git,
+       group: [git-folders, "${git_dirs}/commondir"]}
+    - {path: "**/.git/worktrees/*/commondir", not_in: *skip, unless_made: true, reason: *git,
+       group: [git-folders, "${git_dirs}/commondir"]}
+    - {path: "**/.git/worktrees/*/config.worktree", not_in: *skip, unless_made: true, reason: *git,
+       group: [git-folders, "${git_dirs}/config.worktree"]}
+    # `git init` tries a link named tXXXXXX, and without it checks links out as plain files.
+    - path: "**/.git/*"
+      not_in: *skip
+      all_but: [hooks, "t*"]
+      except: "/**/.git/modules/**/t??????"
+      type: special
+      group: git-folders
+      reason: *git_links
+
+    # These would hold for every folder that you ever make in /tmp.
+    - {path: /tmp/.git, type: file, group: git-folders, reason: *git}
+    - {path: "/tmp/.git/*", group: git-folders, reason: *git}
+    - {path: /tmp/HEAD, type: file, group: git-folders, reason: *git}
 
     # At the workspace's top: start-up files, should it serve as a home, and editors' folders.
     - .profile
@@ -160,29 +222,64 @@ files:
 
     # What agents and direnv act on when they next start in a folder.
     - path: "**/.cgfence.yaml"
-      except: &packages ["**/node_modules"]
+      not_in: *skip
       reason: &agents It could run commands or widen rights in a later session.
-    - {path: "**/.envrc", except: *packages, reason: *agents}
-    - {path: "**/.mcp.json", except: *packages, reason: *agents}
-    - {path: "**/.claude/settings.json", except: *packages, reason: *agents}
-    - {path: "**/.claude/settings.local.json", except: *packages, reason: *agents}
-    - {path: "**/.claude/agents", except: *packages, reason: *agents}
-    - {path: "**/.claude/commands", except: *packages, reason: *agents}
-    - {path: "**/.claude/hooks", except: *packages, reason: *agents}
-    - {path: "**/.claude/plugins", except: *packages, reason: *agents}
-    - {path: "**/.claude/skills", except: *packages, reason: *agents}
-    - {path: "**/.agents", except: *packages, reason: *agents}
-    - {path: "**/.codex", except: *packages, reason: *agents}
-    - {path: "**/.gemini", except: *packages, reason: *agents}
-    - {path: "**/.cursor", except: *packages, reason: *agents}
-    - {path: "**/.windsurf", except: *packages, reason: *agents}
-    - {path: "**/.continue", except: *packages, reason: *agents}
-    - {path: "**/.kiro", except: *packages, reason: *agents}
-    - {path: "**/.roo", except: *packages, reason: *agents}
-    - {path: "**/.opencode", except: *packages, reason: *agents}
-    - {path: "**/opencode.json", except: *packages, reason: *agents}
-    - {path: "**/.aider.conf.yml", except: *packages, reason: *agents}
-    - {path: "**/.github/hooks", except: *packages, reason: *agents}
+    - {path: "**/.envrc", not_in: *skip, reason: *agents}
+    - {path: "**/.mcp.json", not_in: *skip, reason: *agents}
+    - {path: "**/.claude/settings.json", not_in: *skip, reason: *agents}
+    - {path: "**/.claude/settings.local.json", not_in: *skip, reason: *agents}
+    - {path: "**/.claude/agents", not_in: *skip, reason: *agents}
+    - {path: "**/.claude/commands", not_in: *skip, reason: *agents}
+    - {path: "**/.claude/hooks", not_in: *skip, reason: *agents}
+    - {path: "**/.claude/plugins", not_in: *skip, reason: *agents}
+    - {path: "**/.claude/skills", not_in: *skip, reason: *agents}
+    # An allow-list, as a new release may act on a new name. The rules above hold within it.
+    - path: "**/.claude/*"
+      not_in: *skip
+      all_but: ["CLAUDE.*", rules, plans, worktrees,
+                settings.json, settings.local.json, agents, commands, hooks, plugins, skills]
+      group: agent-folders
+      reason: *agents
+    - {path: "**/opencode.jsonc", not_in: *skip, group: agent-folders, reason: *agents}
+    - {path: "/tmp/.claude/*", group: agent-folders, reason: *agents}
+    - {path: /tmp/.mcp.json, group: agent-folders, reason: *agents}
+    - {path: /tmp/.envrc, group: agent-folders, reason: *agents}
+    - {path: "**/.agents", not_in: *skip, reason: *agents}
+    - {path: "**/.codex", not_in: *skip, reason: *agents}
+    - {path: "**/.gemini", not_in: *skip, reason: *agents}
+    - {path: "**/.cursor", not_in: *skip, reason: *agents}
+    - {path: "**/.windsurf", not_in: *skip, reason: *agents}
+    - {path: "**/.continue", not_in: *skip, reason: *agents}
+    - {path: "**/.kiro", not_in: *skip, reason: *agents}
+    - {path: "**/.roo", not_in: *skip, reason: *agents}
+    - {path: "**/.opencode", not_in: *skip, reason: *agents}
+    - {path: "**/opencode.json", not_in: *skip, reason: *agents}
+    - {path: "**/.aider.conf.yml", not_in: *skip, reason: *agents}
+    - {path: "**/.github/hooks", not_in: *skip, reason: *agents}
+
+  # What cannot be refused is listed when the sandbox ends.
+  report:
+    - {path: "**/*", type: link, not_in: *skip}
+    - {path: ., type: link} # like its entries, so that most are judged without matching a name
+    - {path: "**/.git", not_in: *skip, reason: "a git repository, whose settings can run commands"}
+    - {path: "**/.git/worktrees/*/commondir", not_in: *skip, reason: &part "part of a git worktree or submodule, whose settings can run commands"}
+    - {path: "**/.git/modules/**/commondir", not_in: *skip, reason: *part}
+    - {path: "**/.git/modules/**/config", not_in: *skip, reason: *part}
+    - {path: "**/.git/modules/**/hooks", not_in: *skip, reason: *part}
+    - path: "**/HEAD"
+      type: file
+      not_in: *skip
+      reason: what makes its folder a bare git repository, whose settings can run commands
+    - path: "**/.git/rebase-merge/git-rebase-todo"
+      not_in: *skip
+      reason: &rebase part of an unfinished rebase, pick or `git am`, which can run commands if continued
+    - {path: "**/.git/rebase-merge/strategy", not_in: *skip, reason: *rebase}
+    - {path: "**/.git/rebase-apply/apply-opt", not_in: *skip, reason: *rebase}
+    - {path: "**/.git/sequencer/opts", not_in: *skip, reason: *rebase}
+    - {path: "${git_dirs}/rebase-merge/git-rebase-todo", reason: *rebase}
+    - {path: "${git_dirs}/rebase-merge/strategy", reason: *rebase}
+    - {path: "${git_dirs}/rebase-apply/apply-opt", reason: *rebase}
+    - {path: "${git_dirs}/sequencer/opts", reason: *rebase}
 
   deny:
     - path: "**/.env"
@@ -190,12 +287,7 @@ files:
       reason: &dotenv It usually holds secrets.
     - path: "**/.env.*"
       type: file
-      except:
-        - "**/.env.example"
-        - "**/.env.*.example"
-        - "**/.env.sample"
-        - "**/.env.template"
-        - "**/.env.dist"
+      all_but: [.env.example, ".env.*.example", .env.sample, .env.template, .env.dist]
       reason: *dotenv
     - path: ~/.config/fish/fish_variables
       reason: It holds what `set -U` stored, tokens included.
