@@ -1,17 +1,16 @@
 #include "resolver/upstream.h"
 
-#include <ares.h>
 #include <ctype.h>
+#include <resolv.h>
 #include <string.h>
 #include <sys/queue.h>
 
 #include "policy/destination.h"
+#include "resolver/cares.h"
 #include "util/text.h"
 
 #define CONFIGURATION_FILE "/etc/resolv.conf"
 #define TICK_US 100000
-#define PATIENCE_MS 1500
-#define SHORT_PATIENCE_MS 1000
 
 struct watch {
 	LIST_ENTRY(watch) link;
@@ -28,6 +27,7 @@ struct servers {
 };
 
 struct asking {
+	struct cares_query query;
 	struct servers *servers;
 	ldns_rr_type type;
 	answer_handler *handler;
@@ -86,23 +86,23 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
 	}
 }
 
+/* From the C library, whose guesses these are. Newer releases of c-ares do not tell theirs. */
 static void read_search(struct upstream *upstream)
 {
-	struct ares_options options = { 0 };
-	int mask;
+	struct __res_state state = { 0 };
 
 	strlist_done(&upstream->search);
-	if (ares_save_options(upstream->servers->channel, &options, &mask) != ARES_SUCCESS)
+	if (res_ninit(&state) != 0)
 		return;
-	for (int i = 0; i < options.ndomains; i++) {
-		char *domain = options.domains[i];
+	for (char **listed = state.dnsrch; *listed; listed++) {
+		AUTO_FREE char *domain = xstrdup(*listed);
 
 		for (char *next = domain; *next; next++)
 			*next = (char)(*next == '.' && !next[1] ? 0
 								: tolower((unsigned char)*next));
 		strlist_add(&upstream->search, domain);
 	}
-	ares_destroy_options(&options);
+	res_nclose(&state);
 }
 
 void upstream_refresh(struct upstream *upstream)
@@ -110,19 +110,10 @@ void upstream_refresh(struct upstream *upstream)
 	if (!file_has_changed(CONFIGURATION_FILE, &upstream->configuration) && upstream->servers)
 		return;
 	struct servers *servers = xcalloc(1, sizeof(*servers));
-	struct ares_options options = {
-		.flags = ARES_FLAG_EDNS,
-		.timeout = upstream->impatient ? SHORT_PATIENCE_MS : PATIENCE_MS,
-		.tries = upstream->impatient ? 1 : 3,
-		.ednspsz = DNS_DATAGRAM_BYTES,
-		.sock_state_cb = on_socket_state,
-		.sock_state_cb_data = servers,
-	};
 	if (upstream->servers)
 		tick_soon(TAKE(upstream->servers));
-	if (ares_init_options(&servers->channel, &options,
-			      ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES |
-				      ARES_OPT_EDNSPSZ | ARES_OPT_SOCK_STATE_CB) != ARES_SUCCESS) {
+	if (cares_open(upstream->impatient, on_socket_state, servers, &servers->channel) !=
+	    ARES_SUCCESS) {
 		free(servers);
 		return;
 	}
@@ -132,16 +123,15 @@ void upstream_refresh(struct upstream *upstream)
 	read_search(upstream);
 }
 
-static void on_reply(void *context, int status, int timeouts, unsigned char *bytes, int length)
+static void on_reply(struct cares_query *query, int status, const uint8_t *bytes, size_t length)
 {
-	AUTO_FREE struct asking *asking = context;
+	AUTO_FREE struct asking *asking = (struct asking *)query;
 	struct dns_answer answer = { .code = LDNS_RCODE_SERVFAIL };
 
-	(void)timeouts;
 	asking->servers->pending--;
 	asking->servers->upstream->pending--;
 	if (status == ARES_SUCCESS)
-		answer = dns_answer_read(bytes, (size_t)length, asking->type);
+		answer = dns_answer_read(bytes, length, asking->type);
 	else if (status == ARES_ENODATA)
 		answer.code = LDNS_RCODE_NOERROR;
 	else if (status == ARES_ENOTFOUND)
@@ -181,11 +171,13 @@ void upstream_ask(struct upstream *upstream, const char *name, ldns_rr_type type
 		return;
 	}
 	struct asking *asking = xcalloc(1, sizeof(*asking));
-	*asking = (struct asking){ servers, type, handler, context };
+	*asking = (struct asking){ { on_reply }, servers, type, handler, context };
 	servers->pending++;
 	upstream->pending++;
 	tick_soon(servers);
 	/* Only a name of one label is tried under the search domains: others go out as allowed. */
-	(strchr(name, '.') ? ares_query : ares_search)(servers->channel, name, LDNS_RR_CLASS_IN,
-						       (int)type, on_reply, asking);
+	if (strchr(name, '.'))
+		cares_query(servers->channel, name, (int)type, &asking->query);
+	else
+		cares_search(servers->channel, name, (int)type, &asking->query);
 }
