@@ -10,11 +10,19 @@
 #define F_SETSIG 10
 #define F_SETOWN_EX 15
 
+/* A task that its starter still prepares is not confined, and may share process 1's memory. */
+__noinline int is_within_reach(__u32 handle, address_t task)
+{
+	return sandbox_holds(handle, sandbox_of_task(task)) &&
+	       (start_stage_of(task) == START_OVER ||
+		start_stage_of(bpf_get_current_task()) != START_OVER);
+}
+
 static __always_inline int guard_task(const struct task_struct *task, __u32 op, bool silent)
 {
 	const __u32 handle = current_sandbox();
 
-	if (!handle || sandbox_holds(handle, sandbox_of_task(address_of(task))))
+	if (!handle || is_within_reach(handle, address_of(task)))
 		return 0;
 	return silent ? -EPERM : forbid(handle, op, CAUSE_OUTSIDERS_PROCESS, task->tgid, -EPERM);
 }

@@ -33,7 +33,7 @@ int HOOK(guard_capability, const struct cred *holder, struct user_namespace *nam
 	if (!handle || address_of(holder) != address_of(bpf_get_current_task_btf()->real_cred))
 		return 0;
 	if (options & CAP_OPT_NOAUDIT)
-		return is_being_prepared(handle) ? 0 : -EPERM;
+		return start_stage_in(handle) == START_OVER ? -EPERM : 0;
 	return forbid(handle, OP_PRIVILEGE, CAUSE_CAPABILITY, capability, -EPERM);
 }
 

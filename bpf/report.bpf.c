@@ -280,19 +280,13 @@ __noinline int is_audited(__u32 handle, __u32 cause, __u32 tolerated)
 	       (tolerated || !table.header->hard_page);
 }
 
-/*
- * systemd joins the unit's cgroup, mounts and changes user between fork and exec. Only a fork
- * shares its parent's open program file: every exec opens a new one, even of the same program.
- */
-__noinline int is_being_prepared(__u32 handle)
+/* A starter is refused nothing but the exec of the workload. */
+static __always_inline bool is_starters_act(const struct report *report)
 {
-	const struct task_struct *task = AS(task_struct, bpf_get_current_task());
-	const struct tally *tally = get_tally(handle);
+	const int stage = report->anonymous ? START_OVER : start_stage_in(report->handle);
 
-	if (!tally || !tally->init_prepares || BPF_CORE_READ(task, real_parent, tgid) != 1)
-		return 0;
-	const struct file *program = BPF_CORE_READ(task, mm, exe_file);
-	return program && program == BPF_CORE_READ(task, real_parent, mm, exe_file);
+	return stage == START_SPAWNING ||
+	       (stage == START_PREPARING && report->refusal.op != OP_EXEC);
 }
 
 static __always_inline void count_lost(struct tally *tally, __u32 lost)
@@ -305,8 +299,7 @@ __noinline int refuse(const struct report *report, int error)
 {
 	if (!report)
 		return error;
-	if (!report->anonymous && report->refusal.op != OP_EXEC &&
-	    is_being_prepared(report->handle))
+	if (is_starters_act(report))
 		return 0;
 	const bool audited = is_audited(report->handle, report->refusal.cause, report->tolerated);
 	struct tally *tally = get_tally(report->handle);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common.h"
+#include "starter.h"
 
 #include "cgfence/denial.h"
 
@@ -20,8 +21,6 @@ int refuse(const struct report *report, int error);
 /* A record that stands for no refusal. Adds its size to `queued`, or is negative. */
 int send_record(const struct report *report, __u64 *queued);
 int is_audited(__u32 handle, __u32 cause, __u32 tolerated);
-/* Whether the task is still systemd's own code, on its way to running a service's command. */
-int is_being_prepared(__u32 handle);
 int refuse_number(__u32 handle, __u32 op, __u32 cause, __u32 number, int error);
 
 /* For a hook's return statement. */

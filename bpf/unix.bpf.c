@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Unix sockets, judged by who made the peer and where it is bound, not by the name asked for. */
 #include "access.h"
+#include "text.h"
+
+struct kernfs_node___named {
+	const char *name;
+} __attribute__((preserve_access_index));
 
 __noinline int lists_abstract(__u32 handle, address_t name, __u32 length, __u32 in_hard_table)
 {
@@ -33,37 +38,49 @@ __noinline int judge_abstract(__u32 handle, __u32 op, address_t address)
 	return refuse(&report, -EACCES);
 }
 
-static __always_inline bool is_named(const struct dentry *dentry, const char *name, __u32 size)
-{
-	char own[24] = { 0 };
-
-	bpf_probe_read_kernel_str(own, sizeof(own), BPF_CORE_READ(dentry, d_name.name));
-	for (__u32 i = 0; i < size; i++)
-		if (own[i] != name[i])
-			return false;
-	return true;
-}
-
-#define IS_NAMED(dentry, name) is_named(dentry, name, sizeof(name))
-
-/* glibc tries these before DNS, and goes on without a word. They would look up any name. */
+/*
+ * glibc tries these and goes on without a word. The first two would look up any host name. At the
+ * third, process 1 answers all its Varlink methods, not only those about accounts.
+ */
 __noinline int is_name_service(address_t address)
 {
 	const struct dentry *dentry = AS(dentry, address);
+	const struct dentry *folder = BPF_CORE_READ(dentry, d_parent);
 
-	return (IS_NAMED(dentry, "io.systemd.Resolve") ||
-		(IS_NAMED(dentry, "socket") && IS_NAMED(BPF_CORE_READ(dentry, d_parent), "nscd")));
+	return IS_NAMED(dentry, "io.systemd.Resolve") ||
+	       (IS_NAMED(dentry, "socket") && IS_NAMED(folder, "nscd")) ||
+	       IS_NAMED(dentry, "io.systemd.DynamicUser");
 }
 
-/* The ways to ask systemd, or a user's manager, for a place in another cgroup. */
-__noinline int is_service_manager(address_t address)
+/*
+ * Every manager, the system's or a user's, runs in a cgroup called init.scope. It also makes the
+ * sockets of socket units, which others serve, and only on those does it set SO_REUSEADDR.
+ */
+__noinline int is_served_by_manager(address_t listener)
+{
+	const struct sock *sock = AS(sock, listener);
+	const address_t node = (address_t)BPF_CORE_READ(sock, sk_cgrp_data.cgroup, kn);
+
+	return TEXT_IS(BPF_CORE_READ(AS(kernfs_node___named, node), name), "init.scope") &&
+	       !BPF_CORE_READ_BITFIELD_PROBED(sock, __sk_common.skc_reuse);
+}
+
+/* The buses, and the Varlink services that ask a manager for their caller, such as machined's. */
+__noinline int leads_to_manager(address_t address)
 {
 	const struct dentry *dentry = AS(dentry, address);
 	const struct dentry *folder = BPF_CORE_READ(dentry, d_parent);
 
 	return IS_NAMED(dentry, "system_bus_socket") ||
-	       (IS_NAMED(dentry, "private") && IS_NAMED(folder, "systemd")) ||
-	       (IS_NAMED(dentry, "bus") && folder == BPF_CORE_READ(folder, d_parent));
+	       (IS_NAMED(dentry, "bus") && folder == BPF_CORE_READ(folder, d_parent)) ||
+	       (NAME_BEGINS(dentry, "io.systemd.") && !IS_NAMED(folder, "userdb"));
+}
+
+/* Whether systemd could be asked there for a place in another cgroup. */
+static __always_inline bool is_service_manager(struct sock *peer, address_t dentry, __u32 op)
+{
+	return leads_to_manager(dentry) ||
+	       (op == OP_CONNECT && is_served_by_manager(address_of(peer)));
 }
 
 __noinline int is_in_audit_mode(__u32 handle)
@@ -90,8 +107,8 @@ static __always_inline int guard_peer(__u32 handle, struct sock *peer, __u32 op)
 		return 0;
 	const address_t dentry = address_of(bound->path.dentry);
 	if (is_name_service(dentry))
-		return -EACCES;
-	if (is_service_manager(dentry) && is_in_audit_mode(handle))
+		return start_stage_in(handle) == START_OVER ? -EACCES : 0;
+	if (is_in_audit_mode(handle) && is_service_manager(peer, dentry, op))
 		return hook_result(refuse_path(handle, op, CAUSE_SERVICE_MANAGER, dentry, -EACCES));
 	return hook_result(appeal(&locating.search, &access, dentry, 0));
 }
