@@ -15,7 +15,7 @@ uninstall: uninstall-systemd
 uninstall-systemd:
 	rm -f $(DESTDIR)$(UNIT_DIR)/cgfenced.service $(SYSUSERS_FILE)
 
-.PHONY: deb test-deb test-systemd test-ansible
+.PHONY: deb test-deb prepare-systemd-tests test-systemd test-ansible
 deb:
 	$(Q)tools/install-packages $(if $(CROSS),cross,build) deb
 	$(Q)tools/build-deb $(VERSION) $(BUILD)/deb $(ARCH)
@@ -23,10 +23,20 @@ deb:
 test-deb: deb | fleet-packages
 	lintian --fail-on error,warning $(BUILD)/deb/*.changes
 
-test-systemd: deb | fleet-packages
+prepare-systemd-tests: test-deb
 	$(Q)$(MAKE) $(PARALLEL) $(TEST_PROGRAMS)
 	$(Q)tests/systemd/prepare $(BUILD)
-	+$(Q)$(FOR_UPGRADES) GUEST_INSTALL=install-systemd-tests tools/guest-suite systemd $(TEST)
+
+# systemd 252 on the oldest kernel, and 257 on the newest, each with a package built for it.
+SYSTEMD_KERNEL_12 := oldest
+SYSTEMD_KERNEL_13 := newest
+SYSTEMD_GUESTS = $(foreach release,$(DEBIAN), \
+	$(SYSTEMD_KERNEL_$(release))$(if $(call in_debian,$(release)),@$(release)))
+
+test-systemd: | fleet-packages
+	+$(Q)$(foreach release,$(DEBIAN),$(call in_debian,$(release)) $(MAKE) prepare-systemd-tests &&) true
+	+$(Q)$(FOR_UPGRADES) KERNELS="$(strip $(SYSTEMD_GUESTS))" GUEST_INSTALL=install-systemd-tests \
+		tools/guest-suite systemd $(TEST)
 
 # Ansible is too slow under emulation to be part of test-fleet.
 test-ansible: TEST = test_ansible.py
@@ -37,4 +47,4 @@ install-systemd-tests:
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(filter $(BUILD)/guest/%,$(TEST_PROGRAMS))
 	cp -R $(BUILD)/systemd-tests $(DESTDIR)$(PREFIX)/src
 
-test-fleet: test-deb test-systemd
+test-fleet: test-systemd

@@ -21,6 +21,11 @@ def pytest_sessionstart(session):
         pytest.exit("these tests change the machine: run them with `make test-systemd`", 2)
 
 
+def pytest_report_header():
+    systemd = subprocess.run(["systemctl", "--version"], capture_output=True, text=True).stdout
+    return f"Linux {os.uname().release}, {systemd.splitlines()[0]}"
+
+
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     passed, failed, errors = ({report.nodeid for report in reporter.stats.get(kind, [])}

@@ -16,7 +16,7 @@ from harness.system import (PATIENCE, as_root, cgfence, cgfence_json, make_file,
                             wait_until)
 
 from machine import (CGROUPS, LOGIN, UNIT, as_service, cgroup_of, logged_in, show, status_of,
-                     systemctl)
+                     systemctl, unit_file)
 
 BUSES = ("/run/dbus/system_bus_socket", "/run/user/1000/bus", "/run/user/1000/systemd/private")
 
@@ -116,6 +116,42 @@ def test_no_manager_can_be_asked_from_inside(sandbox, standing_login, flags):
 def test_a_listed_bus_is_open_in_audit_mode(sandbox):
     box = sandbox("--audit", policy={"network": {"sockets": [BUSES[1]]}})
     assert [connect(box, bus) for bus in BUSES] == ["EACCES", OK, "EACCES"]
+
+
+def test_audit_mode_knows_a_managers_socket_under_any_name(sandbox, standing_login, cleanup):
+    renamed = "/run/user/1000/plain"
+    os.rename(BUSES[2], renamed)
+    cleanup.callback(os.rename, renamed, BUSES[2])
+    assert (connect(sandbox("--audit"), renamed), connect(standing_login, renamed)) == (
+        "EACCES", OK)
+
+
+def test_audit_mode_keeps_varlink_closed(sandbox, standing_login, cleanup):
+    """systemd 252 has misspelt one of these names."""
+    units = {"varlink.socket": "/run/systemd/io.systemd.Test", "plain.socket": "/run/systemd/plain"}
+    for name, path in units.items():
+        cleanup.enter_context(unit_file(name, f"[Socket]\nListenStream={path}\nAccept=yes\n"))
+        cleanup.enter_context(unit_file(name.replace(".socket", "@.service"),
+                                        "[Service]\nExecStart=/bin/true\n"))
+        cleanup.callback(systemctl, "stop", name)
+    systemctl("start", *units)
+    box = sandbox("--audit")
+    found = [path for folder in ("/run/systemd", "/run/user/1000/systemd")
+             for path in Path(folder).glob("io.system*") if connect(standing_login, path) == OK]
+    assert any(path.suffix == ".ManagedOOM" for path in found) and len(found) > 1
+    for path in found:
+        assert connect(box, path) == "EACCES", path
+        assert box.denial(target=path)["verdict"] == "denied"
+    assert connect(box, units["plain.socket"]) == OK
+
+
+@pytest.mark.parametrize("flags", [(), ("--audit",)], ids=["enforce", "audit"])
+def test_process_1_is_asked_about_accounts_only_if_listed(sandbox, flags):
+    accounts = "/run/systemd/userdb/io.systemd.DynamicUser"
+    box = sandbox(*flags)
+    assert connect(box, accounts) == "EACCES"
+    assert box.finish() == []
+    assert connect(sandbox(*flags, policy={"network": {"sockets": [accounts]}}), accounts) == OK
 
 
 def test_a_nested_run_stays_in_its_parent(workspace):
