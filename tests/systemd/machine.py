@@ -53,6 +53,7 @@ def is_second_boot():
 def install(name):
     result = dpkg("--install", PREPARED / name)
     assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
 
 
 def logged_in(*command, **options):

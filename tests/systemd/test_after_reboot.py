@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from harness.daemon import EVENT_LOG, PINS
-from harness.system import as_root, cgfence, cgfence_json, run, wait_until
+from harness.system import as_root, cgfence, cgfence_json, make_file, run, wait_until
 
-from machine import PREPARED, UNIT, dpkg, is_confining, logged_in, show, systemctl
+from machine import (PREPARED, UNIT, dpkg, install, is_confining, logged_in, show, systemctl,
+                     unit_file)
 from rollout import AGENT, CUSTOMERS
 
 PROJECT = Path("/home/dev/project")
@@ -52,11 +53,29 @@ def test_the_copy_can_be_applied():
 
 def test_a_purge_leaves_nothing():
     result = dpkg("--purge", "cgfence")
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == 0 and "setup" not in result.stdout, result.stderr
     assert show(UNIT, "LoadState", "ActiveState") == ["not-found", "inactive"]
     assert_nothing_is_loaded()
     for folder in ("/etc", "/run", "/var/lib", "/var/log", "/usr/libexec", "/usr/share"):
         assert not Path(folder, "cgfence").exists()
+
+
+def test_without_the_lsm_it_installs_and_points_to_setup(cleanup):
+    """Only the list is replaced, so this tests the package's scripts and not the daemon."""
+    lsms = "/sys/kernel/security/lsm"
+    as_root("mount", "--bind", make_file("/run/lsms", "landlock,yama,apparmor", "root"), lsms)
+    cleanup.callback(as_root, "umount", lsms)
+    with unit_file(f"{UNIT}.d/fail.conf", "[Service]\nExecStartPre=/bin/false\nRestart=no\n"):
+        assert "sudo cgfence setup" in install("first.deb")
+        assert show(UNIT, "ActiveState") == "failed"
+
+
+def test_a_purge_keeps_what_undoes_a_change_of_the_boot():
+    record = make_file("/var/lib/cgfence/setup.json", '{"version": 1, "places": {}}', "root")
+    make_file("/var/lib/cgfence/sinks/position", user="root")
+    result = dpkg("--purge", "cgfence")
+    assert result.returncode == 0 and "cgfence setup --undo" in result.stdout, result.stderr
+    assert list(record.parent.iterdir()) == [record]
 
 
 def test_make_install_from_a_clone_that_is_gone():

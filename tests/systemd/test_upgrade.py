@@ -16,7 +16,7 @@ def test_an_upgrade_leaves_no_gap(workspace, cleanup, events):
     loop = Hammer(cleanup, "try", "read:.env", "read:README", f"connect:{UNLISTED}:22",
                   f"connect:{LISTED}:22", flags=("--host", f"{LISTED}:22"), through=LOGIN,
                   user="root")
-    install("next.deb")
+    assert "cgfence setup" not in install("next.deb")
     assert show(UNIT, "MainPID") not in (daemon, "0")
     new, = os.listdir(PINS / "programs")
     assert [new] != programs
