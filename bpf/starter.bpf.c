@@ -57,7 +57,7 @@ static __always_inline bool forget(address_t task)
 }
 
 SEC("lsm/task_alloc")
-int BPF_PROG(pass_start_on, struct task_struct *task, __u64 flags)
+int HOOK(pass_start_on, struct task_struct *task, __u64 flags)
 {
 	const address_t child = address_of(task);
 	const address_t parent = bpf_get_current_task();
@@ -76,7 +76,7 @@ int BPF_PROG(pass_start_on, struct task_struct *task, __u64 flags)
 
 /* Should process 1 ever spawn anything else, that is the workload. The `exec` rules come later. */
 SEC("lsm/bprm_creds_for_exec")
-int BPF_PROG(check_executor, struct linux_binprm *program)
+int HOOK(check_executor, struct linux_binprm *program)
 {
 	const address_t task = bpf_get_current_task();
 	__u64 *last = bpf_map_lookup_elem(&starting, &task);
@@ -92,7 +92,7 @@ int BPF_PROG(check_executor, struct linux_binprm *program)
 }
 
 SEC("lsm/task_free")
-int BPF_PROG(forget_start, struct task_struct *task)
+int OBSERVER(forget_start, struct task_struct *task)
 {
 	forget(address_of(task));
 	return 0;

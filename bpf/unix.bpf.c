@@ -38,18 +38,22 @@ __noinline int judge_abstract(__u32 handle, __u32 op, address_t address)
 	return refuse(&report, -EACCES);
 }
 
-/*
- * glibc tries these and goes on without a word. The first two would look up any host name. At the
- * third, process 1 answers all its Varlink methods, not only those about accounts.
- */
+/* glibc tries these before DNS, and goes on without a word. They would look up any name. */
 __noinline int is_name_service(address_t address)
 {
 	const struct dentry *dentry = AS(dentry, address);
 	const struct dentry *folder = BPF_CORE_READ(dentry, d_parent);
 
 	return IS_NAMED(dentry, "io.systemd.Resolve") ||
-	       (IS_NAMED(dentry, "socket") && IS_NAMED(folder, "nscd")) ||
-	       IS_NAMED(dentry, "io.systemd.DynamicUser");
+	       (IS_NAMED(dentry, "socket") && IS_NAMED(folder, "nscd"));
+}
+
+/* nss-systemd tries each socket in this folder for any account that is not in /etc/passwd. */
+__noinline int is_account_service(address_t dentry)
+{
+	const struct dentry *folder = BPF_CORE_READ(AS(dentry, dentry), d_parent);
+
+	return IS_NAMED(folder, "userdb");
 }
 
 /*
@@ -73,7 +77,7 @@ __noinline int leads_to_manager(address_t address)
 
 	return IS_NAMED(dentry, "system_bus_socket") ||
 	       (IS_NAMED(dentry, "bus") && folder == BPF_CORE_READ(folder, d_parent)) ||
-	       (NAME_BEGINS(dentry, "io.systemd.") && !IS_NAMED(folder, "userdb"));
+	       (NAME_BEGINS(dentry, "io.systemd.") && !is_account_service(address));
 }
 
 /* Whether systemd could be asked there for a place in another cgroup. */
@@ -97,18 +101,20 @@ static __always_inline int guard_peer(__u32 handle, struct sock *peer, __u32 op)
 
 	if (sandbox_holds(handle, sandbox_of_socket(address_of(peer))))
 		return 0;
-	const struct unix_sock *bound = peer ? bpf_skc_to_unix_sock(peer) : NULL;
+	const struct unix_sock *bound = is_set(peer) ? bpf_skc_to_unix_sock(peer) : NULL;
 	if (!bound)
 		return -EACCES;
-	if (!address_of(bound->path.dentry))
+	if (!is_set(bound->path.dentry))
 		return hook_result(judge_abstract(handle, op, address_of(bound->addr)));
 	locate(&locating, handle, bound->path.dentry, rights_wanted(access.need));
 	if (!finding_verdict(&locating.search.finding, &access))
 		return 0;
 	const address_t dentry = address_of(bound->path.dentry);
-	if (is_name_service(dentry))
+	const bool audits = is_in_audit_mode(handle);
+	const bool stays_closed = audits && is_service_manager(peer, dentry, op);
+	if (is_name_service(dentry) || (is_account_service(dentry) && (!audits || stays_closed)))
 		return start_stage_in(handle) == START_OVER ? -EACCES : 0;
-	if (is_in_audit_mode(handle) && is_service_manager(peer, dentry, op))
+	if (stays_closed)
 		return hook_result(refuse_path(handle, op, CAUSE_SERVICE_MANAGER, dentry, -EACCES));
 	return hook_result(appeal(&locating.search, &access, dentry, 0));
 }
@@ -125,7 +131,7 @@ static __always_inline int stamp_connection(struct sock *accepted, __u32 handle)
 }
 
 SEC("lsm/unix_stream_connect")
-int BPF_PROG(guard_unix_connect, struct sock *own, struct sock *listener, struct sock *accepted)
+int HOOK(guard_unix_connect, struct sock *own, struct sock *listener, struct sock *accepted)
 {
 	const __u32 handle = current_sandbox();
 
@@ -146,7 +152,7 @@ static __always_inline bool is_connected_to(address_t sock, address_t peer)
 
 /* Datagrams. A connection was judged when it was made, and a caller may be answered. */
 SEC("lsm/unix_may_send")
-int BPF_PROG(guard_unix_send, struct socket *own, struct socket *other)
+int HOOK(guard_unix_send, struct socket *own, struct socket *other)
 {
 	const __u32 handle = current_sandbox();
 

@@ -71,7 +71,7 @@ def test_without_the_lsm_it_installs_and_points_to_setup(cleanup):
 
 
 def test_a_purge_keeps_what_undoes_a_change_of_the_boot():
-    record = make_file("/var/lib/cgfence/setup.json", '{"version": 1, "places": {}}', "root")
+    record = make_file("/var/lib/cgfence/setup.json", '{"version": 1, "loader": "grub"}', "root")
     make_file("/var/lib/cgfence/sinks/position", user="root")
     result = dpkg("--purge", "cgfence")
     assert result.returncode == 0 and "cgfence setup --undo" in result.stdout, result.stderr

@@ -45,8 +45,8 @@ TEST(files_load_the_same_however_they_are_saved)
 		"---\nversion: '1'\nfiles:\n  read: a # one\n  write:\n  hide: []\nenv:\n...\n",
 		"{\"files\": {\"read\": [{\"path\": \"a\"}], \"deny\": null}, \"network\": []}",
 		"without: &mine [a]\nmode: Audit\nfiles: {read: *mine}",
-		"files:\n  read:\n    path: a\n    type: file\n    except: b\n    reason: |\n      "
-		"Why.\n",
+		("files:\n  read:\n    path: a\n    type: file\n    except: b\n"
+		 "    reason: |\n      Why.\n"),
 	};
 
 	for (size_t i = 0; i < COUNT_OF(forms); i++)
