@@ -2,7 +2,9 @@
 
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
-CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+OPTIMISED := -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+CFLAGS ?= $(OPTIMISED)
+CXXFLAGS ?= $(OPTIMISED)
 LDFLAGS ?= -Wl,-z,relro,-z,now
 
 # A newer compiler or library brings new warnings, which must not stop a user's build.

@@ -3,8 +3,8 @@
 $(BUILD)/toml-to-json: userspace/toml/main.cpp
 	$(call say,CXX,$@)
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CXX) -std=c++17 -Wall -Wextra $(FATAL_WARNINGS) $(CFLAGS) $(LDFLAGS) -DTOML_HEADER_ONLY=0 \
-		-DTOML_SHARED_LIB=1 $< -ltomlplusplus -o $@
+	$(Q)$(CXX) -std=c++17 -Wall -Wextra $(FATAL_WARNINGS) $(CPPFLAGS) $(CXXFLAGS) $(LDFLAGS) \
+		-DTOML_HEADER_ONLY=0 -DTOML_SHARED_LIB=1 $< -ltomlplusplus -o $@
 
 .PHONY: install-toml uninstall-toml
 all unit coverage: | $(BUILD)/toml-to-json
