@@ -14,7 +14,7 @@ WORK = f"""
 set -e
 git switch -qc work
 echo '/* Changed in a sandbox. */' >>userspace/util/strlist.c
-make -s {OBJECT}
+make -s {OBJECT} >&2
 git commit -qam 'Add a comment'
 echo hello >/dev/tcp/{LISTED}/2222
 """
