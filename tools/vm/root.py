@@ -13,9 +13,15 @@ CHECKOUT = Path(__file__).resolve().parent.parent.parent
 CACHE_VERSION = 1
 NETWORK_SETTINGS = ("Acquire::http", "Acquire::https", "Acquire::Check-Valid-Until",
                     "Acquire::Check-Date")
-# Nothing in a root may start a server, and none needs an index of its manuals.
-HOOKS = (r"""printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$1/usr/sbin/policy-rc.d" """,
-         'echo man-db man-db/auto-update boolean false | chroot "$1" debconf-set-selections')
+HOOKS = (
+    # A user namespace cannot make devices, and the packages' scripts need only these.
+    '--setup-hook=mkdir -p "$1/dev"; for name in null urandom; do '
+    'touch "$1/dev/$name"; mount --bind /dev/$name "$1/dev/$name"; done',
+    # Nothing in a root may start a server, and none needs an index of its manuals.
+    '--customize-hook=cd "$1/usr/sbin"; printf "#!/bin/sh\\nexit 101\\n" >policy-rc.d; '
+    'chmod 755 policy-rc.d',
+    '--customize-hook=echo man-db man-db/auto-update boolean false | '
+    'chroot "$1" debconf-set-selections')
 
 
 def as_root() -> list[str]:
@@ -62,10 +68,11 @@ def bootstrap(debian: int, scratch: Path) -> Path:
     (scratch / "apt.conf").write_bytes(settings + b'DPkg::Lock::Timeout "600";\n')
     try:
         subprocess.run(
-            [*as_root(), "mmdebstrap", "--quiet", "--mode=root", "--variant=apt",
+            [*as_root(), "unshare", "--mount", "mmdebstrap", "--quiet", "--mode=root",
+             "--variant=apt", "--skip=chroot/mount/dev",
              "--include=make,python3,netbase,procps", f"--aptopt={scratch}/apt.conf",
              "--dpkgopt=force-unsafe-io", "--skip=cleanup/apt/lists",
-             *(f"--customize-hook={hook}" for hook in HOOKS), archive.codename, scratch / "root",
+             *HOOKS, archive.codename, scratch / "root",
              *archive.sources()], check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr)
     except (subprocess.CalledProcessError, KeyboardInterrupt):
         subprocess.run([*as_root(), "rm", "-rf", "--one-file-system", scratch / "root"])
