@@ -74,7 +74,7 @@ __noinline int holds_open(address_t inode, __u32 need)
 static __always_inline void judge_proc_entry(struct search *search, address_t inode)
 {
 	const struct pid *pid = BPF_CORE_READ(CONTAINER_OF(inode, proc_inode, vfs_inode), pid);
-	const struct hlist_node *link = BPF_CORE_READ(pid, tasks[0].first);
+	const address_t task = task_of_pid(pid);
 	struct finding *finding = &search->finding;
 
 	finding->cause = CAUSE_RULES;
@@ -82,8 +82,7 @@ static __always_inline void judge_proc_entry(struct search *search, address_t in
 	if (!inode || !pid)
 		return;
 	/* A process that has gone leaves nothing to read or write: let the kernel say so. */
-	if (!link || sandbox_holds(search->handle, sandbox_of_task((address_t)CONTAINER_OF(
-							   link, task_struct, pid_links)))) {
+	if (!task || sandbox_holds(search->handle, sandbox_of_task(task))) {
 		finding->forced = RIGHT_READ | RIGHT_WRITE;
 	} else {
 		finding->forced = RIGHT_PROTECT;

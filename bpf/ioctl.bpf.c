@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* ioctls that type into a terminal, aim signals, or change a file through a read-only descriptor.
- */
+/* ioctls that type into a terminal, reach outsiders, or change a file that was opened to read. */
 #include "access.h"
 #include "async.h"
+#include "forbid.h"
 
 #define TYPE_OF(command) ((command) >> 8 & 0xff)
 #define NUMBER_OF(command) ((command)&0xff)
@@ -25,6 +25,10 @@
 #define TYPE_BLOCK 0x12
 #define TYPE_CONSOLE 'K'
 #define TYPE_BTRFS 0x94
+/* The kernel tells these by their number alone. */
+#define GET_PROCESS_INFO 11
+#define NEXT_MOUNT_NAMESPACE 11
+#define PREVIOUS_MOUNT_NAMESPACE 12
 
 /* btrfs makes and removes subvolumes and snapshots without passing any other hook. */
 static __always_inline bool changes_subvolumes(__u32 command)
@@ -58,11 +62,30 @@ static __always_inline bool types_into_terminal(__u32 command)
 		 NUMBER_OF(command) == 0xfb));
 }
 
-static __always_inline int forbid_if_confined(__u32 op, __u32 cause, __u32 command)
+/* What /proc would tell as well, unless a policy hides it. Of a process that has gone, its status.
+ */
+__noinline int judge_process_query(address_t inode)
 {
 	const __u32 handle = current_sandbox();
+	const address_t task = task_of_pid(BPF_CORE_READ(AS(inode, inode), i_private));
 
-	return handle ? forbid(handle, op, cause, command, -EPERM) : 0;
+	if (!handle || !task || sandbox_holds(handle, sandbox_of_task(task)))
+		return 0;
+	return refuse_number(handle, OP_TRACE, CAUSE_OUTSIDERS_PROCESS,
+			     BPF_CORE_READ(AS(task_struct, task), tgid), -EPERM);
+}
+
+static __always_inline bool is_on(const struct file *file, __u64 magic)
+{
+	return file->f_inode->i_sb->s_magic == magic;
+}
+
+/* These open the next mount namespace that the user owns, whoever made it. */
+static __always_inline bool walks_namespaces(const struct file *file, __u32 command)
+{
+	return (NUMBER_OF(command) == NEXT_MOUNT_NAMESPACE ||
+		NUMBER_OF(command) == PREVIOUS_MOUNT_NAMESPACE) &&
+	       is_on(file, NSFS_MAGIC);
 }
 
 static __always_inline int guard_ioctl(struct file *file, __u32 command)
@@ -76,6 +99,10 @@ static __always_inline int guard_ioctl(struct file *file, __u32 command)
 	if (command == FIOSETOWN || command == SIOCSPGRP ||
 	    (command == FIOASYNC && would_signal_others(file)))
 		return forbid_if_confined(OP_SIGNAL, CAUSE_ASYNC_SIGNAL, command);
+	if (NUMBER_OF(command) == GET_PROCESS_INFO && is_on(file, PIDFS_MAGIC))
+		return hook_result(judge_process_query(address_of(file->f_inode)));
+	if (walks_namespaces(file, command))
+		return forbid_if_confined(OP_PRIVILEGE, CAUSE_OUTSIDERS_NAMESPACE, command);
 	if ((type != S_IFREG && type != S_IFDIR) || leaves_file_alone(command))
 		return 0;
 	if (changes_subvolumes(command))

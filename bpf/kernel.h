@@ -41,6 +41,7 @@
 #define SB_KERNMOUNT (1UL << 22)
 #define SB_NOUSER (1UL << 31)
 #define MQUEUE_MAGIC 0x19800202
+#define PIDFS_MAGIC 0x50494446
 
 #define PF_SIGNALED 0x400
 
@@ -120,6 +121,7 @@ struct inode {
 	unsigned long i_ino;
 	unsigned int i_nlink;
 	__u32 i_generation;
+	void *i_private;
 };
 
 struct file_system_type {
@@ -302,6 +304,14 @@ struct task_struct {
 	struct files_struct *files;
 	struct signal_struct *signal;
 	struct css_set *cgroups;
+};
+
+struct pt_regs___x86 {
+	unsigned long orig_ax;
+};
+
+struct pt_regs___arm64 {
+	int syscallno;
 };
 
 struct kern_ipc_perm {

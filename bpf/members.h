@@ -10,6 +10,14 @@ int sandbox_of_socket(address_t sock);
 /* Whether `other` is the sandbox itself or one nested in it. What is theirs is its own too. */
 int sandbox_holds(__u32 handle, __u32 other);
 
+/* 0 once it has gone. */
+static __always_inline address_t task_of_pid(const struct pid *pid)
+{
+	const struct hlist_node *link = BPF_CORE_READ(pid, tasks[0].first);
+
+	return link ? (address_t)CONTAINER_OF(link, task_struct, pid_links) : 0;
+}
+
 #define ASK_THE_MAP (-1)
 
 static __always_inline __u64 *roster_line(__u64 cgroup_id)

@@ -145,3 +145,9 @@ int HOOK(guard_get_acl, void *idmap, struct dentry *dentry)
 {
 	return guard(dentry, OP_READ, NEED_STAT, ACCESS_REOPEN);
 }
+
+SEC("lsm/inode_file_getattr")
+int HOOK(guard_file_getattr, struct dentry *dentry)
+{
+	return guard(dentry, OP_READ, NEED_STAT, ACCESS_REOPEN);
+}

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Gaining or using power over the machine: setuid programs, capabilities, BPF, perf. */
-#include "members.h"
-#include "report.h"
+#include "forbid.h"
 
 #define CAP_OPT_NOAUDIT 0x2
 #define BIT(capability) (1ULL << (capability))
@@ -14,11 +13,52 @@
 	 BIT(CAP_SYS_CHROOT) | BIT(CAP_SYS_PTRACE) | BIT(CAP_SYS_NICE) | BIT(CAP_SYS_RESOURCE) |   \
 	 BIT(CAP_MKNOD) | BIT(CAP_LEASE) | BIT(CAP_AUDIT_WRITE) | BIT(CAP_SETFCAP))
 
-static __always_inline int forbid_if_confined(__u32 cause)
+/* Whether the current system call names a namespace by its id. 32-bit callers have other numbers.
+ */
+static __always_inline bool is_naming_namespace(void)
+{
+	enum {
+		X86_OPEN_BY_HANDLE = 304,
+		X86_32_OPEN_BY_HANDLE = 342,
+		X32_BIT = 0x40000000,
+		ARM64_OPEN_BY_HANDLE = 265,
+		ARM32_OPEN_BY_HANDLE = 371,
+		STATMOUNT = 457,
+		LISTMOUNT = 458,
+		LISTNS = 470
+	};
+	const address_t registers =
+		address_of((void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	__u32 call = 0;
+
+	if (bpf_core_field_exists(AS(pt_regs___x86, 0)->orig_ax)) {
+		call = BPF_CORE_READ(AS(pt_regs___x86, registers), orig_ax) & ~X32_BIT;
+		if (call == X86_OPEN_BY_HANDLE || call == X86_32_OPEN_BY_HANDLE)
+			return true;
+	} else if (bpf_core_field_exists(AS(pt_regs___arm64, 0)->syscallno)) {
+		call = BPF_CORE_READ(AS(pt_regs___arm64, registers), syscallno);
+		if (call == ARM64_OPEN_BY_HANDLE || call == ARM32_OPEN_BY_HANDLE)
+			return true;
+	}
+	return call == STATMOUNT || call == LISTMOUNT || call == LISTNS;
+}
+
+/*
+ * A user has every capability in the namespaces that it made, outside the sandbox too. The way to
+ * them through /proc passes ptrace_access_check; the way by id passes only this.
+ */
+static __always_inline int guard_owned_namespace(const struct cred *holder,
+						 const struct user_namespace *namespace,
+						 __u32 options)
 {
 	const __u32 handle = current_sandbox();
 
-	return handle ? forbid(handle, OP_PRIVILEGE, cause, 0, -EPERM) : 0;
+	if (!handle || pointer_bits(holder->user_ns) == pointer_bits(namespace) ||
+	    !is_naming_namespace())
+		return 0;
+	if (options & CAP_OPT_NOAUDIT)
+		return -EPERM;
+	return forbid(handle, OP_PRIVILEGE, CAUSE_OUTSIDERS_NAMESPACE, 0, -EPERM);
 }
 
 /* Reached only by a task that holds the capability: root, in an attached container say. */
@@ -26,8 +66,12 @@ SEC("lsm/capable")
 int HOOK(guard_capability, const struct cred *holder, struct user_namespace *namespace,
 	 int capability, unsigned int options)
 {
-	if (namespace->level != 0 || (HARMLESS_CAPABILITIES & BIT(capability & 63)))
+	if (HARMLESS_CAPABILITIES & BIT(capability & 63))
 		return 0;
+	if (namespace->level != 0)
+		return capability == CAP_SYS_ADMIN
+			       ? guard_owned_namespace(holder, namespace, options)
+			       : 0;
 	const __u32 handle = current_sandbox();
 	/* Other credentials are an overlay's mounter's or those of whoever opened a file. */
 	if (!handle || address_of(holder) != address_of(bpf_get_current_task_btf()->real_cred))
@@ -71,17 +115,17 @@ int HOOK(guard_setuid, struct linux_binprm *program, struct file *file)
 SEC("lsm/bpf")
 int HOOK(guard_bpf)
 {
-	return forbid_if_confined(CAUSE_BPF);
+	return forbid_if_confined(OP_PRIVILEGE, CAUSE_BPF, 0);
 }
 
 SEC("lsm/perf_event_open")
 int HOOK(guard_perf)
 {
-	return forbid_if_confined(CAUSE_PERF);
+	return forbid_if_confined(OP_PRIVILEGE, CAUSE_PERF, 0);
 }
 
 SEC("lsm/uring_override_creds")
 int HOOK(guard_personality)
 {
-	return forbid_if_confined(CAUSE_BORROWED_CREDENTIALS);
+	return forbid_if_confined(OP_PRIVILEGE, CAUSE_BORROWED_CREDENTIALS, 0);
 }

@@ -174,14 +174,16 @@ static long pass_newer_mount(__u32 index, void *context)
 /* The others are copies of it, in other places or namespaces. 0 on a kernel that lists neither. */
 static __always_inline address_t oldest_mount(address_t filesystem)
 {
-	if (bpf_core_field_exists(AS(mount___chained, 0)->mnt_next_for_sb)) {
+	if (bpf_core_field_exists(AS(mount___chained, 0)->mnt_next_for_sb) &&
+	    bpf_core_field_exists(AS(super_block___chained, 0)->s_mounts)) {
 		address_t mount =
 			(address_t)BPF_CORE_READ(AS(super_block___chained, filesystem), s_mounts);
 
 		repeat(MOUNT_COPIES_MAX, pass_newer_mount, &mount);
 		return mount;
 	}
-	if (bpf_core_field_exists(AS(mount, 0)->mnt_instance))
+	if (bpf_core_field_exists(AS(mount, 0)->mnt_instance) &&
+	    bpf_core_field_exists(AS(super_block, 0)->s_mounts.next))
 		return (address_t)CONTAINER_OF(
 			BPF_CORE_READ(AS(super_block, filesystem), s_mounts.next), mount,
 			mnt_instance);

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from harness import btf
 from harness.daemon import LOAD_TIME, PINS
+from harness.probe import OK
 from harness.system import as_root, cgfence, cgfence_json, run, wait_until
 
 
@@ -20,18 +22,37 @@ def findings(user="dev"):
 def test_healthy():
     found = findings()
     assert {entry["state"] for entry in found.values()} == {"ok"}
-    assert {"kernel", "btf", "cgroup2", "bpf-lsm", "lsm-list", "enforcement"} <= found.keys()
+    assert {"kernel", "btf", "cgroup2", "bpf-lsm", "lsm-list", "shortcuts",
+            "enforcement"} <= found.keys()
     status, = cgfence_json("status")
     assert status["enforcing"] and status["running"]
     assert cgfence("status", check=True).stdout.startswith("Enforcing")
 
 
-@pytest.mark.slow
-def test_root_tries_the_load_after_unload(daemon):
+def unload(daemon):
     wait_until(lambda: not cgfence_json("ps", user="root"), "earlier sandboxes to end")
-    assert cgfence("unload").returncode == 1
     cgfence("unload", user="root", check=True)
     assert daemon.process.wait(LOAD_TIME) == 0
+
+
+@pytest.mark.slow
+def test_lost_shortcuts_show_and_the_rules_hold(daemon, cleanup, sandbox):
+    unload(daemon)
+    fields = ("d_iname", "d_shortname", "mnt_instance", "mnt_next_for_sb")
+    with btf.renamed({name: name.upper() for name in fields}):
+        daemon.start()
+    cleanup.callback(unload, daemon)
+    assert findings()["shortcuts"]["state"] == "warning"
+    report = cgfence("doctor", check=True).stdout
+    assert "short-name shortcut is lost" in report and "fresh-mount shortcut is lost" in report
+    box = sandbox()
+    assert [box.read(name) for name in ("README", ".env") * 2] == [OK, "EACCES"] * 2
+
+
+@pytest.mark.slow
+def test_root_tries_the_load_after_unload(daemon):
+    assert cgfence("unload").returncode == 1
+    unload(daemon)
     assert findings()["load"]["state"] == "unknown"
     found = findings("root")
     assert (found["load"]["state"], found["daemon"]["state"]) == ("ok", "failed")
@@ -48,7 +69,7 @@ def boot_line():
 def test_doctor_prints_the_boot_line(boot_line):
     found = findings()["lsm-list"]
     assert found["state"] == "failed" and boot_line in found["fix"]
-    assert f"Fix: Boot with {boot_line} " in cgfence("doctor").stdout
+    assert "Fix: Run `sudo cgfence setup` " in cgfence("doctor").stdout
 
 
 @pytest.mark.no_bpf_lsm

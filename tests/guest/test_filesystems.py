@@ -1,6 +1,7 @@
 """The same verdicts on every kind of filesystem, and as mounts come and go."""
 
 import os
+import signal
 
 import pytest
 
@@ -70,6 +71,19 @@ def test_filesystems_mounted_after_the_start(box, mount, home, workspace):
                        for place in (workspace / "late", home / "late"))
     wait_until(lambda: box.read(inside) == OK, "the new mount to be known", 10)
     assert box.read(outside) == box.read(make_file(inside.parent / ".env")) == "EACCES"
+
+
+def test_a_fresh_mount_does_not_wait_for_the_daemon(box, daemon, cleanup, mount, home, workspace):
+    """It is judged as the folder that it first covered, whatever copies are made of it."""
+    daemon.process.send_signal(signal.SIGSTOP)
+    cleanup.callback(daemon.process.send_signal, signal.SIGCONT)
+    inside, outside = (mount(place, "-t", "tmpfs", "-o", "mode=755", "tmpfs")
+                       for place in (workspace / "fresh", home / "fresh"))
+    files = [make_file(path) for path in (inside / "file", inside / ".env", outside / "file")]
+    assert [box.read(file) for file in files] == [OK, "EACCES", "EACCES"]
+    mount(home / "copy", "--bind", inside)
+    mount(workspace / "copy", "--bind", outside)
+    assert [box.read(file) for file in files] == [OK, "EACCES", "EACCES"]
 
 
 def test_a_reused_device_number_inherits_nothing(sandbox, mount, home, workspace):

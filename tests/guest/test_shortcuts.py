@@ -1,11 +1,12 @@
 """What makes a verdict quick never changes it."""
 
 import shutil
+from pathlib import Path
 
 from harness.attach import Cgroup
 from harness.maps import crowded_roster
 from harness.probe import OK
-from harness.system import make_file
+from harness.system import as_root, make_file
 
 
 def test_a_crowded_roster_gives_the_same_members(cleanup, unconfined, workspace):
@@ -67,3 +68,28 @@ def test_annexes_are_passed_over_only_where_they_restrict_nothing(sandbox, works
     assert box.read("src/inner/a.key7") == OK
     assert box.attempt("rename", "src/inner", "deny9") == "EXDEV"
     assert box.attempt("rename", "src/inner", "deny7/inner") == OK
+
+
+def test_a_short_name_is_read_without_a_call(box, cleanup, workspace):
+    """A kprobe counts the calls. A long name, which needs one, shows that it does."""
+    tracing = Path("/sys/kernel/tracing")
+    if not (tracing / "kprobe_events").exists():
+        as_root("mount", "-t", "tracefs", "tracefs", tracing)
+        cleanup.callback(as_root, "umount", tracing)
+    (tracing / "kprobe_events").write_text("p:cgfence/reads copy_from_kernel_nofault\n")
+    cleanup.callback((tracing / "kprobe_events").write_text, "")
+    switch = tracing / "events/cgfence/reads/enable"
+    switch.write_text("1")
+    cleanup.callback(switch.write_text, "0")
+
+    def calls_so_far():
+        return int((tracing / "kprobe_profile").read_text().split()[1])
+
+    def calls_for_100_opens(name):
+        file = make_file(workspace / "src" / name)
+        assert box.read(file) == OK
+        before = calls_so_far()
+        assert {box.read(file) for _ in range(100)} == {OK}
+        return calls_so_far() - before
+
+    assert calls_for_100_opens("zz") < 50 < calls_for_100_opens("z" * 60)

@@ -49,7 +49,7 @@ static int run_load_check(char *program, struct buffer *report)
 	return status;
 }
 
-/* A verifier's log may come before the cause. */
+/* Lost shortcuts may come before the cause. */
 static const char *last_line(struct buffer *report)
 {
 	while (report->length && report->data[report->length - 1] == '\n')
@@ -157,6 +157,7 @@ static void print_finding(const struct finding *finding, bool as_json)
 		enum style style;
 	} states[] = { [FINDING_OK] = { "ok", STYLE_GOOD },
 		       [FINDING_UNKNOWN] = { "unknown", STYLE_DOUBTFUL },
+		       [FINDING_WARNING] = { "warning", STYLE_DOUBTFUL },
 		       [FINDING_FAILED] = { "failed", STYLE_BAD } };
 
 	if (as_json) {
@@ -180,6 +181,7 @@ static int doctor(const struct arguments *arguments)
 	struct error ignored;
 
 	host_examine("", &findings);
+	host_examine_shortcuts("", &findings);
 	examine_daemon(&findings);
 	FOR_EACH(finding, &findings)
 		print_finding(finding, option_given(arguments, OPTION_JSON));

@@ -115,6 +115,10 @@ static struct act act_on_number(const struct refusal *refusal)
 		return act_on("typing into a terminal with", xasprintf("ioctl %#x", number));
 	case CAUSE_ASYNC_SIGNAL:
 		return act_on("redirecting", xstrdup("I/O signals"));
+	case CAUSE_DELEGATION:
+		return act_on("taking", xstrdup("a delegation (F_SETDELEG)"));
+	case CAUSE_OUTSIDERS_NAMESPACE:
+		return act_on("opening", xstrdup("a namespace by its id"));
 	case CAUSE_LEAVES_CGROUP:
 		return act_on("using",
 			      xstrdup(number ? "a descriptor of a cgroup" : "CLONE_INTO_CGROUP"));

@@ -8,6 +8,7 @@
 
 #define OLDEST_MAJOR 6
 #define OLDEST_MINOR 1
+#define OLDEST_MINOR_ON_ARM64 4
 
 struct finding *findings_add(struct findings *findings, const char *check, enum finding_state state,
 			     const char *format, ...)
@@ -52,12 +53,17 @@ static void examine_version(const char *root, struct findings *findings)
 		return;
 	}
 	const long minor = strtol(end + 1, NULL, 10);
-	if (major > OLDEST_MAJOR || (major == OLDEST_MAJOR && minor >= OLDEST_MINOR)) {
+	AUTO_FREE char *architecture = host_read(root, "/proc/sys/kernel/arch");
+	const bool is_arm64 = text_equal(architecture, "aarch64");
+	const int oldest_minor = is_arm64 ? OLDEST_MINOR_ON_ARM64 : OLDEST_MINOR;
+
+	if (major > OLDEST_MAJOR || (major == OLDEST_MAJOR && minor >= oldest_minor)) {
 		findings_add(findings, "kernel", FINDING_OK, "Linux %s is new enough.", release);
 		return;
 	}
-	findings_add(findings, "kernel", FINDING_FAILED, "Linux %s is too old.", release)->fix =
-		xasprintf("Boot Linux %d.%d or newer.", OLDEST_MAJOR, OLDEST_MINOR);
+	findings_add(findings, "kernel", FINDING_FAILED, "Linux %s is too old%s.", release,
+		     is_arm64 ? ": on arm64 it lacks the BPF trampolines that hooks need" : "")
+		->fix = xasprintf("Boot Linux %d.%d or newer.", OLDEST_MAJOR, oldest_minor);
 }
 
 static void examine_btf(const char *root, struct findings *findings)
@@ -126,19 +132,10 @@ static bool examine_build(const char *root, const char *active, struct findings 
 	return !value || text_equal(value, "y");
 }
 
-static char *boot_line_fix(const char *root, const char *list)
+static char *boot_line_fix(const char *list)
 {
-	AUTO_FREE char *line = xasprintf("lsm=%s%sbpf", list, *list ? "," : "");
-
-	if (host_has(root, "/usr/sbin/grubby"))
-		return xasprintf(
-			"Boot with %s (as root, run `grubby --update-kernel=ALL --args=%s` "
-			"and reboot).",
-			line, line);
-	return xasprintf("Boot with %s (with GRUB: put that in GRUB_CMDLINE_LINUX in "
-			 "/etc/default/grub, in place of any other lsm=, run `update-grub` as root "
-			 "and reboot).",
-			 line);
+	return xasprintf("Run `sudo cgfence setup` and reboot, or boot with lsm=%s%sbpf yourself.",
+			 list, *list ? "," : "");
 }
 
 static void examine_lsm_list(const char *root, const char *active, struct findings *findings)
@@ -160,7 +157,7 @@ static void examine_lsm_list(const char *root, const char *active, struct findin
 	else
 		findings_add(findings, "lsm-list", FINDING_FAILED,
 			     "bpf is not in %s (%s), so the hooks would never fire.", source, list)
-			->fix = boot_line_fix(root, list);
+			->fix = boot_line_fix(list);
 }
 
 static void examine_lockdown(const char *root, struct findings *findings)
@@ -188,6 +185,21 @@ void host_examine(const char *root, struct findings *findings)
 	if (examine_build(root, active, findings))
 		examine_lsm_list(root, active, findings);
 	examine_lockdown(root, findings);
+}
+
+void host_examine_shortcuts(const char *root, struct findings *findings)
+{
+	AUTO_FREE char *lost = host_read(root, LOST_SHORTCUTS_FILE);
+	char *rest = lost;
+
+	if (lost && !*lost) {
+		findings_add(findings, "shortcuts", FINDING_OK,
+			     "Every shortcut works on this kernel.");
+		return;
+	}
+	for (const char *line; (line = strsep(&rest, "\n"));)
+		findings_add(findings, "shortcuts", FINDING_WARNING, "%s", line)->fix =
+			xstrdup("Install a newer cgfence. Until then, every rule still holds.");
 }
 
 const char *host_start_command(const char *root)

@@ -2,10 +2,16 @@
 #pragma once
 
 #include "util/error.h"
+#include "util/places.h"
+
+/* Written when the programs are loaded: a line for each shortcut that this kernel does not allow.
+ */
+#define LOST_SHORTCUTS_FILE RUN_DIR "/lost-shortcuts"
 
 enum finding_state {
 	FINDING_OK,
 	FINDING_UNKNOWN, /* could not be told: never a reason to refuse */
+	FINDING_WARNING, /* it enforces, but less well than it could */
 	FINDING_FAILED,
 };
 
@@ -33,11 +39,12 @@ void findings_done(struct findings *findings);
 
 /* Appends a finding for each thing the kernel must offer. `root` is "" for this machine. */
 void host_examine(const char *root, struct findings *findings);
+/* Appends what the last load found, if there was one. */
+void host_examine_shortcuts(const char *root, struct findings *findings);
 /* The command that starts the daemon on this machine. */
 const char *host_start_command(const char *root);
 /* 0, or negative with the first cause and its fix. */
 int host_check(struct error *error);
 
-/* Says why the kernel refused to load or attach the programs with the errno `code`. */
-void host_explain_load_failure(int code, struct error *error);
-void host_explain_load_failure_at(const char *root, int code, struct error *error);
+/* Says why the kernel refused the programs with the errno `code`. `log` is a path, or NULL. */
+void host_explain_load_failure(const char *root, int code, const char *log, struct error *error);

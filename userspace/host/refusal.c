@@ -56,31 +56,31 @@ static const char *explain_code(const char *root, int code)
 	case EOPNOTSUPP:
 		return "It cannot attach to LSM hooks. Boot a kernel built with CONFIG_BPF_JIT=y "
 		       "and CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS=y.";
-	case ESRCH:
-	case ENOENT:
-		return "It lacks a hook or type that they need. Boot a kernel that cgfence is "
-		       "tested on: Debian's 6.1 or 6.12.";
 	default:
-		return "Its verifier or its hooks differ from those that cgfence is tested on. "
-		       "Boot Debian's 6.1 or 6.12, and report the output of `cgfenced --check` and "
-		       "`uname -a`.";
+		return NULL;
 	}
 }
 
-void host_explain_load_failure_at(const char *root, int code, struct error *error)
+void host_explain_load_failure(const char *root, int code, const char *log, struct error *error)
 {
 	AUTO_FINDINGS struct findings findings = { 0 };
-	struct error cause;
+	struct error failure;
 
 	code = abs(code);
 	host_examine(root, &findings);
-	const bool known = findings_first_failure(&findings, &cause) < 0;
-	error_set(error, "The kernel refused to load the BPF-LSM programs (%s). %s",
-		  strerror(code == KERNEL_ENOTSUPP ? EOPNOTSUPP : code),
-		  known ? cause.text : explain_code(root, code));
-}
+	const bool is_unfit = findings_first_failure(&findings, &failure) < 0;
+	const char *cause = is_unfit ? failure.text : explain_code(root, code);
+	AUTO_FREE char *refusal = xasprintf("The kernel refused to load the BPF-LSM programs (%s)",
+					    strerror(code == KERNEL_ENOTSUPP ? EOPNOTSUPP : code));
 
-void host_explain_load_failure(int code, struct error *error)
-{
-	host_explain_load_failure_at("", code, error);
+	if (cause && log)
+		error_set(error, "%s. %s The loader's log is in %s", refusal, cause, log);
+	else if (cause)
+		error_set(error, "%s. %s", refusal, cause);
+	else if (log)
+		error_set(error, "%s: install a newer cgfence, or report the verifier's log, %s",
+			  refusal, log);
+	else
+		error_set(error, "%s: install a newer cgfence, or report this with `uname -a`.",
+			  refusal);
 }

@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "cgfence/roster.h"
+#include "host/diagnose.h"
 #include "kernel/kernel.h"
 #include "kernel/object.h"
 #include "kernel/programs.h"
@@ -255,6 +256,7 @@ void kernel_unpin(void)
 {
 	kernel_retire_others(&(struct kernel){ 0 });
 	remove_tree(PIN_DIR);
+	unlink(LOST_SHORTCUTS_FILE);
 }
 
 int kernel_unpin_if_unused(struct error *error)

@@ -107,8 +107,8 @@ int probe_run(const struct kernel *kernel, const struct mounts *host, struct err
 		return fail(error, -EOPNOTSUPP,
 			    "the programs are attached, but a test process was not refused a "
 			    "forbidden %s. "
-			    "Most likely `bpf` is not in the kernel's LSM list: `cgfence doctor` "
-			    "prints the boot line that adds it",
+			    "Most likely `bpf` is not in the kernel's LSM list: `sudo cgfence "
+			    "setup` adds it",
 			    outcome == FILE_ALLOWED ? "file" : "address");
 	return 0;
 }

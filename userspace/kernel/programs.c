@@ -7,33 +7,15 @@
 #include <string.h>
 
 #include "host/diagnose.h"
+#include "kernel/needs.h"
 #include "kernel/object.h"
 #include "util/buffer.h"
+#include "util/file.h"
+#include "util/places.h"
 #include "util/text.h"
 
-#define ANY_ARGUMENTS (-1)
-#define LOG_TAIL_BYTES 6000
-
-/*
- * Stable kernels backport hooks, so these go by the kernel's BTF, never by its version. Where one
- * is missing, an older hook that is always loaded sees the same operations.
- */
-static const struct {
-	const char *program;
-	int arguments;
-} optional_programs[] = {
-	{ "guard_setattr_2", 2 },
-	{ "guard_setattr_3", 3 },
-	{ "guard_set_acl", ANY_ARGUMENTS },
-	{ "guard_remove_acl", ANY_ARGUMENTS },
-	{ "guard_get_acl", ANY_ARGUMENTS },
-	{ "guard_file_setattr", ANY_ARGUMENTS },
-	{ "guard_ioctl_32", ANY_ARGUMENTS },
-};
-
-/* A kernel built without one of these features has nothing there to guard. */
-static const char *const configurable_hooks[] = { "key_alloc", "key_permission", "perf_event_open",
-						  "uring_override_creds" };
+#define VERIFIER_LOG LOG_DIR "/verifier.log"
+#define LOG_DIR_MODE 0750
 
 static struct buffer library_log;
 
@@ -48,60 +30,45 @@ static PRINTF_LIKE(2, 0) int keep_warning(enum libbpf_print_level level, const c
 	return 0;
 }
 
-/* How many arguments the program's LSM hook takes, or -ENOENT. */
-static int hook_arguments(const struct btf *btf, const char *hook)
-{
-	AUTO_FREE char *name = xasprintf("bpf_lsm_%s", hook);
-	const int function = btf__find_by_name_kind(btf, name, BTF_KIND_FUNC);
-
-	return function < 0 ? -ENOENT
-			    : btf_vlen(btf__type_by_id(
-				      btf, btf__type_by_id(btf, (uint32_t)function)->type));
-}
-
-static bool fits_kernel(const struct btf *btf, const struct bpf_program *program)
-{
-	const char *hook = text_after(bpf_program__section_name(program), "lsm/");
-
-	for (size_t i = 0; hook && i < COUNT_OF(configurable_hooks); i++)
-		if (text_equal(hook, configurable_hooks[i]))
-			return hook_arguments(btf, hook) >= 0;
-	for (size_t i = 0; hook && i < COUNT_OF(optional_programs); i++) {
-		if (!text_equal(bpf_program__name(program), optional_programs[i].program))
-			continue;
-		const int arguments = hook_arguments(btf, hook);
-		return optional_programs[i].arguments == ANY_ARGUMENTS
-			       ? arguments >= 0
-			       : arguments == optional_programs[i].arguments;
-	}
-	return true;
-}
-
-static int choose_programs(struct bpf_object *object)
-{
-	struct btf *btf = btf__load_vmlinux_btf();
-	struct bpf_program *program;
-
-	if (!btf)
-		return -errno;
-	bpf_object__for_each_program(program, object)
-		bpf_program__set_autoload(program, fits_kernel(btf, program));
-	const int setattr_arguments = hook_arguments(btf, "inode_setattr");
-	btf__free(btf);
-	return setattr_arguments == 2 || setattr_arguments == 3 ? 0 : -EOPNOTSUPP;
-}
-
-/* The verifier's log ends with its reason. A plain refusal needs none. */
 static int explain_failure(int code, struct error *error)
 {
-	const size_t skipped =
-		library_log.length > LOG_TAIL_BYTES ? library_log.length - LOG_TAIL_BYTES : 0;
+	/* A plain refusal leaves nothing worth keeping. */
+	const bool saved = code != -EPERM && library_log.length &&
+			   folder_make(LOG_DIR, LOG_DIR_MODE) == 0 &&
+			   file_replace(VERIFIER_LOG, buffer_text(&library_log), 0600) == 0;
 
-	if (code != -EPERM)
-		fputs(buffer_text(&library_log) + skipped, stderr);
 	buffer_done(&library_log);
-	host_explain_load_failure(code, error);
+	host_explain_load_failure("", code, saved ? VERIFIER_LOG : NULL, error);
 	return code;
+}
+
+static void free_btf(struct btf **btf)
+{
+	btf__free(*btf);
+}
+
+/* `doctor` reads them from the file, which lasts as long as the pins do. */
+static void report_lost_shortcuts(const struct strlist *lost, bool keep)
+{
+	AUTO_FREE char *lines = strlist_join(lost, "\n");
+
+	FOR_EACH(sentence, lost)
+		fprintf(stderr, "cgfenced: %s\n", *sentence);
+	if (keep)
+		file_replace(LOST_SHORTCUTS_FILE, lines, 0644);
+}
+
+static int fit_to_kernel(struct bpf_object *object, bool is_for_use, struct error *error)
+{
+	AUTO(free_btf) struct btf *kernel = btf__load_vmlinux_btf();
+	AUTO_STRLIST struct strlist lost = { 0 };
+
+	if (!kernel)
+		return explain_failure(-errno, error);
+	const int result = needs_check(object, kernel, &lost, error);
+	if (result == 0)
+		report_lost_shortcuts(&lost, is_for_use);
+	return result;
 }
 
 int programs_load(const char *map_folder, struct bpf_object **ret, struct error *error)
@@ -119,7 +86,10 @@ int programs_load(const char *map_folder, struct bpf_object **ret, struct error 
 	bpf_object__for_each_map(map, object)
 		if (!map_folder)
 			bpf_map__set_pin_path(map, NULL);
-	const int result = choose_programs(object) ?: bpf_object__load(object);
+	int result = fit_to_kernel(object, map_folder != NULL, error);
+	if (result < 0)
+		return result;
+	result = bpf_object__load(object);
 	if (result < 0)
 		return explain_failure(result, error);
 	buffer_done(&library_log);

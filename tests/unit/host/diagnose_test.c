@@ -91,6 +91,33 @@ static void test_versions(void **state)
 	assert_passes(1);
 }
 
+static void test_arm64_needs_trampolines(void **state)
+{
+	(void)state;
+	put("/proc/sys/kernel/arch", "aarch64\n");
+	assert_fails_with("on arm64 it lacks the BPF trampolines that hooks need. Boot Linux 6.4");
+	put("/proc/sys/kernel/osrelease", "6.4.0\n");
+	assert_passes(0);
+}
+
+static void test_lost_shortcuts_warn(void **state)
+{
+	AUTO_FINDINGS struct findings findings = { 0 };
+
+	(void)state;
+	host_examine_shortcuts(root, &findings);
+	assert_int_equal(findings.count, 0);
+	put(LOST_SHORTCUTS_FILE, "");
+	host_examine_shortcuts(root, &findings);
+	put(LOST_SHORTCUTS_FILE, "One.\nTwo.");
+	host_examine_shortcuts(root, &findings);
+	assert_int_equal(findings.count, 3);
+	assert_int_equal(findings.items[0].state, FINDING_OK);
+	assert_int_equal(findings.items[2].state, FINDING_WARNING);
+	assert_string_equal(findings.items[2].detail, "Two.");
+	assert_int_equal(findings_first_failure(&findings, &error), 0);
+}
+
 static void test_no_btf(void **state)
 {
 	(void)state;
@@ -113,10 +140,8 @@ static void test_boot_line_keeps_present_lsms(void **state)
 {
 	(void)state;
 	put("/sys/kernel/security/lsm", "lockdown,capability,yama,notbpf,apparmor");
-	assert_fails_with("Boot with lsm=lockdown,capability,yama,notbpf,apparmor,bpf (");
-	assert_says("update-grub");
-	put("/usr/sbin/grubby", "");
-	assert_fails_with("--args=lsm=lockdown,capability,yama,notbpf,apparmor,bpf`");
+	assert_fails_with("Run `sudo cgfence setup`");
+	assert_says(" lsm=lockdown,capability,yama,notbpf,apparmor,bpf ");
 }
 
 static void test_without_securityfs(void **state)
@@ -148,7 +173,7 @@ static void test_built_without_bpf_lsm(void **state)
 
 static void assert_refusal(int code, const char *words)
 {
-	host_explain_load_failure_at(root, code, &error);
+	host_explain_load_failure(root, code, NULL, &error);
 	assert_says(words);
 }
 
@@ -159,8 +184,12 @@ static void test_refusals(void **state)
 	assert_refusal(-ENOSYS, "CONFIG_BPF_SYSCALL");
 	assert_refusal(-ENOMEM, "memory");
 	assert_refusal(-524, "(Operation not supported). It cannot attach");
-	assert_refusal(-ESRCH, "lacks a hook");
-	assert_refusal(EACCES, "verifier");
+	assert_refusal(-ESRCH, "install a newer cgfence");
+	host_explain_load_failure(root, -EACCES, "/var/log/x", &error);
+	assert_says("report the verifier's log, /var/log/x");
+	assert_null(strstr(error.text, ". "));
+	host_explain_load_failure(root, -ENOMEM, "/var/log/x", &error);
+	assert_says("memory limit. The loader's log is in /var/log/x");
 	put("/proc/self/status", "CapEff:\t000001ffffffffff\nSeccomp:\t2\n");
 	assert_refusal(-EPERM, "seccomp");
 	put("/proc/self/uid_map", "0 100000 65536\n");
@@ -176,10 +205,15 @@ static void test_refusals(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TREE_TEST(test_versions),           TREE_TEST(test_no_btf),
-		TREE_TEST(test_no_cgroup2),         TREE_TEST(test_boot_line_keeps_present_lsms),
-		TREE_TEST(test_without_securityfs), TREE_TEST(test_built_without_bpf_lsm),
+		TREE_TEST(test_versions),
+		TREE_TEST(test_no_btf),
+		TREE_TEST(test_no_cgroup2),
+		TREE_TEST(test_boot_line_keeps_present_lsms),
+		TREE_TEST(test_without_securityfs),
+		TREE_TEST(test_built_without_bpf_lsm),
 		TREE_TEST(test_refusals),
+		TREE_TEST(test_arm64_needs_trampolines),
+		TREE_TEST(test_lost_shortcuts_warn),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,15 @@
+/* The kernel's fields that the programs use, as their CO-RE relocations tell. */
+#pragma once
+
+#include "kernel/types.h"
+
+#define AUTO_FIELDS AUTO(fields_done)
+
+struct fields {
+	struct field *items;
+	size_t count, capacity;
+};
+
+/* Lists each once for each section. `own` is the embedded object's BTF, and must outlast them. */
+int fields_read(const struct btf *own, struct fields *ret);
+void fields_done(struct fields *fields);
