@@ -37,7 +37,8 @@ with socket.socket(socket.AF_UNIX) as client:
 
 
 def add_to_userdb(kind, name, number, record):
-    for suffix, content in ("", record), ("-privileged", {"privileged": {"hashedPassword": [HASH]}}):
+    secret = {"privileged": {"hashedPassword": [HASH]}}
+    for suffix, content in ("", record), ("-privileged", secret):
         path = make_file(f"/etc/userdb/{name}.{kind}{suffix}", json.dumps(content), "root",
                          0o600 if suffix else 0o644)
         path.with_name(f"{number}.{kind}{suffix}").symlink_to(path.name)
@@ -121,7 +122,7 @@ def test_the_password_hash_stays_out():
     result = confined("uma", f"{script}python3 ask.py {OWN_SOCKET} '{question}'")
     assert json.loads(result.stdout)["parameters"]["record"]["uid"] == 6001
     assert HASH not in result.stdout
-    as_admin = confined("root", "cat /etc/userdb/uma.user /etc/userdb/*-privileged /etc/sssd/*.conf")
+    as_admin = confined("root", "cd /etc; cat userdb/uma.user userdb/*-privileged sssd/sssd.conf")
     assert "Uma" in as_admin.stdout and HASH not in as_admin.stdout
     assert "proxy" not in as_admin.stdout
 
