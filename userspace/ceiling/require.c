@@ -23,8 +23,8 @@ static const char *const vital_paths[] = {
 	"/usr/lib/systemd/systemd",
 };
 /* What cgfenced starts from PREFIX/libexec/cgfence. */
-static const char *const own_programs[] = { "accounts", "ceiling", "fetch", "gateway",
-					    "gzip",     "metrics", "sink" };
+static const char *const own_programs[] = { "accounts", "ceiling", "fetch",   "gateway",
+					    "gzip",     "left",    "metrics", "sink" };
 /* It starts them by their descriptors, which the hook sees as /dev/fd/N. */
 #define OWN_DESCRIPTORS 128
 
