@@ -370,10 +370,6 @@ network:
   sockets:
     - /var/lib/sss/pipes/nss # accounts and groups; logins and sudo have other sockets
 
-# The C library tries each of these. cgfenced's own socket there answers in their place.
-quiet:
-  - /run/systemd/userdb
-
 env:
   drop:
     - value:password
