@@ -47,10 +47,12 @@ test-smoke:
 	$(Q)$(MAKE) $(PARALLEL) all
 	+$(Q)KERNELS="$(or $(KERNELS),all)" tools/guest-suite smoke
 
+# One CPU is cheaper to emulate. The races still get two, in the second boot.
 test-kernels:
 	$(Q)tools/install-packages build guest test
 	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS)
-	+$(Q)KERNELS="$(or $(KERNELS),modules)" tools/guest-suite "stock preempt no-bpf" --quick --split
+	+$(Q)KERNELS="$(or $(KERNELS),modules)" GUEST_TIMEOUT=$${GUEST_TIMEOUT:-3600} \
+		tools/guest-suite "one-cpu preempt no-bpf" --quick --split
 
 test-slow:
 	$(Q)tools/install-packages build guest test
