@@ -19,7 +19,8 @@ from harness.system import as_root, cgfence, home_of, make_file, make_folder
 TEST_TIMEOUT = 300
 # What these test is the same on any kernel.
 USER_SPACE = {"test_authoring.py", "test_cli.py", "test_cli_run.py", "test_cli_terminal.py",
-              "test_copy.py", "test_grants.py", "test_names_web.py", "test_requests.py"}
+              "test_copy.py", "test_grants.py", "test_hung_mounts.py", "test_names_web.py",
+              "test_requests.py"}
 
 
 def pytest_addoption(parser):
