@@ -135,30 +135,35 @@ files:
 
     # Repositories beneath the workspace. One that this sandbox made is its own, and is reported.
     - path: "**/.git/*"
-      not_in: &skip [node_modules, .git]
+      not_in: .git
       all_but: *git_names
       unless_made: true
       group: git-folders
       reason: *git
-    - {path: "**/*.git/config*", not_in: *skip, unless_made: true, reason: *git,
+    # Each is also dropped with its twin above.
+    - {path: "**/*.git/config", not_in: .git, unless_made: true, reason: *git,
        group: [git-folders, "${git_dirs}/config"]}
-    - {path: "**/*.git/hooks", not_in: *skip, unless_made: true, reason: *git,
+    - {path: "**/*.git/config.lock", not_in: .git, unless_made: true, reason: *git,
+       group: [git-folders, "${git_dirs}/config"]}
+    - {path: "**/.git/config.worktree", not_in: .git, unless_made: true, reason: *git,
+       group: [git-folders, "${git_dirs}/config.worktree"]}
+    - {path: "**/*.git/hooks", not_in: .git, unless_made: true, reason: *git,
        group: [git-folders, "${git_dirs}/hooks"]}
-    - {path: "**/.git/modules/**/config", not_in: *skip, unless_made: true, reason: *git,
+    - {path: "**/.git/modules/**/config", not_in: .git, unless_made: true, reason: *git,
        group: [git-folders, "${git_common}/modules/**/config"]}
-    - {path: "**/.git/modules/**/hooks", not_in: *skip, unless_made: true, reason: *git,
+    - {path: "**/.git/modules/**/hooks", not_in: .git, unless_made: true, reason: *git,
        group: [git-folders, "${git_common}/modules/**/hooks"]}
-    - {path: "**/.git/modules/**/commondir", not_in: *skip, unless_made: true, reason: *git,
+    - {path: "**/.git/modules/**/commondir", not_in: .git, unless_made: true, reason: *git,
        group: [git-folders, "${git_common}/modules/**/commondir"]}
-    - {path: "**/.git/commondir", not_in: *skip, unless_made: true, reason: *git,
+    - {path: "**/.git/commondir", not_in: .git, unless_made: true, reason: *git,
        group: [git-folders, "${git_dirs}/commondir"]}
-    - {path: "**/.git/worktrees/*/commondir", not_in: *skip, unless_made: true, reason: *git,
+    - {path: "**/.git/worktrees/*/commondir", not_in: .git, unless_made: true, reason: *git,
        group: [git-folders, "${git_dirs}/commondir"]}
-    - {path: "**/.git/worktrees/*/config.worktree", not_in: *skip, unless_made: true, reason: *git,
+    - {path: "**/.git/worktrees/*/config.worktree", not_in: .git, unless_made: true, reason: *git,
        group: [git-folders, "${git_dirs}/config.worktree"]}
     # `git init` tries a link named tXXXXXX, and without it checks links out as plain files.
     - path: "**/.git/*"
-      not_in: *skip
+      not_in: .git
       all_but: [hooks, "t*"]
       except: "/**/.git/modules/**/t??????"
       type: special
@@ -222,7 +227,7 @@ files:
 
     # What agents and direnv act on when they next start in a folder.
     - path: "**/.cgfence.yaml"
-      not_in: *skip
+      not_in: &skip [node_modules, .git]
       reason: &agents It could run commands or widen rights in a later session.
     - {path: "**/.envrc", not_in: *skip, reason: *agents}
     - {path: "**/.mcp.json", not_in: *skip, reason: *agents}
@@ -261,25 +266,41 @@ files:
   report:
     - {path: "**/*", type: link, not_in: *skip}
     - {path: ., type: link} # like its entries, so that most are judged without matching a name
-    - {path: "**/.git", not_in: *skip, reason: "a git repository, whose settings can run commands"}
-    - {path: "**/.git/worktrees/*/commondir", not_in: *skip, reason: &part "part of a git worktree or submodule, whose settings can run commands"}
-    - {path: "**/.git/modules/**/commondir", not_in: *skip, reason: *part}
-    - {path: "**/.git/modules/**/config", not_in: *skip, reason: *part}
-    - {path: "**/.git/modules/**/hooks", not_in: *skip, reason: *part}
+    # In node_modules too, since the index can name any folder as a submodule.
+    - {path: "**/.git", not_in: .git, reason: "a git repository, whose settings can run commands"}
     - path: "**/HEAD"
       type: file
       not_in: *skip
-      reason: what makes its folder a bare git repository, whose settings can run commands
-    - path: "**/.git/rebase-merge/git-rebase-todo"
-      not_in: *skip
-      reason: &rebase part of an unfinished rebase, pick or `git am`, which can run commands if continued
-    - {path: "**/.git/rebase-merge/strategy", not_in: *skip, reason: *rebase}
-    - {path: "**/.git/rebase-apply/apply-opt", not_in: *skip, reason: *rebase}
-    - {path: "**/.git/sequencer/opts", not_in: *skip, reason: *rebase}
-    - {path: "${git_dirs}/rebase-merge/git-rebase-todo", reason: *rebase}
-    - {path: "${git_dirs}/rebase-merge/strategy", reason: *rebase}
-    - {path: "${git_dirs}/rebase-apply/apply-opt", reason: *rebase}
-    - {path: "${git_dirs}/sequencer/opts", reason: *rebase}
+      reason: it can make its folder a bare git repository, whose settings can run commands
+    - path: "**/.git/worktrees/*/commondir"
+      not_in: .git
+      reason: &part part of a git worktree or submodule, whose settings can run commands
+    - {path: "**/.git/modules/**/commondir", not_in: .git, reason: *part}
+    - {path: "**/.git/modules/**/config", not_in: .git, reason: *part}
+    - {path: "**/.git/modules/**/hooks", not_in: .git, reason: *part}
+    - path: "**/.git/**/rebase-merge/git-rebase-todo"
+      not_in: .git
+      reason: &rebase part of an unfinished rebase, pick or `git am`; going on can run commands
+    - {path: "**/.git/**/rebase-merge/strategy", not_in: .git, reason: *rebase}
+    - {path: "**/.git/**/rebase-apply/apply-opt", not_in: .git, reason: *rebase}
+    - {path: "**/.git/**/sequencer/opts", not_in: .git, reason: *rebase}
+    - path: "**/.git/**/index"
+      not_in: .git
+      type: git
+      reason: &index a git index that git did not write, and could have it read or overwrite any file
+    - {path: "**/.git/**/sharedindex.*", not_in: .git, type: git, reason: *index}
+    - path: "**/.git/**/MERGE_RR"
+      not_in: .git
+      type: git
+      reason: &rerere a list of conflicts, whose files git will read and write; see `git rerere status`
+    # The same where the git folder lies outside the workspace.
+    - {path: "${git_store}/**/rebase-merge/git-rebase-todo", reason: *rebase}
+    - {path: "${git_store}/**/rebase-merge/strategy", reason: *rebase}
+    - {path: "${git_store}/**/rebase-apply/apply-opt", reason: *rebase}
+    - {path: "${git_store}/**/sequencer/opts", reason: *rebase}
+    - {path: "${git_store}/**/index", type: git, reason: *index}
+    - {path: "${git_store}/**/sharedindex.*", type: git, reason: *index}
+    - {path: "${git_store}/**/MERGE_RR", type: git, reason: *rerere}
 
   deny:
     - path: "**/.env"

@@ -181,6 +181,8 @@ static char *entry_text(const struct policy *policy, const struct entry *entry, 
 		buffer_add_text(&text, " unless made inside");
 	if (rule->kind == RULE_REPORT_LINKS)
 		buffer_add_text(&text, " for links that lead out");
+	if (rule->kind == RULE_REPORT_GIT)
+		buffer_add_text(&text, " if it could mislead git");
 	if (in_full && rule->files_only)
 		buffer_add_text(&text, ", if not a folder");
 	if (!in_full && !names_only && (rule->except.count || pattern_leaves_out(rule->pattern)))

@@ -1,6 +1,7 @@
 #include "left/describe.h"
 
 #include "cgfence/limits.h"
+#include "left/git_paths.h"
 #include "policy/cite.h"
 #include "util/text.h"
 
@@ -77,6 +78,8 @@ static const char *path_hazard(const json_t *item, const struct layers *layers, 
 
 	(void)item;
 	if (!rule)
+		rule = find_rule(layers, RULE_REPORT_GIT, path);
+	if (!rule || (rule->kind == RULE_REPORT_GIT && !git_file_may_mislead(path)))
 		return NULL;
 	return rule->source.reason ?: "a path that the policy reports";
 }

@@ -132,6 +132,7 @@ const char *rule_kind_name(enum rule_kind kind)
 		[RULE_PROTECT_UNLESS_MADE] = "protect",
 		[RULE_REPORT] = "report",
 		[RULE_REPORT_LINKS] = "report",
+		[RULE_REPORT_GIT] = "report",
 	};
 
 	return names[kind];
@@ -143,6 +144,7 @@ const char *rule_kind_variant(enum rule_kind kind)
 		[RULE_PROTECT_SPECIAL] = "special",
 		[RULE_PROTECT_UNLESS_MADE] = "unless_made",
 		[RULE_REPORT_LINKS] = "link",
+		[RULE_REPORT_GIT] = "git",
 	};
 
 	return variants[kind];

@@ -17,8 +17,9 @@ enum rule_kind {
 	RULE_EXEC_DENY,
 	RULE_PROTECT_SPECIAL,     /* `type: special` */
 	RULE_PROTECT_UNLESS_MADE, /* `unless_made: true` */
-	RULE_REPORT,              /* this and the next match one name, and nothing beneath */
+	RULE_REPORT,              /* this and the next two match one name, and nothing beneath */
 	RULE_REPORT_LINKS,        /* `type: link` */
+	RULE_REPORT_GIT,          /* `type: git` */
 	RULE_KIND_COUNT,
 };
 
@@ -141,12 +142,13 @@ void path_rule_done(struct path_rule *rule);
 bool path_rule_is_pattern(const struct path_rule *rule);
 /* "read", "write", "socket", "protect", "deny", "hide", "report", "exec.allow" or "exec.deny". */
 const char *rule_kind_name(enum rule_kind kind);
-/* What tells it from the other kinds of that name: "special", "unless_made", "link" or NULL. */
+/* What tells it from the other kinds of that name: "special", "unless_made", "link", "git" or NULL.
+ */
 const char *rule_kind_variant(enum rule_kind kind);
 
 static inline bool rule_reports(enum rule_kind kind)
 {
-	return kind == RULE_REPORT || kind == RULE_REPORT_LINKS;
+	return kind == RULE_REPORT || kind == RULE_REPORT_LINKS || kind == RULE_REPORT_GIT;
 }
 
 static inline bool rule_protects(enum rule_kind kind)

@@ -182,7 +182,8 @@ static int restrict_through(struct resolver *resolver, const struct path_rule *r
 
 	if (!(is_too_long || freezes) || !crosses_a_project(resolver, route))
 		return restrict_at(resolver, rule, from, to, rest);
-	resolver_note(resolver, "%s: %s %s does not hold where the symlink %s leads, as that %s; "
+	resolver_note(resolver,
+		      "%s: %s %s does not hold where the symlink %s leads, as that %s; "
 		      "remove the link unless it is yours",
 		      rule->source.origin, rule_kind_name(rule->kind), rule->source.text,
 		      route->links.items[0].link,
@@ -199,7 +200,8 @@ static int restrict_other_names(struct resolver *resolver, const struct path_rul
 	route_follow(&resolver->cache, path, &route);
 	FOR_EACH(crossing, &route.links)
 		if (result == 0 && crossing->alias && !text_equal(crossing->alias, path))
-			result = restrict_through(resolver, rule, &route, path, crossing->alias, rest);
+			result = restrict_through(resolver, rule, &route, path, crossing->alias,
+						  rest);
 	/* A file is switched off by linking it to /dev/null, which every program needs. */
 	if (result < 0 || !route.links.count || !route.target ||
 	    text_equal(route.target, "/dev/null"))

@@ -42,7 +42,8 @@ TEST(a_link_at_the_top_is_followed_for_a_name_at_any_depth)
 	assert_right("work/config/real", "deny");
 	assert_right("work/config/other", "write");
 	assert_right("work/shared/settings.json", "read");
-	assert_right("work/shared/notes", "write");
+	assert_right("work/shared/notes", "read");
+	assert_right("work/shared/CLAUDE.md", "write");
 }
 
 TEST(excepts_are_carried_to_the_target)

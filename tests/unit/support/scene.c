@@ -135,6 +135,6 @@ const char *scene_right(const char *path)
 	if (holds[RULE_HIDE] || holds[RULE_DENY])
 		return holds[RULE_HIDE] ? "hide" : "deny";
 	if (holds[RULE_WRITE])
-		return holds[RULE_PROTECT] || holds[RULE_PROTECT_UNLESS_MADE] ? "read" : "write";
+		return holds[RULE_PROTECT] ? "read" : "write";
 	return holds[RULE_READ] ? "read" : "none";
 }
