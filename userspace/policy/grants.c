@@ -57,7 +57,7 @@ int grants_add(struct resolver *resolver, struct path_rule *rule, enum link_use 
 		draft_done(&draft);
 		return 0;
 	}
-	if (is_literal && names_a_file && ends_in_a_link(&draft.route)) {
+	if (is_literal && names_a_file && draft.route.target && ends_in_a_link(&draft.route)) {
 		draft.rule.files_only = true;
 		draft.file_is_folder = is_folder(draft.route.target);
 	}

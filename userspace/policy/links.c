@@ -170,11 +170,12 @@ static enum link_doubt doubt_place(struct resolver *resolver, const struct route
 	if (top && !holds_settings(resolver, top))
 		return continues_a_chain(resolver, route, crossing, top) ? DOUBT_NONE
 									 : DOUBT_CHECKOUT;
+	if (use == LINKS_NEARBY && crossing == route->links.items &&
+	    !text_equal(folder, policy->home))
+		return DOUBT_NEARBY;
 	if (path_beneath(policy->home, folder) ||
 	    path_beneath(resolver->request->home, crossing->link))
 		return DOUBT_NONE;
-	if (use == LINKS_NEARBY && crossing == route->links.items)
-		return DOUBT_NEARBY;
 	if (path_beneath(policy->home, route->target))
 		return DOUBT_HOME;
 	if (is_above_workspace && is_dotfile(resolver, route->target) &&

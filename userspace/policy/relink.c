@@ -155,19 +155,16 @@ static bool crosses_a_project(const struct resolver *resolver, const struct rout
  * What the survey finds can be in a repository that a sandbox made, and was never out of its reach.
  */
 static bool would_freeze_a_start(const struct resolver *resolver, const struct path_rule *rule,
-				 const char *target)
+				 const char *target, const char *pattern)
 {
 	const bool is_surveyed = text_path_set(rule->source.text) != SET_NONE;
 
 	/* The links of a built-in rule or of the home are the user's, even under --workspace ~. */
 	if (!is_surveyed && !text_is_relative(rule->source.text))
 		return false;
-	FOR_EACH(start, &resolver->starts) {
-		const char *inner = path_beneath(*start, target);
-
-		if (inner && (*inner || is_surveyed))
+	FOR_EACH(start, &resolver->starts)
+		if (pattern_covers(pattern, *start) && (is_surveyed || !text_equal(target, *start)))
 			return rule->kind == RULE_PROTECT && !rule->files_only;
-	}
 	return false;
 }
 
@@ -178,7 +175,7 @@ static int restrict_through(struct resolver *resolver, const struct path_rule *r
 {
 	AUTO_FREE char *pattern = pattern_join(to, rest);
 	const bool is_too_long = !pattern_is_valid(pattern);
-	const bool freezes = !*rest && would_freeze_a_start(resolver, rule, to);
+	const bool freezes = !is_too_long && would_freeze_a_start(resolver, rule, to, pattern);
 
 	if (!(is_too_long || freezes) || !crosses_a_project(resolver, route))
 		return restrict_at(resolver, rule, from, to, rest);

@@ -84,6 +84,7 @@ TEST(a_projects_link_neither_freezes_it_nor_stops_the_start)
 	scene_shell("git init -q --template= work");
 	scene_link("work/.git/hooks", "..");
 	scene_link("work/.idea", "/");
+	scene_link("work/.claude", "..");
 	scene_link("work/.zed", deep);
 	scene_load("version: 1");
 	assert_right("work/a.c", "write");
