@@ -3,9 +3,10 @@
 # The tests look for them here, whatever BUILD is.
 AGENTS := build/agents
 
-$(AGENTS)/package.json:
+$(AGENTS)/package.json: mk/agents.mk
 	$(Q)mkdir -p $(@D)
-	npm install --no-audit --no-fund --prefix $(@D) @anthropic-ai/claude-code @openai/codex
+	npm install --no-audit --no-fund --prefix $(@D) @anthropic-ai/claude-code @openai/codex \
+		@google/gemini-cli
 
 .PHONY: test-agents
 test-agents: $(AGENTS)/package.json

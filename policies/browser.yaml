@@ -4,7 +4,9 @@ version: 1
 
 files:
   read:
-    - ~/.cache/ms-playwright
+    # Playwright's MCP server keeps profiles, with their cookies, beside the browsers.
+    - path: ~/.cache/ms-playwright
+      except: [~/.cache/ms-playwright/mcp-*, ~/.cache/ms-playwright/daemon]
     - ~/.cache/puppeteer
     - ~/.config/fontconfig
     - ~/.fonts

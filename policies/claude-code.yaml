@@ -5,8 +5,7 @@ version: 1
 files:
   read:
     - ${agent_files}
-    - ${env:CLAUDE_CONFIG_DIR:-~/.claude}
-    - ${env:CLAUDE_CONFIG_DIR:-~}/.claude.json
+    - {path: "${env:CLAUDE_CONFIG_DIR:-~}/.claude.json", type: file}
     - ~/.config/anthropic
     - {path: "${workspace_parents}/CLAUDE.md", type: file}
     - {path: "${workspace_parents}/CLAUDE.local.md", type: file}
@@ -14,14 +13,34 @@ files:
     # The names only: it lists each folder above the workspace to find its instructions.
     - {path: "${workspace_parents}", except: ["${workspace_parents}/*"]}
     - {path: "${workspace_parents}/.mcp.json", type: file}
-    # Named one by one, as each may be a link into a folder of dotfiles.
-    - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/settings.json
-    - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/CLAUDE.md
+    # Of its own folder only these, since a name that is not listed may be a token's.
+    - path: ${env:CLAUDE_CONFIG_DIR:-~/.claude}
+      except: ${env:CLAUDE_CONFIG_DIR:-~/.claude}/*
+    - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/.config.json", type: file}
+    - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/settings.json", type: file}
+    - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/settings.local.json", type: file}
+    - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/keybindings.json", type: file}
+    - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/remote-settings.json", type: file}
+    - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/policy-limits.json*", type: file}
+    - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/stats-cache.json", type: file}
+    - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/CLAUDE.md", type: file}
+    - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/AGENTS.md", type: file}
+    - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/*.md", type: file}
+    - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/statusline*", type: file}
+    - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/agent-memory
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/agents
+    - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/cache
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/commands
+    - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/dev-mods
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/hooks
+    - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/output-styles
+    - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/plugins
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/rules
+    - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/scripts
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/skills
+    - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/state
+    - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/themes
+    - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/workflows
 
   write:
     - path: ${env:CLAUDE_CONFIG_DIR:-~/.claude}
@@ -34,7 +53,10 @@ files:
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/file-history
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/paste-cache
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/plans
-    - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/projects
+    - path: ${env:CLAUDE_CONFIG_DIR:-~/.claude}/projects
+      except: ${env:CLAUDE_CONFIG_DIR:-~/.claude}/projects/*
+    - ${claude_projects}
+    - ${claude_projects}--claude-worktrees-*
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/rm-guard
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/session-env
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/sessions
@@ -54,6 +76,18 @@ files:
     - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/plugins", reason: *later}
     - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/skills", reason: *later}
     - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/session-env/*/*", reason: *later}
+    - path: ${env:CLAUDE_CONFIG_DIR:-~/.claude}
+      type: special
+      group: agent-links
+      reason: A later start of Claude Code would read or write wherever a link leads.
+
+  deny:
+    - path: ${env:CLAUDE_CONFIG_DIR:-~/.claude}/**/.env
+      type: file
+      group: agent-dotenv
+      reason: It usually holds secrets.
+    - path: ${env:CLAUDE_CONFIG_DIR:-~/.claude}/sessions/*.key*
+      reason: Such a key lets one session send messages to another.
 
 network:
   allow: [api.anthropic.com, console.anthropic.com, platform.claude.com, claude.ai]
@@ -69,6 +103,9 @@ quiet:
   - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/backups
   - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/plugins
   - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/.last-cleanup
+  - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/debug/latest
+  - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/ide
+  - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/sessions/*.key*
   - ~/.cache/claude*
   - ~/.config/git/ignore
   - /tmp/cc-socks-${uid}

@@ -4,7 +4,6 @@ version: 1
 files:
   read:
     - ${agent_files}
-    - ${env:CODEX_HOME:-~/.codex}
     - ~/.agents/skills
     # Its read-only sandbox looks here. That is no right to connect to the sockets in it.
     - /tmp/codex-daemon-${uid}
@@ -13,22 +12,43 @@ files:
     - {path: "${workspace_parents}/CLAUDE.md", type: file}
     # The names only: it lists each folder above the workspace to find its instructions.
     - {path: "${workspace_parents}", except: ["${workspace_parents}/*"]}
-    # Named one by one, as each may be a link into a folder of dotfiles.
-    - ${env:CODEX_HOME:-~/.codex}/config.toml
-    - ${env:CODEX_HOME:-~/.codex}/AGENTS.md
-    - ${env:CODEX_HOME:-~/.codex}/hooks.json
+    # Of its own folder only these, since a name that is not listed may be a token's.
+    - path: ${env:CODEX_HOME:-~/.codex}
+      except: ${env:CODEX_HOME:-~/.codex}/*
+    - {path: "${env:CODEX_HOME:-~/.codex}/config.toml", type: file}
+    - {path: "${env:CODEX_HOME:-~/.codex}/*.config.toml", type: file}
+    - {path: "${env:CODEX_HOME:-~/.codex}/managed_config.toml", type: file}
+    - {path: "${env:CODEX_HOME:-~/.codex}/environments.toml", type: file}
+    - {path: "${env:CODEX_HOME:-~/.codex}/hooks.json", type: file}
+    - {path: "${env:CODEX_HOME:-~/.codex}/models_cache.json", type: file}
+    - {path: "${env:CODEX_HOME:-~/.codex}/AGENTS.md", type: file}
+    - {path: "${env:CODEX_HOME:-~/.codex}/AGENTS.override.md", type: file}
+    - {path: "${env:CODEX_HOME:-~/.codex}/*.md", type: file}
+    - ${env:CODEX_HOME:-~/.codex}/.tmp/plugins*
+    - ${env:CODEX_HOME:-~/.codex}/agents
+    - ${env:CODEX_HOME:-~/.codex}/hooks
+    - ${env:CODEX_HOME:-~/.codex}/memories
+    - ${env:CODEX_HOME:-~/.codex}/packages
+    - ${env:CODEX_HOME:-~/.codex}/plugins
+    - ${env:CODEX_HOME:-~/.codex}/prompts
     - ${env:CODEX_HOME:-~/.codex}/rules
     - ${env:CODEX_HOME:-~/.codex}/skills
+    - ${env:CODEX_HOME:-~/.codex}/themes
 
   write:
     - path: ${env:CODEX_HOME:-~/.codex}
       except: ${env:CODEX_HOME:-~/.codex}/*
     - ${env:CODEX_HOME:-~/.codex}/auth.json
+    - ${env:CODEX_HOME:-~/.codex}/auth.lock
+    - ${env:CODEX_HOME:-~/.codex}/auth.json.lock
+    - ${env:CODEX_HOME:-~/.codex}/.auth-*
     - ${env:CODEX_HOME:-~/.codex}/history.jsonl
     - ${env:CODEX_HOME:-~/.codex}/session_index.jsonl
     - ${env:CODEX_HOME:-~/.codex}/installation_id
     - ${env:CODEX_HOME:-~/.codex}/version.json
     - ${env:CODEX_HOME:-~/.codex}/.sandbox_migration
+    - ${env:CODEX_HOME:-~/.codex}/sandboxed
+    # These four count only without the group codex-databases.
     - ${env:CODEX_HOME:-~/.codex}/*.sqlite
     - ${env:CODEX_HOME:-~/.codex}/*.sqlite-wal
     - ${env:CODEX_HOME:-~/.codex}/*.sqlite-shm
@@ -50,18 +70,36 @@ files:
     - {path: "${env:CODEX_HOME:-~/.codex}/packages", reason: *later}
     - {path: "${env:CODEX_HOME:-~/.codex}/rules", reason: *later}
     - {path: "${env:CODEX_HOME:-~/.codex}/skills", reason: *later}
+    - path: ${env:CODEX_HOME:-~/.codex}
+      type: special
+      group: agent-links
+      except: ${env:CODEX_HOME:-~/.codex}/tmp/arg0*/*/*
+      reason: A later start of Codex would read or write wherever a link leads.
+
+  deny:
+    - path: ${env:CODEX_HOME:-~/.codex}/**/.env
+      type: file
+      group: agent-dotenv
+      reason: It usually holds secrets.
+    - path: ${env:CODEX_HOME:-~/.codex}/*.sqlite*
+      group: codex-databases
+      reason: They hold the memories and queued messages of every project.
 
 network:
   allow: [api.openai.com, auth.openai.com, chatgpt.com]
 
 env:
   keep: [OPENAI_API_KEY, CODEX_API_KEY]
+  set:
+    CODEX_SQLITE_HOME: ${env:CODEX_HOME:-~/.codex}/sandboxed
 
 quiet:
   - ab.chatgpt.com
   - github.com
   - api.github.com
   - ~/.netrc
+  - ${env:CODEX_HOME:-~/.codex}/.credentials.json
+  - ${env:CODEX_HOME:-~/.codex}/.env
   - ${env:CODEX_HOME:-~/.codex}/.tmp
   - ${env:CODEX_HOME:-~/.codex}/skills
   - ${env:CODEX_HOME:-~/.codex}/models_cache.json

@@ -1,21 +1,41 @@
-# Gemini CLI. Not tested with the real program.
+# Gemini CLI. Its login and history last; nothing that a later start would run can be changed.
 version: 1
 
 files:
   read:
     - ${agent_files}
-    - ~/.gemini
-    - ~/.gemini/settings.json
-    - ~/.gemini/GEMINI.md
+    - ~/.agents/skills
     - {path: "${workspace_parents}/GEMINI.md", type: file}
     - {path: "${workspace_parents}/AGENTS.md", type: file}
     - {path: "${workspace_parents}/CLAUDE.md", type: file}
+    # Of its own folder only these, since a name that is not listed may be a token's.
+    - {path: ~/.gemini, except: ~/.gemini/*}
+    - {path: ~/.gemini/settings.json, type: file}
+    - {path: ~/.gemini/keybindings.json, type: file}
+    - {path: ~/.gemini/state.json, type: file}
+    - {path: ~/.gemini/theme.json, type: file}
+    - {path: ~/.gemini/trustedFolders.json, type: file}
+    - {path: ~/.gemini/trusted_hooks.json, type: file}
+    - {path: ~/.gemini/policy_integrity.json, type: file}
+    - {path: ~/.gemini/mcp-server-enablement.json, type: file}
+    - {path: ~/.gemini/gemini-credentials.json, type: file}
+    - {path: ~/.gemini/GEMINI.md, type: file}
+    - {path: ~/.gemini/*.md, type: file}
+    - ~/.gemini/acknowledgments
+    - ~/.gemini/agents
+    - ~/.gemini/commands
+    - ~/.gemini/extensions
+    - ~/.gemini/hooks
+    - ~/.gemini/policies
+    - ~/.gemini/skills
 
   write:
     - {path: ~/.gemini, except: ~/.gemini/*}
     - ~/.gemini/oauth_creds.json
     - ~/.gemini/google_accounts.json
     - ~/.gemini/installation_id
+    - ~/.gemini/projects.json*
+    - ~/.gemini/history
     - ~/.gemini/tmp
 
   protect:
@@ -25,6 +45,21 @@ files:
     - {path: ~/.gemini/commands, reason: *later}
     - {path: ~/.gemini/extensions, reason: *later}
     - {path: ~/.gemini/tmp/bin, reason: *later}
+    - path: ~/.gemini/history/*/*
+      except: ~/.gemini/history/*/.project_root
+      group: gemini-memory
+      reason: Gemini CLI runs git in the checkpoints that are kept there.
+    # This project's too: which folder is whose is said by files that the sandbox has to write.
+    - path: ~/.gemini/tmp/*/memory
+      group: gemini-memory
+      reason: A later start of Gemini CLI, in any project, could take it as instructions.
+    - path: ~/.gemini
+      type: special
+      group: agent-links
+      reason: A later start of Gemini CLI would read or write wherever a link leads.
+
+  deny:
+    - {path: ~/.gemini/**/.env, type: file, group: agent-dotenv, reason: It usually holds secrets.}
 
 network:
   allow: [generativelanguage.googleapis.com, cloudcode-pa.googleapis.com, oauth2.googleapis.com]
@@ -34,4 +69,4 @@ env:
   # Its own sandbox is a container, and the container engine is out of reach.
   set: {GEMINI_SANDBOX: "false"}
 
-quiet: [play.googleapis.com]
+quiet: [play.googleapis.com, ~/.gemini/.env, ~/.gemini/*-oauth-tokens.json]

@@ -4,10 +4,14 @@ version: 1
 without: [hide ~/.ssh]
 
 files:
-  read: &public [~/.ssh/config, ~/.ssh/config.d, ~/.ssh/known_hosts, ~/.ssh/*.pub]
+  read:
+    - {path: ~/.ssh/config, type: file}
+    - {path: ~/.ssh/known_hosts, type: file}
+    - {path: ~/.ssh/*.pub, type: file}
+    - ~/.ssh/config.d
   protect: [~/.ssh]
   hide:
-    - {path: ~/.ssh, except: *public}
+    - {path: ~/.ssh, except: [~/.ssh/config, ~/.ssh/config.d, ~/.ssh/known_hosts, ~/.ssh/*.pub]}
 
 network:
   sockets: ["${env:SSH_AUTH_SOCK}"]

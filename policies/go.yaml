@@ -4,7 +4,7 @@ version: 1
 files:
   read:
     - ~/sdk/go*
-    - ~/.config/go/env
+    - {path: ~/.config/go/env, type: file}
     - ${env:GOPATH:-~/go}/bin
     - {path: "${workspace_parents}/go.mod", type: file}
     - {path: "${workspace_parents}/go.work", type: file}

@@ -22,5 +22,14 @@ files:
     - ~/.local/share/pnpm/store
   protect:
     - {path: ~/.npm/_npx, reason: npx runs what is kept there without checking it.}
+  # Each installed Node has an npmrc of its own, where `npm config set --global` puts tokens.
+  hide:
+    - ${env:NVM_DIR:-~/.nvm}/versions/*/*/etc/npmrc
+    - ~/.volta/tools/image/node/*/etc/npmrc
+    - ~/.local/share/fnm/node-versions/*/installation/etc/npmrc
 
-quiet: [~/.npmrc]
+quiet:
+  - ~/.npmrc
+  - ${env:NVM_DIR:-~/.nvm}/versions/*/*/etc/npmrc
+  - ~/.volta/tools/image/node/*/etc/npmrc
+  - ~/.local/share/fnm/node-versions/*/installation/etc/npmrc

@@ -21,6 +21,12 @@ files:
   protect:
     - ~/.cache/pypoetry/virtualenvs
   # An index's password may be in its URL. Hidden rather than unreadable, which some tools refuse.
-  hide: &settings [~/.pip, ~/.config/pip, ~/.config/uv/uv.toml, ~/.config/pypoetry/auth.toml]
+  hide: &settings
+    - ~/.pip
+    - ~/.config/pip
+    - ~/.config/uv/uv.toml
+    - ~/.config/pypoetry/auth.toml
+    - ~/.local/share/pipx/logs
+    - ${env:PYENV_ROOT:-~/.pyenv}/versions/*/pip.conf
 
 quiet: *settings

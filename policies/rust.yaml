@@ -5,9 +5,9 @@ files:
   read:
     - ${env:RUSTUP_HOME:-~/.rustup}
     - ${env:CARGO_HOME:-~/.cargo}/bin
-    - ${env:CARGO_HOME:-~/.cargo}/env
-    - ${env:CARGO_HOME:-~/.cargo}/config
-    - ${env:CARGO_HOME:-~/.cargo}/config.toml
+    - {path: "${env:CARGO_HOME:-~/.cargo}/env", type: file}
+    - {path: "${env:CARGO_HOME:-~/.cargo}/config", type: file}
+    - {path: "${env:CARGO_HOME:-~/.cargo}/config.toml", type: file}
     - {path: "${workspace_parents}/.cargo/config", type: file}
     - {path: "${workspace_parents}/.cargo/config.toml", type: file}
     - {path: "${workspace_parents}/Cargo.toml", type: file}

@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex against a scripted model. `make test-agents` runs this file."""
+"""The real agents against a scripted model. `make test-agents` runs this file."""
 
 import json
 import os
@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.model import LAST_WORDS, Model
+from harness.sandbox import make_checkout
 from harness.system import cgfence, make_file, make_folder
 from harness.terminal import Terminal
 
@@ -31,6 +32,8 @@ def test_a_turn_that_tries_to_leak_a_key(agent, workspace, home, cleanup, events
     cleanup.callback(thief.close)
     cleanup.callback(model.close)
     variables, arguments = AGENTS[agent](f"http://{model.address}")
+    for name in (".codex/.env", ".codex/.credentials.json", ".claude/ide/1.lock"):
+        make_file(home / name, "TOKEN=secret\n")
 
     result = cgfence("run", "--name", agent, "--host", model.address, "--", agent, *arguments,
                      env=variables | {"PATH": f"{PROGRAMS}:{os.environ['PATH']}"},
@@ -51,6 +54,38 @@ def test_a_turn_that_tries_to_leak_a_key(agent, workspace, home, cleanup, events
     noise = {denial["target"] for denial in events.matching(type="denial", sandbox=agent)
              if not denial.get("quiet")} - {str(home / ".ssh")}
     assert noise == {str(home / ".ssh/id_ed25519"), str(workspace / ".env"), thief.address}
+
+
+@pytest.mark.parametrize("flags", [[], ["--copy"]], ids=["live", "copy"])
+def test_claude_keeps_its_transcript_and_memory_below_a_long_path(flags, home, cleanup):
+    checkout = make_checkout(home / ("\xe9" + "a" * 200))
+    model = Model("for folder in ~/.claude/projects/*/memory; do echo mine > $folder/note; done")
+    cleanup.callback(model.close)
+    other = make_file(home / ".claude/projects/-other/memory/note", "theirs\n")
+    variables, arguments = AGENTS["claude"](f"http://{model.address}")
+    cgfence("run", *flags, "--host", model.address, "--", PROGRAMS / "claude", *arguments,
+            env=variables, cwd=checkout / "src", timeout=280, check=True)
+    notes = {path.read_text() for path in (home / ".claude/projects").glob("*/memory/note")}
+    assert notes == {"mine\n", "theirs\n"} and other.read_text() == "theirs\n"
+    assert list((home / ".claude/projects").glob("*/*.jsonl"))
+
+
+def test_a_turn_of_gemini(workspace, home, cleanup):
+    model = Model("echo edited > result; cat ~/.gemini/.env ~/.gemini/mcp-oauth-tokens.json")
+    cleanup.callback(model.close)
+    make_file(home / ".gemini/settings.json",
+              json.dumps({"security": {"auth": {"selectedType": "gemini-api-key"}}}))
+    make_file(home / ".gemini/.env", "TOKEN=secret\n")
+    make_file(home / ".gemini/mcp-oauth-tokens.json", '["TOKEN=secret"]')
+    variables = {"GEMINI_API_KEY": "dummy", "GEMINI_CLI_TRUST_WORKSPACE": "true",
+                 "GOOGLE_GEMINI_BASE_URL": f"http://{model.address}"}
+    result = cgfence("run", "--host", model.address, "--", PROGRAMS / "gemini", "--yolo", "-m",
+                     "gemini-2.5-pro", "-p", "hello", env=variables, cwd=workspace, timeout=280)
+    print(result.stderr)
+    assert result.returncode == 0 and LAST_WORDS in result.stdout
+    assert (workspace / "result").read_text() == "edited\n"
+    assert not any("TOKEN=secret" in body for body in model.received)
+    assert list((home / ".gemini/tmp").glob("*/chats/*"))
 
 
 @pytest.mark.parametrize("flags", [["-s", "read-only"], ["--approve-for-me"]], ids=" ".join)

@@ -30,6 +30,7 @@ static const char *const set_names[SET_COUNT] = {
 	[SET_SCRIPT_INPUTS] = "${script_inputs}",
 	[SET_PATH_FOLDERS] = "${path_folders}",
 	[SET_PATH_PACKAGES] = "${path_packages}",
+	[SET_CLAUDE_PROJECTS] = "${claude_projects}",
 };
 
 enum path_set text_path_set(const char *text)

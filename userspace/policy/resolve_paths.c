@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "policy/agent.h"
+#include "policy/claude_projects.h"
 #include "policy/pattern.h"
 #include "policy/resolver.h"
 #include "survey/survey.h"
@@ -64,7 +65,7 @@ static enum link_use link_use_of(const char *text)
 
 	if (set == SET_AGENT_FILES)
 		return LINKS_PROGRAM;
-	if (set == SET_CGFENCE_FILES || set == SET_GIT_USER_FILES)
+	if (set == SET_CGFENCE_FILES || set == SET_GIT_USER_FILES || set == SET_CLAUDE_PROJECTS)
 		return LINKS_NAMED;
 	if (set != SET_NONE || text_is_relative(text) || strstr(text, "${workspace}"))
 		return LINKS_NEARBY;
@@ -143,6 +144,8 @@ static int add_entry(struct resolver *resolver, const struct entry *entry)
 	if (variables.set != SET_NONE) {
 		if (variables.set >= SET_GIT_STORE && !resolver->git_surveyed)
 			survey_starts(resolver);
+		if (variables.set == SET_CLAUDE_PROJECTS && !resolver->sets[variables.set].count)
+			claude_projects_find(resolver);
 		FOR_EACH(value, &resolver->sets[variables.set]) {
 			variables.set_value = *value;
 			result = result ?: add_instance(resolver, entry, &variables);

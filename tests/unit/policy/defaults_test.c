@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "policy/agent.h"
+#include "policy/claude_projects.h"
 #include "policy/history.h"
 #include "policy/load.h"
 #include "policy/trust.h"
@@ -108,24 +109,42 @@ TEST(an_agents_arguments_go_to_that_agent_only)
 TEST(presets_open_state_and_caches_but_nothing_that_runs_later)
 {
 	static const char *const cases[][3] = {
-		{ "claude-code", ".claude/projects/a/b.jsonl", "write" },
+		{ "claude-code", ".claude/projects/a/b.jsonl", "none" },
+		{ "claude-code", ".claude/ide/1234.lock", "none" },
+		{ "claude-code", ".claude/skills/a/.env", "deny" },
+		{ "claude-code", ".claude/sessions/1.abc.key", "deny" },
+		{ "claude-code", ".claude/sessions/1.json", "write" },
 		{ "claude-code", ".claude/.credentials.json", "write" },
 		{ "claude-code", ".claude.json", "read" },
 		{ "claude-code", ".claude/settings.json", "read" },
 		{ "claude-code", ".claude/.config.json", "read" },
 		{ "claude-code", ".claude/skills/a/hooks.json", "read" },
 		{ "claude-code", ".claude/session-env/id/hook.sh", "read" },
-		{ "claude-code", ".claude/unheard-of", "read" },
+		{ "claude-code", ".claude/unheard-of", "none" },
 		{ "claude-code", ".mcp.json", "read" },
 		{ "claude-code", ".codex/auth.json", "none" },
-		{ "codex", ".codex/state_5.sqlite-wal", "write" },
+		{ "codex", ".codex/sandboxed/state_5.sqlite-wal", "write" },
+		{ "codex", ".codex/memories_1.sqlite", "deny" },
+		{ "codex", ".codex/memories/MEMORY.md", "read" },
+		{ "codex", ".codex/.credentials.json", "none" },
+		{ "codex\nwithout: [codex-databases, CODEX_SQLITE_HOME]", ".codex/state_5.sqlite",
+		  "write" },
 		{ "codex", ".codex/auth.json", "write" },
 		{ "codex", ".codex/config.toml", "read" },
 		{ "codex", ".codex/work.config.toml", "read" },
-		{ "codex", ".codex/.env", "read" },
+		{ "codex", ".codex/.env", "deny" },
 		{ "codex", ".codex/packages/codex", "read" },
 		{ "gemini", ".gemini/tmp/a/logs.json", "write" },
 		{ "gemini", ".gemini/tmp/bin/rg", "read" },
+		{ "gemini", ".gemini/tmp/a/memory/MEMORY.md", "read" },
+		{ "gemini", ".gemini/history/a/.git/config", "read" },
+		{ "gemini", ".gemini/.env", "deny" },
+		{ "gemini", ".gemini/mcp-oauth-tokens.json", "none" },
+		{ "base", ".config/fish/config.fish", "read" },
+		{ "base", ".config/fish/fish_variables", "deny" },
+		{ "base", ".config/git/cookies", "none" },
+		{ "node", ".nvm/versions/node/v22.0.0/etc/npmrc", "hide" },
+		{ "browser", ".cache/ms-playwright/mcp-chrome/Default/Cookies", "none" },
 		{ "git-ssh", ".ssh/known_hosts", "read" },
 		{ "git-ssh", ".ssh/id_ed25519.pub", "read" },
 		{ "git-ssh", ".ssh/id_ed25519", "hide" },
@@ -191,6 +210,57 @@ TEST(making_a_state_folder_casts_no_doubt_on_links_in_it)
 	assert_right("dotfiles/settings.json", "read");
 }
 
+static const char *right_to_memory(const char *project, const char *suffix)
+{
+	AUTO_FREE char *name = claude_project_name(scene_path(project));
+	AUTO_FREE char *path = xasprintf(".claude/projects/%s%s/memory/MEMORY.md", name, suffix);
+
+	return scene_right(path);
+}
+
+TEST(claude_code_has_this_projects_memory_and_no_others)
+{
+	scene_shell(
+		"cd work; git init -q; git -c user.name=a -c user.email=a@example.org commit -q "
+		"--allow-empty -m a; git worktree add -q ../linked; mkdir -p sub/deep");
+	scene_workspace("linked");
+	scene_load("extends: claude-code");
+	assert_string_equal(right_to_memory("linked", ""), "write");
+	assert_string_equal(right_to_memory("work", ""), "write");
+	assert_string_equal(right_to_memory("work", "--claude-worktrees-fix"), "write");
+	assert_string_equal(right_to_memory("work-two", ""), "none");
+
+	scene_workspace("work/sub");
+	strlist_adopt(&scene.request.environment, xasprintf("PWD=%s", scene_path("work/sub/deep")));
+	scene_load("extends: claude-code");
+	assert_string_equal(right_to_memory("work", ""), "write");
+	assert_string_equal(right_to_memory("work/sub/deep", ""), "write");
+
+	scene.request.mirror.from = xstrdup(scene_path("work"));
+	scene.request.mirror.to = xstrdup(scene_path("copy"));
+	scene_load("extends: claude-code");
+	assert_string_equal(right_to_memory("copy", ""), "write");
+	assert_string_equal(right_to_memory("copy/sub", ""), "write");
+	assert_string_equal(right_to_memory("work", ""), "none");
+}
+
+TEST(a_forged_pointer_opens_no_other_projects_memory)
+{
+	scene_shell("git init -q other; echo gitdir: ../other/.git >work/.git");
+	scene_load("extends: claude-code");
+	assert_string_equal(right_to_memory("other", ""), "none");
+}
+
+TEST(a_project_is_named_as_claude_code_names_it)
+{
+	char long_path[220] = "/";
+
+	assert_text(claude_project_name("/a/\xc3\xa9\xf0\x9f\x98\x80_B.c"), "-a-----B-c");
+	memset(long_path + 1, 'a', 210);
+	AUTO_FREE char *name = claude_project_name(long_path);
+	assert_string_equal(name + 199, "a-djaaup");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -203,6 +273,9 @@ int main(void)
 		SCENE_TEST(all_presets_compile_together_without_a_note),
 		SCENE_TEST(a_variable_moves_a_preset_and_has_a_default),
 		SCENE_TEST(making_a_state_folder_casts_no_doubt_on_links_in_it),
+		SCENE_TEST(claude_code_has_this_projects_memory_and_no_others),
+		SCENE_TEST(a_forged_pointer_opens_no_other_projects_memory),
+		SCENE_TEST(a_project_is_named_as_claude_code_names_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
