@@ -52,8 +52,16 @@ static struct dfa_state expand_blend(struct dfa *dfa, enum blend blend, uint32_t
 				   rights_blend(blend, first.rights, second.rights) };
 }
 
+/* Where a set leads by a byte that it does not name, and by the end of the name. */
+struct defaults {
+	uint32_t other;
+	struct dfa_state end;
+};
+
 struct scratch {
 	struct words set, next, bytes;
+	struct interner default_parts;
+	ARRAY(struct defaults) defaults;
 };
 
 static uint32_t state_after(struct dfa *dfa, struct scratch *scratch, uint8_t byte)
@@ -62,9 +70,30 @@ static uint32_t state_after(struct dfa *dfa, struct scratch *scratch, uint8_t by
 	return state_of_key(dfa, scratch->next.items, scratch->next.count);
 }
 
+/* Most sets are part of the way through a literal name, and differ in nothing else. */
+static struct defaults find_defaults(struct dfa *dfa, struct scratch *scratch)
+{
+	struct words *next = &scratch->next;
+
+	nfa_default_part(dfa->nfa, &scratch->set, next);
+	const uint32_t known =
+		intern(&scratch->default_parts, next->items, next->count * sizeof(*next->items));
+	if (known < scratch->defaults.count)
+		return scratch->defaults.items[known];
+
+	struct defaults found = { .other = state_after(dfa, scratch, NFA_OTHER_BYTE) };
+	nfa_end_name(dfa->nfa, &scratch->set, next);
+	found.end.rights = nfa_settle(dfa->nfa, next);
+	nfa_forget_idle(dfa->nfa, next);
+	found.end.after_end = state_of_key(dfa, next->items, next->count);
+	ARRAY_PUSH(&scratch->defaults, found);
+	return found;
+}
+
 static struct dfa_state expand_set(struct dfa *dfa, struct scratch *scratch, uint32_t *row)
 {
-	const uint32_t other = state_after(dfa, scratch, NFA_OTHER_BYTE);
+	const struct defaults defaults = find_defaults(dfa, scratch);
+	const uint32_t other = defaults.other;
 	bool continuations;
 
 	for (uint32_t column = 0; column < dfa->class_count; column++)
@@ -75,12 +104,7 @@ static struct dfa_state expand_set(struct dfa *dfa, struct scratch *scratch, uin
 			row[dfa->byte_class[byte]] = state_after(dfa, scratch, (uint8_t)byte);
 	FOR_EACH(byte, &scratch->bytes)
 		row[dfa->byte_class[*byte]] = state_after(dfa, scratch, (uint8_t)*byte);
-
-	nfa_end_name(dfa->nfa, &scratch->set, &scratch->next);
-	const struct rights rights = nfa_settle(dfa->nfa, &scratch->next);
-	nfa_forget_idle(dfa->nfa, &scratch->next);
-	return (struct dfa_state){ state_of_key(dfa, scratch->next.items, scratch->next.count),
-				   rights };
+	return defaults.end;
 }
 
 static uint32_t complete(struct dfa *dfa, uint32_t result)
@@ -106,6 +130,8 @@ static uint32_t complete(struct dfa *dfa, uint32_t result)
 	words_done(&scratch.set);
 	words_done(&scratch.next);
 	words_done(&scratch.bytes);
+	interner_done(&scratch.default_parts);
+	free(scratch.defaults.items);
 	return dfa->too_large ? DFA_NOTHING : result;
 }
 

@@ -343,6 +343,18 @@ void nfa_forget_idle(struct nfa *nfa, struct words *set)
 	set->count = kept;
 }
 
+void nfa_default_part(const struct nfa *nfa, const struct words *set, struct words *ret)
+{
+	ret->count = 0;
+	FOR_EACH(number, set) {
+		const struct nfa_node *node = &NODE(*number);
+
+		if (node->loop || node->after_any || node->after_end || node->accepts ||
+		    node->vetoes)
+			words_push(ret, *number);
+	}
+}
+
 void nfa_special_bytes(const struct nfa *nfa, const struct words *set, struct words *ret_bytes,
 		       bool *ret_continuations)
 {

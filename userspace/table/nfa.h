@@ -78,6 +78,8 @@ void nfa_end_name(struct nfa *nfa, const struct words *from, struct words *ret);
 struct rights nfa_settle(struct nfa *nfa, struct words *set);
 /* Drops exceptions that have no rule left to narrow. Nothing may be entered afterwards. */
 void nfa_forget_idle(struct nfa *nfa, struct words *set);
+/* The part of a set that decides what follows NFA_OTHER_BYTE, or the end of the name. */
+void nfa_default_part(const struct nfa *nfa, const struct words *set, struct words *ret);
 /* The bytes that the set treats unlike NFA_OTHER_BYTE, and whether continuation bytes are such. */
 void nfa_special_bytes(const struct nfa *nfa, const struct words *set, struct words *ret_bytes,
 		       bool *ret_continuations);

@@ -1,5 +1,7 @@
 #include "table/rows.h"
 
+#define HASH_ROUNDS 24
+
 static const uint32_t *row_of(const struct dfa *dfa, uint32_t state)
 {
 	return dfa->next.items + (size_t)state * dfa->class_count;
@@ -53,6 +55,46 @@ static size_t refine(struct rows *rows, const struct words *starts, const struct
 			words_push(&rows->sample, state);
 	}
 	return rows->sample.count;
+}
+
+static uint32_t mix(uint32_t hash, uint32_t value)
+{
+	hash = (hash ^ value) * 0x9e3779b1U;
+	return hash ^ hash >> 15;
+}
+
+/*
+ * A head start for refine(), whose rounds are dear and each see one byte further. Equal states get
+ * equal hashes, and refine() parts whatever else does.
+ */
+static void split_by_hash(struct rows *rows, const struct words *starts,
+			  const struct words *classes)
+{
+	const struct dfa *dfa = rows->dfa;
+	AUTO_INTERNER struct interner blocks = { 0 };
+	AUTO_WORDS struct words before = { 0 };
+
+	words_extend(&before, dfa->states.count);
+	for (int round = 0; round < HASH_ROUNDS; round++) {
+		SWAP(before, rows->minimal);
+		const uint32_t *hashes = before.items;
+
+		for (uint32_t state = 0; state < dfa->states.count; state++) {
+			const struct dfa_state *at = &dfa->states.items[state];
+			const uint32_t *row = row_of(dfa, state);
+			const uint32_t usual = hashes[row[0]];
+			const uint32_t rights =
+				(uint32_t)at->rights.as_folder << 16 | at->rights.as_file;
+			uint32_t hash = mix(mix(mix(1, rights), hashes[at->after_end]), usual);
+
+			FOR_EACH_EXCEPTION(column, state)
+				if (hashes[row[*column]] != usual)
+					hash = mix(hash + *column, hashes[row[*column]]);
+			rows->minimal.items[state] = hash;
+		}
+	}
+	FOR_EACH(hash, &rows->minimal)
+		*hash = intern(&blocks, hash, sizeof(*hash));
 }
 
 static bool widen(struct outlook *outlook, struct outlook by)
@@ -133,6 +175,7 @@ void rows_minimise(struct rows *rows, struct dfa *dfa)
 	list_exceptions(dfa, &starts, &classes);
 	words_extend(&rows->minimal, dfa->states.count);
 	const uint64_t round = 4 * dfa->states.count + classes.count;
+	split_by_hash(rows, &starts, &classes);
 	for (size_t count = 0, before = 1; count != before && dfa_spend(dfa, round);) {
 		before = count;
 		count = refine(rows, &starts, &classes);
