@@ -164,9 +164,14 @@ files:
     # `git init` tries a link named tXXXXXX, and without it checks links out as plain files.
     - path: "**/.git/*"
       not_in: .git
-      all_but: [hooks, "t*"]
-      except: "/**/.git/modules/**/t??????"
+      all_but: [hooks, modules, "t*"]
       type: special
+      group: git-folders
+      reason: *git_links
+    - path: "**/.git/modules/**/*"
+      not_in: .git
+      all_but: "t??????"
+      type: [special, file]
       group: git-folders
       reason: *git_links
 
@@ -266,6 +271,7 @@ files:
   report:
     - {path: "**/*", type: link, not_in: *skip}
     - {path: ., type: link} # like its entries, so that most are judged without matching a name
+    - {path: "**/.git/modules/**/t??????", type: link, not_in: .git}
     # In node_modules too, since the index can name any folder as a submodule.
     - {path: "**/.git", not_in: .git, reason: "a git repository, whose settings can run commands"}
     - path: "**/HEAD"

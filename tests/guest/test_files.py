@@ -205,9 +205,10 @@ def test_patterns(sandbox, workspace):
 def test_base_guards_what_would_run_later(box, workspace):
     verdicts = dict.fromkeys(
         (".git/config", ".git/hooks/pre-commit", ".git/commondir", ".bashrc", ".vscode/tasks.json",
-         ".mcp.json", "src/.envrc", ".cgfence.yaml", "src/.claude/settings.json", "src/.env"),
+         ".mcp.json", "src/.envrc", ".cgfence.yaml", "src/.claude/settings.json", "src/.env",
+         "older/.git/config"),
         "EACCES") | dict.fromkeys(
-        (".git/index", ".env.example", "node_modules/x/.mcp.json", "new/.git/config"), OK)
+        (".git/index", ".env.example", "node_modules/x/.mcp.json", "older/.git/index"), OK)
     assert {name: box.write(make_file(workspace / name)) for name in verdicts} == verdicts
 
 

@@ -13,6 +13,8 @@ import yaml
 SCHEMA = json.loads(Path("policies/policy.schema.json").read_text())
 VALID = [path.read_text() for path in sorted(Path("policies").glob("*.yaml"))] + [
     "files: {read: a, write: null, deny: {path: b, except: c, type: file, reason: d}}",
+    """files: {report: [a, {path: b, type: git}], protect: [{path: c, type: [special, file]},
+{path: '**/d/*', all_but: [e, [f]], not_in: g, unless_made: true, when: h, group: [i]}]}""",
     "{mode: audit, without: .vscode, quiet: a.example, args: [-n, 1], env: {set: {CI: 1}}}",
     "{exec: {allow: [/usr], deny: /usr/sbin}, limits: {memory: 1.5G, pids: 9, cpus: 0.5}}",
     "network: {listen: [80, 90-99], sockets: '@a', deny: {host: b.example, reason: c}}",
@@ -22,6 +24,7 @@ secrets: [{env: A, hosts: a.example}]""",
 INVALID = [
     "flies: {}", "version: 2", "mode: off", "files: [a]", "files: {read: [[a]]}",
     "files: {deny: {type: file}}", "files: {deny: {path: a, type: folder}}", "env: {set: [a]}",
+    "files: {protect: {path: a, unless_made: maybe}}",
     "limits: {memory: lots}", "limits: {pids: 0}", "network: {listen: http}",
     "network: {deny: {host: a.example, methods: GET}}", "secrets: [{env: A}]",
 ]

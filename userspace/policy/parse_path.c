@@ -147,7 +147,7 @@ static const struct key rule_keys[] = {
 	{ .name = "except", .parse = parse_list, .item = parse_except },
 	{ .name = "all_but", .parse = parse_all_but, .item = parse_left_out },
 	{ .name = "not_in", .parse = parse_not_in, .item = parse_left_out },
-	{ .name = "type", .parse = parse_type },
+	{ .name = "type", .parse = parse_list, .item = parse_type },
 	{ .name = "unless_made", .parse = parse_unless_made },
 	{ .name = "when", .parse = parse_list, .item = parse_when },
 	{ .name = "group", .parse = parse_list, .item = parse_group },

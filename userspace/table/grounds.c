@@ -39,6 +39,8 @@ static const char *const cause_clauses[] = {
 	[CAUSE_BPF] = "it could loosen the sandbox",
 	[CAUSE_PERF] = "it could watch processes outside the sandbox",
 	[CAUSE_KEY_UPCALL] = "a helper outside the sandbox would act on it",
+	[CAUSE_DELEGATION] = "processes outside the sandbox would have to wait for it",
+	[CAUSE_OUTSIDERS_NAMESPACE] = "it may have been made outside the sandbox",
 	[CAUSE_BORROWED_CREDENTIALS] = "they may not be the sandbox's own",
 };
 
