@@ -84,13 +84,14 @@ def call(method, **parameters):
 def test_everyday_tools_know_the_user(admin, user, name, group):
     # The daemon has to find the user's home for this.
     admin.ceiling({"files": {"hide": ["~/private"]}})
-    lookups = f"id {user}; getent group {group}"
+    # SSSD's proxy provider knows of a membership only once it has seen the group.
+    lookups = f"getent group {group}; id {user}"
     result = confined(user, f"""whoami; ssh -G host 2>/dev/null | grep '^user '
         export GIT_CONFIG_NOSYSTEM=1 EMAIL=a@example.org
         git init -q $TMPDIR/r; cd $TMPDIR/r; git commit -qm one --allow-empty; git log --format=%an
         {lookups}""")
     outside = run("sh", "-ec", lookups, user=user, check=True).stdout
-    assert outside.endswith(f":{user}\n")
+    assert outside.endswith(f"({group})\n")
     assert result.stdout == f"{user}\nuser {user}\n{name}\n{outside}", result.stderr
     assert not re.search("userdb|sss", result.stderr)
 
