@@ -42,6 +42,7 @@ class Box:
     def connect_tls(self, name=HOST):
         context = ssl.create_default_context(cafile=self.authority)
         context.verify_flags |= ssl.VERIFY_X509_STRICT
+        context.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
         secure = context.wrap_socket(self.connect().socket, server_hostname=name,
                                      suppress_ragged_eofs=False)
         return Peer(self.gateway.cleanup.enter_context(secure))

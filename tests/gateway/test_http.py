@@ -2,6 +2,7 @@
 
 import os
 import socket
+import ssl
 
 import pytest
 from peers import HOST, OK, chunk, request
@@ -155,7 +156,11 @@ def test_a_response_that_is_cut_is_not_completed(ends):
     server.head()
     server.send(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n" + chunk(b"half")).close()
     client.until(chunk(b"half"))
-    assert client.rest() == b""
+    if isinstance(client.socket, ssl.SSLSocket):
+        with pytest.raises(ssl.SSLError, match="(?i)eof"):
+            client.more()
+    else:
+        assert client.rest() == b""
 
 
 def test_a_server_that_closed_is_dialled_again(ends):
