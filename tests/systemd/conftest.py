@@ -13,7 +13,7 @@ from harness.probe import Probe
 from harness.sandbox import Sandbox, make_checkout
 from harness.system import make_file, run
 
-from machine import LOGIN, install, is_second_boot, shorten_package_records
+from machine import LOGIN, SLOW, UNIT, install, is_second_boot, shorten_package_records
 
 
 def pytest_sessionstart(session):
@@ -45,6 +45,9 @@ def pytest_runtest_makereport():
 def installed():
     shorten_package_records()
     if not is_second_boot():
+        # Under emulation, beside a busy sandbox, loading can take longer than systemd's 90 s.
+        make_file(f"/etc/systemd/system/{UNIT}.d/slow.conf",
+                  f"[Service]\nTimeoutStartSec={SLOW}\n", "root")
         install("first.deb")
 
 
