@@ -17,10 +17,10 @@ from harness.sandbox import Sandbox, make_checkout
 from harness.system import as_root, cgfence, home_of, make_file, make_folder
 
 TEST_TIMEOUT = 300
-# What these test is the same on any kernel.
+# What these test is the same on any kernel, or too slow to repeat on each.
 USER_SPACE = {"test_authoring.py", "test_cli.py", "test_cli_run.py", "test_cli_terminal.py",
               "test_copy.py", "test_grants.py", "test_hung_mounts.py", "test_names_web.py",
-              "test_requests.py"}
+              "test_requests.py", "test_aftermath.py"}
 
 
 def pytest_addoption(parser):
