@@ -181,6 +181,18 @@ static bool enters_a_step(pid_t pid, bool *began)
 	}
 }
 
+/* Only the first process is killed. The one that does its work must die with it. */
+static void kill_and_reap(pid_t pid)
+{
+	int status = -1;
+
+	kill(pid, SIGKILL);
+	alarm(60);
+	while (waitpid(-1, &status, __WALL) > 0)
+		assert_false(WIFEXITED(status));
+	alarm(0);
+}
+
 bool cgfence_killed_at(const char *line, int step)
 {
 	const pid_t pid = start(line, true);
@@ -188,14 +200,17 @@ bool cgfence_killed_at(const char *line, int step)
 	int status = -1;
 
 	assert_int_equal(waitpid(pid, &status, 0), pid);
-	assert_int_equal(ptrace(PTRACE_SETOPTIONS, pid, NULL, PTRACE_O_TRACESYSGOOD), 0);
-	while (WIFSTOPPED(status)) {
-		if (enters_a_step(pid, &began) && step-- == 0) {
-			kill(pid, SIGKILL);
-			return waitpid(pid, &status, 0) == pid;
+	assert_int_equal(
+		ptrace(PTRACE_SETOPTIONS, pid, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE),
+		0);
+	for (pid_t task = pid; task != pid || WIFSTOPPED(status);) {
+		if (WIFSTOPPED(status) && enters_a_step(task, &began) && step-- == 0) {
+			kill_and_reap(pid);
+			return true;
 		}
-		ptrace(PTRACE_SYSCALL, pid, NULL, NULL);
-		assert_int_equal(waitpid(pid, &status, 0), pid);
+		ptrace(PTRACE_SYSCALL, task, NULL, NULL);
+		task = waitpid(-1, &status, __WALL);
+		assert_true(task > 0);
 	}
 	assert_int_equal(status, 0);
 	return false;
