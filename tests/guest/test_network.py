@@ -156,8 +156,10 @@ def test_other_families_and_protocols(sandbox, unconfined):
     box, free = sandbox(user="root"), unconfined(user="root")
     for probe, verdict in ((box, "EACCES"), (free, OK)):
         for call in (probe.attempt, probe.attempt_32):
-            assert {name: call("socket", *kind) for name, kind in refused.items()} == dict.fromkeys(
-                refused, verdict)
+            seen = {name: call("socket", *kind) for name, kind in refused.items()}
+            if probe is free and seen["UDP-Lite"] == "EPROTONOSUPPORT":  # newer kernels drop it
+                del seen["UDP-Lite"]
+            assert seen == dict.fromkeys(seen, verdict)
             assert [call("socket", *kind) for kind in allowed] == [OK] * len(allowed)
 
 

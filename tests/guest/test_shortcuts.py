@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from harness.attach import Cgroup
 from harness.maps import crowded_roster
 from harness.probe import OK
@@ -70,8 +72,12 @@ def test_annexes_are_passed_over_only_where_they_restrict_nothing(sandbox, works
     assert box.attempt("rename", "src/inner", "deny7/inner") == OK
 
 
-def test_a_short_name_is_read_without_a_call(box, cleanup, workspace):
+@pytest.mark.parametrize("policy", [
+    None, {"extends": [], "files": {"read": ["/usr/local/bin", "."], "deny": ["**/key*"]}}],
+    ids=["base", "one pattern"])
+def test_a_short_name_is_read_without_a_call(policy, sandbox, cleanup, workspace):
     """A kprobe counts the calls. A long name, which needs one, shows that it does."""
+    box = sandbox(policy=policy)
     tracing = Path("/sys/kernel/tracing")
     if not (tracing / "kprobe_events").exists():
         as_root("mount", "-t", "tracefs", "tracefs", tracing)
@@ -86,6 +92,10 @@ def test_a_short_name_is_read_without_a_call(box, cleanup, workspace):
         return int((tracing / "kprobe_profile").read_text().split()[1])
 
     def calls_for_100_opens(name):
+        """The least of several counts, since other code calls that function too."""
+        return min(count_calls(name) for _ in range(3))
+
+    def count_calls(name):
         file = make_file(workspace / "src" / name)
         assert box.read(file) == OK
         before = calls_so_far()
