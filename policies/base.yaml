@@ -200,14 +200,6 @@ files:
     - .exrc
     - .nvim.lua
 
-    # What acts on a folder unasked
-    - {path: "${git_overflow}/worktrees/*/commondir", reason: *git}
-    - {path: "${git_overflow}/worktrees/*/gitdir", reason: *git}
-    - {path: "${git_overflow}/worktrees/*/config.worktree", reason: *git}
-    - path: "${scripts}"
-      reason: A hook, or the settings of git, an agent or a tool, would run it outside the sandbox.
-    - {path: "${path_folders}", reason: "It is on your PATH, so your shell would run what is in it."}
-
     # The user's own, for when the home or the folder they are linked from is writable.
     - ~/.profile
     - ~/.bashrc
@@ -267,6 +259,97 @@ files:
     - {path: "**/.aider.conf.yml", not_in: *skip, reason: *agents}
     - {path: "**/.github/hooks", not_in: *skip, reason: *agents}
 
+    # With more worktrees than are protected one by one.
+    - {path: "${git_overflow}/worktrees/*/commondir", reason: *git, group: "${git_dirs}/commondir"}
+    - {path: "${git_overflow}/worktrees/*/gitdir", reason: *git, group: "${git_pointers}"}
+    - {path: "${git_overflow}/worktrees/*/config.worktree", reason: *git,
+       group: "${git_dirs}/config.worktree"}
+
+    # What acts on a folder unasked.
+    - path: "${scripts}"
+      group: unasked
+      reason: A hook, or the settings of git, an agent or a tool, would run it outside the sandbox.
+    - path: "${path_folders}"
+      group: unasked
+      reason: It is on your PATH, so your shell would run what is in it.
+    # Hook runners, once the repository has a hook that could start one.
+    - path: "${git_hook_tops}/.pre-commit-config.yaml"
+      group: unasked
+      reason: &runner Your next commit would run what it names, outside the sandbox.
+    - {path: "${git_hook_tops}/.pre-commit-config.yml", group: unasked, reason: *runner}
+    - {path: "${git_hook_tops}/prek.toml", group: unasked, reason: *runner}
+    - {path: "${git_hook_tops}/lefthook.*", group: unasked, reason: *runner}
+    - {path: "${git_hook_tops}/lefthook-local.*", group: unasked, reason: *runner}
+    - {path: "${git_hook_tops}/.lefthook*", group: unasked, reason: *runner}
+    - {path: "${git_hook_tops}/.config/lefthook*", group: unasked, reason: *runner}
+    - {path: "${git_hook_tops}/.lintstagedrc*", group: unasked, reason: *runner}
+    - {path: "${git_hook_tops}/lint-staged.config.*", group: unasked, reason: *runner}
+    - {path: "${git_hook_tops}/.overcommit.yml", group: unasked, reason: *runner}
+    - {path: "${git_hook_tops}/.local-overcommit.yml", group: unasked, reason: *runner}
+    - {path: "${git_hook_tops}/.git-hooks", group: unasked, reason: *runner}
+    - {path: "${git_hook_tops}/.huskyrc*", group: unasked, reason: *runner}
+    - {path: "${git_hook_tops}/husky.config.js", group: unasked, reason: *runner}
+    # Other version control, which a shell's prompt often starts.
+    - path: "**/.hg/hgrc"
+      not_in: *skip
+      group: unasked
+      reason: &vcs Its version control system would run what it names, outside the sandbox.
+    - {path: .hg/hgrc-not-shared, group: unasked, reason: *vcs}
+    - {path: .hg/sharedpath, group: unasked, reason: *vcs}
+    - {path: .sl/config, group: unasked, reason: *vcs}
+    - {path: .sl/sharedpath, group: unasked, reason: *vcs}
+    - {path: .jj/repo/config.toml, group: unasked, reason: *vcs}
+    - {path: .jj/repo/config-id, group: unasked, reason: *vcs}
+    - {path: .jj/workspace-config.toml, group: unasked, reason: *vcs}
+    - {path: .jj/repo/store/git_target, group: unasked, reason: *vcs}
+    - {path: .jj/repo/store/git/config, group: unasked, reason: *vcs}
+    - {path: .jj/repo, type: file, group: unasked, reason: *vcs}
+    - {path: "**/.sl/config", not_in: *skip, when: [~/.config/sapling], group: unasked, reason: *vcs}
+    - {path: "**/.jj/repo/config.toml", not_in: *skip, when: [~/.config/jj, ~/.jjconfig.toml], group: unasked, reason: *vcs}
+    # Editors.
+    - path: .dir-locals.el
+      group: unasked
+      reason: &editor An editor would run what it names, outside the sandbox.
+    - {path: .dir-locals-2.el, group: unasked, reason: *editor}
+    - {path: .vimrc, group: unasked, reason: *editor}
+    - {path: .nvimrc, group: unasked, reason: *editor}
+    - {path: .lvimrc, group: unasked, reason: *editor}
+    - {path: .vim, group: unasked, reason: *editor}
+    - {path: .lazy.lua, group: unasked, reason: *editor}
+    - {path: .neoconf.json, group: unasked, reason: *editor}
+    - {path: .helix, group: unasked, reason: *editor}
+    - {path: .kakrc, group: unasked, reason: *editor}
+    - {path: .fleet, group: unasked, reason: *editor}
+    - {path: "*.code-workspace", group: unasked, reason: *editor}
+    # Version managers and their like, if they are set up.
+    - path: ".direnv/*.rc"
+      when: [.envrc]
+      group: unasked
+      reason: &manager Your shell would run what it names when you enter the folder.
+    - {path: .direnv/bin, when: [.envrc], group: unasked, reason: *manager}
+    - {path: mise.toml, when: &mise [~/.local/share/mise, ~/.config/mise, "${env:MISE_DATA_DIR}"], group: unasked, reason: *manager}
+    - {path: .mise.toml, when: *mise, group: unasked, reason: *manager}
+    - {path: mise.local.toml, when: *mise, group: unasked, reason: *manager}
+    - {path: .mise.local.toml, when: *mise, group: unasked, reason: *manager}
+    - {path: .config/mise, when: *mise, group: unasked, reason: *manager}
+    - {path: .config/mise.toml, when: *mise, group: unasked, reason: *manager}
+    - {path: .config/mise.local.toml, when: *mise, group: unasked, reason: *manager}
+    - {path: mise/config.toml, when: *mise, group: unasked, reason: *manager}
+    - {path: mise/config.local.toml, when: *mise, group: unasked, reason: *manager}
+    - {path: mise/conf.d, when: *mise, group: unasked, reason: *manager}
+    - {path: .mise/config.toml, when: *mise, group: unasked, reason: *manager}
+    - {path: .mise/config.local.toml, when: *mise, group: unasked, reason: *manager}
+    - {path: .mise/conf.d, when: *mise, group: unasked, reason: *manager}
+    - {path: .tool-versions, when: [~/.local/share/mise, ~/.config/mise, ~/.asdf, "${env:ASDF_DATA_DIR}"], group: unasked, reason: *manager}
+    - path: rust-toolchain.toml
+      when: &rustup [~/.rustup, "${env:RUSTUP_HOME}"]
+      group: unasked
+      reason: &toolchain It can name the program that rustup starts for any cargo or rustc.
+    - {path: rust-toolchain, when: *rustup, group: unasked, reason: *toolchain}
+    - {path: .rvmrc, when: [~/.rvm], group: unasked, reason: *manager}
+    - {path: .autoenv.zsh, when: [~/.autoenv, ~/.local/share/autoenv_auth], group: unasked, reason: *manager}
+    - {path: .autoenv_leave.zsh, when: [~/.autoenv, ~/.local/share/autoenv_auth], group: unasked, reason: *manager}
+
   # What cannot be refused is listed when the sandbox ends.
   report:
     - {path: "**/*", type: link, not_in: *skip}
@@ -307,6 +390,54 @@ files:
     - {path: "${git_store}/**/index", type: git, reason: *index}
     - {path: "${git_store}/**/sharedindex.*", type: git, reason: *index}
     - {path: "${git_store}/**/MERGE_RR", type: git, reason: *rerere}
+    # What acts on a folder unasked, where it is not active or has to stay writable.
+    - {path: "${script_inputs}", group: unasked, reason: something that a hook or a tool's settings run}
+    - {path: "${path_packages}/*", group: unasked, reason: a program on your PATH}
+    - path: "**/.pre-commit-config.yaml"
+      not_in: *skip
+      group: unasked
+      reason: &runners a hook runner's settings
+    - {path: "**/lefthook.yml", not_in: *skip, group: unasked, reason: *runners}
+    - {path: prek.toml, group: unasked, reason: *runners}
+    - {path: lefthook.yaml, group: unasked, reason: *runners}
+    - {path: lefthook.toml, group: unasked, reason: *runners}
+    - {path: lefthook.json, group: unasked, reason: *runners}
+    - {path: .lefthook.yml, group: unasked, reason: *runners}
+    - {path: lefthook-local.yml, group: unasked, reason: *runners}
+    - {path: lefthook-local.toml, group: unasked, reason: *runners}
+    - {path: .lintstagedrc, group: unasked, reason: *runners}
+    - {path: .lintstagedrc.json, group: unasked, reason: *runners}
+    - {path: .lintstagedrc.js, group: unasked, reason: *runners}
+    - {path: lint-staged.config.js, group: unasked, reason: *runners}
+    - {path: .overcommit.yml, group: unasked, reason: *runners}
+    - path: "**/.vscode"
+      not_in: *skip
+      group: unasked
+      reason: &editors an editor's settings, which can run commands
+    - {path: "**/.idea", not_in: *skip, group: unasked, reason: *editors}
+    - {path: .devcontainer.json, group: unasked, reason: *editors}
+    - {path: .devcontainer/devcontainer.json, group: unasked, reason: *editors}
+    - path: "**/.jj"
+      not_in: *skip
+      group: unasked
+      reason: &tools a tool's settings, which can name programs to run
+    - {path: "**/.sl", not_in: *skip, group: unasked, reason: *tools}
+    - {path: "**/mise.toml", not_in: *skip, group: unasked, reason: *tools}
+    - {path: .mise.toml, group: unasked, reason: *tools}
+    - {path: mise.local.toml, group: unasked, reason: *tools}
+    - {path: .tool-versions, group: unasked, reason: *tools}
+    - {path: rust-toolchain.toml, group: unasked, reason: *tools}
+    - {path: rust-toolchain, group: unasked, reason: *tools}
+    - {path: .rvmrc, group: unasked, reason: *tools}
+    - {path: .python-version, group: unasked, reason: *tools}
+    - {path: .ruby-version, group: unasked, reason: *tools}
+    - {path: .cargo/config, group: unasked, reason: *tools}
+    - {path: .cargo/config.toml, group: unasked, reason: *tools}
+    - {path: .yarnrc, group: unasked, reason: *tools}
+    - {path: .yarnrc.yml, group: unasked, reason: *tools}
+    - {path: .npmrc, group: unasked, reason: *tools}
+    - {path: .gdbinit, group: unasked, reason: *tools}
+    - {path: .lldbinit, group: unasked, reason: *tools}
 
   deny:
     - path: "**/.env"

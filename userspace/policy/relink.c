@@ -213,7 +213,8 @@ int relink_restriction(struct resolver *resolver, const struct path_rule *rule)
 	int result = restrict_at(resolver, rule, path, path, rest)
 			     ?: restrict_other_names(resolver, rule, path, rest);
 
-	if (result < 0 || !pattern_is_span(rest))
+	/* A sandbox can make such a link, and would have the next find its target read-only. */
+	if (result < 0 || !pattern_is_span(rest) || rule->kind == RULE_PROTECT_UNLESS_MADE)
 		return result;
 	/* Links deeper down could be found only by a scan, but the one at the top is cheap. */
 	AUTO_FREE char *at_top = pattern_join(path, strchr(rest + 1, '/'));

@@ -328,6 +328,13 @@ static bool starts_cases(const struct strlist *words)
 	       text_equal(words->items[words->count - 3], "case");
 }
 
+/* Within [[ ]], && and ( do not start a command. */
+static void skip_test(struct reader *reader)
+{
+	while (*reader->at && *reader->at != '\n' && !text_after(reader->at, "]]"))
+		reader->at++;
+}
+
 static void take_operator(struct reader *reader, struct command *command)
 {
 	end_command(reader, command);
@@ -359,6 +366,9 @@ static char *read_list(struct reader *reader, char closer)
 			take_word(reader, &command);
 		else
 			take_operator(reader, &command);
+		if (command.words.count &&
+		    text_equal(command.words.items[command.words.count - 1], "[["))
+			skip_test(reader);
 		if (starts_cases(&command.words)) {
 			strlist_done(&command.words);
 			skip_patterns(reader);

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cgfence/limits.h"
+#include "policy/cite.h"
 #include "policy/gitconfig.h"
 #include "support/scene.h"
 
@@ -386,6 +387,8 @@ TEST(a_repository_that_a_sandbox_made_leaves_the_workspace_writable)
 		enter("work");
 		assert_right("work/src/main.c", "write");
 		assert_right("work/new", "write");
+		assert_null(cite_path(&scene.policy, RULE_PROTECT_UNLESS_MADE,
+				      scene_path("work/src/main.c"), false));
 	}
 }
 

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "policy/cite.h"
 #include "support/scene.h"
 #include "util/text.h"
 
@@ -181,6 +182,7 @@ TEST(what_a_hook_only_mentions_stays_editable)
 		{ "# t/x\necho t/x; shellcheck t/x; git add t/x; [ -x t/x ]", "t/x" },
 		{ "cat <<-END\n\tt/x\n\tEND", "t/x" },
 		{ "case $1 in\nt/x|t/y) ;;\nt/x) ;;\nesac", "t/x" },
+		{ "if [[ -n $1 || t/x -nt a ]]; then :; fi", "t/x" },
 		{ "files=(t/x t/y); n=$((t/x))", "t/x" },
 		{ "some-linter t/lib.py >t/lib.py", "t/lib.py" },
 		{ "sed s/a/b/ t/lib.py; awk '{ print }' t/lib.py", "t/lib.py" },
@@ -276,6 +278,67 @@ TEST(a_folder_of_the_path_is_protected)
 	assert_right("work/.venv/bin/ls", "write");
 }
 
+static bool is_reported(const char *path)
+{
+	return cite_path(&scene.policy, RULE_REPORT, scene_path(path), false) != NULL;
+}
+
+TEST(a_tools_files_are_protected_once_it_is_active)
+{
+	static const struct {
+		const char *path, *activation;
+	} cases[] = {
+		{ "work/.pre-commit-config.yaml", "cp t/x .git/hooks/pre-push" },
+		{ "work/lefthook-local.toml", "git config hook.a.command true" },
+		{ "work/.lintstagedrc.json",
+		  "mkdir -p h; cp t/x h/pre-commit; git config core.hooksPath h" },
+		{ "work/mise.local.toml", "mkdir -p ~/.local/share/mise" },
+		{ "work/.tool-versions", "mkdir ~/.asdf" },
+		{ "work/rust-toolchain.toml", "mkdir ~/.rustup" },
+	};
+
+	make_project();
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		AUTO_FREE char *script = xasprintf("cd work; %s", cases[i].activation);
+
+		scene_shell("rm -rf work/.git/hooks/* .local/share/mise; cp config work/.git");
+		scene_load("version: 1");
+		assert_right(cases[i].path, "write");
+		assert_true(is_reported(cases[i].path));
+		scene_shell(script);
+		scene_load("version: 1");
+		assert_right(cases[i].path, "read");
+		scene_load("without: [unasked]");
+		assert_right(cases[i].path, "write");
+	}
+}
+
+TEST(ordinary_files_and_clones_stay_writable)
+{
+	static const char *const ordinary[] = {
+		"work/Makefile",
+		"work/package.json",
+		"work/CLAUDE.md",
+		"work/flake.nix",
+		"work/.github/workflows/ci.yml",
+		"work/clone/.pre-commit-config.yaml",
+		"work/clone/.vscode/tasks.json",
+		"work/clone/lefthook.yml",
+		"work/.hg/dirstate",
+	};
+
+	make_project();
+	hook("make check");
+	for (size_t i = 0; i < COUNT_OF(ordinary); i++)
+		assert_right(ordinary[i], "write");
+	assert_right("work/a/.hg/hgrc", "read");
+	assert_right("work/.jj/repo/config.toml", "read");
+	assert_right("work/.dir-locals.el", "read");
+	assert_true(is_reported("work/Makefile"));
+	assert_true(is_reported("work/clone/.vscode"));
+	assert_false(is_reported("work/package.json"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -286,6 +349,8 @@ int main(void)
 		SCENE_TEST(what_a_hook_only_mentions_stays_editable),
 		SCENE_TEST(the_commands_in_settings_are_followed),
 		SCENE_TEST(a_folder_of_the_path_is_protected),
+		SCENE_TEST(a_tools_files_are_protected_once_it_is_active),
+		SCENE_TEST(ordinary_files_and_clones_stay_writable),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
