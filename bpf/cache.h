@@ -225,8 +225,8 @@ static __noinline __attribute__((unused)) bool locate_quickly(struct search *sea
 		if (finding->opaque || (finding->cursor.as_folder & RIGHT_SHARED) ||
 		    !is_set(inode) || (inode->i_flags & S_CASEFOLD))
 			return false;
-		/* A move compares the states beneath, too. */
-		if (search->wanted == RIGHT_ALL || !has_plain_name(leaf, &finding->cursor))
+		/* Any name can be a waypoint. A move asks for that too, and compares states. */
+		if ((search->wanted & RIGHT_WAYPOINT) || !has_plain_name(leaf, &finding->cursor))
 			return !step_to(search, address_of(leaf->d_name.name), leaf->d_name.len,
 					0) &&
 			       sequence_of(leaf) == sequence;

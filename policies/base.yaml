@@ -127,7 +127,7 @@ files:
       all_but: [hooks]
       group: git-folders
       reason: &git_links Git would read and write through it, outside the sandbox.
-    - path: "${git_common}/objects/info/alternates"
+    - path: "${git_dirs}/objects/info/alternates"
       group: git-folders
       reason: Git would take objects from any repository that it names.
     # Should .git be damaged, git would take the top for a bare repository.
@@ -373,6 +373,7 @@ files:
     - {path: "**/.git/**/rebase-merge/strategy", not_in: .git, reason: *rebase}
     - {path: "**/.git/**/rebase-apply/apply-opt", not_in: .git, reason: *rebase}
     - {path: "**/.git/**/sequencer/opts", not_in: .git, reason: *rebase}
+    - {path: "**/.git/**/alternates", not_in: .git, reason: a list of repositories whose objects git reads}
     - path: "**/.git/**/index"
       not_in: .git
       type: git

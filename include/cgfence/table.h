@@ -55,7 +55,8 @@ struct cursor {
 	__u16 varies; /* the rights that differ from as_folder somewhere beneath */
 	__u32 branch; /* 0 once off the trie */
 	union {
-		/* In a table: an entry whose INITIAL_BIT() is set has the rights in as_folder. */
+		/* In a table: an entry whose INITIAL_BIT() is set has the rights in as_folder,
+		 * and perhaps RIGHT_WAYPOINT. */
 		__u32 plain_initials;
 		__u32 annexes; /* in a result: a hash of the annexes' states and branches */
 	};

@@ -68,8 +68,8 @@ def test_a_parent_answers_for_its_child(leave, workspace):
 
 
 def test_a_closed_folder_hides_nothing(leave, workspace):
-    stop, lines = leave("mkdir a; git init -q a/made; chmod 0 a")
-    assert paths(stop, workspace) == ["a/made/.git"]
+    stop, lines = leave("mkdir a; git init -q a/made; ln -s ~ a/link; chmod 0 a")
+    assert paths(stop, workspace) == ["a/link", "a/made/.git"]
     assert stop["left_incomplete"] and "Not all that job left" in lines
 
 
@@ -101,3 +101,9 @@ def test_a_forged_index_is_listed(leave, workspace):
     """)
     assert paths(stop, workspace) == [".git/MERGE_RR", ".git/index", "node_modules/x/.git"]
     assert "a git index that git did not write" in lines
+
+
+def test_borrowed_objects_in_a_nested_repository_are_listed(leave, workspace):
+    run("git", "init", "-q", "older", cwd=workspace, check=True)
+    stop, _ = leave("echo ~/elsewhere/.git/objects >older/.git/objects/info/alternates")
+    assert paths(stop, workspace) == ["older/.git/objects/info/alternates"]

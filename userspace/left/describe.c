@@ -36,6 +36,8 @@ static const char *link_hazard(const json_t *item, const struct layers *layers, 
 {
 	AUTO_FREE char *target = json_to_bytes(json_object_get(item, "target"));
 
+	if (json_is_true(json_object_get(item, "is_unknown")))
+		return "made or changed in a folder that cannot be read";
 	if (!target || !find_rule(layers, RULE_REPORT_LINKS, link))
 		return NULL;
 	/* As in every virtualenv. Nothing is written through it, and nothing private is read. */

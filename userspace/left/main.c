@@ -25,8 +25,10 @@ static void look_at(const char *path, struct route_cache *cache, json_t *found, 
 	if (lstat(path, &status) < 0 && (errno == ENOENT || errno == ENOTDIR))
 		return;
 	json_t *item = json_pack("{so}", "path", json_from_bytes(path));
-	if (!status.st_mode)
+	if (!status.st_mode) {
+		json_object_set_new(item, "is_unknown", json_true());
 		json_object_set_new(members, "left_incomplete", json_true());
+	}
 	if (S_ISLNK(status.st_mode)) {
 		AUTO_FREE char *target = route_target(cache, path);
 

@@ -138,14 +138,52 @@ static bool is_settled(const struct rows *rows, uint32_t number, const struct wo
 	return rows->minimal.items[row[0]] == number;
 }
 
+/* The hooks take no shortcut when they ask for RIGHT_WAYPOINT. */
+static bool are_alike(struct rights a, struct rights b)
+{
+	return a.as_folder == b.as_folder && !((a.as_file ^ b.as_file) & ~RIGHT_WAYPOINT);
+}
+
+static bool always_gives(const struct rows *rows, const bool *varied, uint32_t state,
+			 struct rights rights)
+{
+	return !varied[rows->minimal.items[state]] &&
+	       are_alike(rows->dfa->states.items[state].rights, rights);
+}
+
+/* Marks more of the states from which the rest of the name can change its rights. */
+static bool spread_variety(const struct rows *rows, bool *varied, const struct words *starts,
+			   const struct words *classes)
+{
+	bool changed = false;
+
+	for (size_t number = rows->sample.count; number-- > 0;) {
+		const uint32_t state = rows->sample.items[number];
+		const struct rights rights = rows->dfa->states.items[state].rights;
+		const uint32_t *row = row_of(rows->dfa, state);
+
+		if (varied[number])
+			continue;
+		varied[number] = !always_gives(rows, varied, row[0], rights);
+		FOR_EACH_EXCEPTION(column, state)
+			varied[number] |= !always_gives(rows, varied, row[*column], rights);
+		changed |= varied[number];
+	}
+	return changed;
+}
+
 static void find_shortcuts(struct rows *rows, const struct words *starts,
 			   const struct words *classes)
 {
 	const struct dfa *dfa = rows->dfa;
+	AUTO_FREE bool *varied = xcalloc(rows->sample.count, sizeof(*varied));
 	uint32_t initials_of_class[256] = { 0 };
 
 	for (unsigned int byte = 0; byte < 256; byte++)
 		initials_of_class[dfa->byte_class[byte]] |= INITIAL_BIT(byte);
+	while (dfa_spend(rows->dfa, classes->count) &&
+	       spread_variety(rows, varied, starts, classes))
+		continue;
 	rows->settled = xcalloc(rows->sample.count, sizeof(*rows->settled));
 	rows->plain_names = xcalloc(rows->sample.count, sizeof(*rows->plain_names));
 	for (uint32_t number = 0; number < rows->sample.count; number++)
@@ -153,13 +191,14 @@ static void find_shortcuts(struct rows *rows, const struct words *starts,
 	for (uint32_t number = 0; number < rows->sample.count; number++) {
 		const uint32_t state = rows->sample.items[number];
 		const uint32_t *row = row_of(dfa, state);
-		const uint32_t usual = rows->minimal.items[row[0]];
+		const struct rights usual = dfa->states.items[row[0]].rights;
 		struct plain_names *plain = &rows->plain_names[number];
 
-		*plain = (struct plain_names){ rows->settled[usual] ? UINT32_MAX : 0,
-					       dfa->states.items[row[0]].rights };
+		*plain = (struct plain_names){
+			always_gives(rows, varied, row[0], usual) ? UINT32_MAX : 0, usual
+		};
 		FOR_EACH_EXCEPTION(column, state)
-			if (rows->minimal.items[row[*column]] != usual)
+			if (!always_gives(rows, varied, row[*column], usual))
 				plain->initials &= ~initials_of_class[*column];
 	}
 }
@@ -198,8 +237,8 @@ struct cursor rows_cursor(const struct rows *rows, struct dfa_state at)
 	const uint32_t state = rows->minimal.items[at.after_end];
 	const struct outlook outlook = rows->outlooks[state];
 	const struct plain_names plain = rows->plain_names[state];
-	const bool inherited = plain.rights.as_folder == at.rights.as_folder &&
-			       plain.rights.as_file == at.rights.as_folder;
+	const bool inherited = are_alike(
+		plain.rights, (struct rights){ at.rights.as_folder, at.rights.as_folder });
 
 	return (struct cursor){
 		.state = (uint16_t)state,
