@@ -147,7 +147,7 @@ static void check_initials(const struct words *words, const char *path)
 		require(match_name(&table, &cursor, name, (uint32_t)strcspn(name, "/")) == 0);
 		require(!(folder.plain_initials & INITIAL_BIT((uint8_t)*name)) ||
 			(cursor.as_folder == folder.as_folder &&
-			 cursor.as_file == folder.as_folder));
+			 (cursor.as_file & ~RIGHT_WAYPOINT) == folder.as_folder));
 	}
 }
 
