@@ -172,17 +172,15 @@ static bool spread_variety(const struct rows *rows, bool *varied, const struct w
 	return changed;
 }
 
-static void find_shortcuts(struct rows *rows, const struct words *starts,
+static void find_shortcuts(struct rows *rows, struct dfa *dfa, const struct words *starts,
 			   const struct words *classes)
 {
-	const struct dfa *dfa = rows->dfa;
 	AUTO_FREE bool *varied = xcalloc(rows->sample.count, sizeof(*varied));
 	uint32_t initials_of_class[256] = { 0 };
 
 	for (unsigned int byte = 0; byte < 256; byte++)
 		initials_of_class[dfa->byte_class[byte]] |= INITIAL_BIT(byte);
-	while (dfa_spend(rows->dfa, classes->count) &&
-	       spread_variety(rows, varied, starts, classes))
+	while (dfa_spend(dfa, classes->count) && spread_variety(rows, varied, starts, classes))
 		continue;
 	rows->settled = xcalloc(rows->sample.count, sizeof(*rows->settled));
 	rows->plain_names = xcalloc(rows->sample.count, sizeof(*rows->plain_names));
@@ -229,7 +227,7 @@ void rows_minimise(struct rows *rows, struct dfa *dfa)
 	}
 	while (dfa_spend(dfa, round) && spread_outlooks(rows, &starts, &classes))
 		continue;
-	find_shortcuts(rows, &starts, &classes);
+	find_shortcuts(rows, dfa, &starts, &classes);
 }
 
 struct cursor rows_cursor(const struct rows *rows, struct dfa_state at)
