@@ -8,7 +8,7 @@ BUILD ?= build
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-7s %s\n' '$(1)' '$(2)')
 
-FIRST := mk/cross.mk mk/build.mk mk/unit.mk
+FIRST := mk/cross.mk mk/programs.mk mk/build.mk mk/unit.mk
 include $(FIRST)
 include $(filter-out $(FIRST),$(wildcard mk/*.mk))
 

@@ -1,17 +1,6 @@
-# The userdb service that sandboxes may ask, and its tests with the real SSSD and systemd.
+# Tests of cgfence-accounts with the real SSSD and systemd.
 
-ACCOUNTS_PROGRAM := $(BUILD)/release/cgfence-accounts
-
-$(ACCOUNTS_PROGRAM): $(BUILD)/release/userspace/accounts/main.o $(BUILD)/release/libcgfence.a
-	$(call say,LINK,$@)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed -lbpf -ljansson -o $@
-
-.PHONY: install-accounts test-accounts
-all: $(ACCOUNTS_PROGRAM)
-install: install-accounts
-install-accounts: $(ACCOUNTS_PROGRAM)
-	install -D -m 755 -t $(DESTDIR)$(PREFIX)/libexec/cgfence $^
-
+.PHONY: test-accounts
 test-fleet: test-accounts
 test-accounts: | fleet-packages
 	+$(Q)tools/guest --systemd --kernel $(KERNEL) --cpus 1 --install install-unpacked-accounts -- \

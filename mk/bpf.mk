@@ -2,7 +2,7 @@
 
 # bpf_flavour FOLDER,FLAGS
 define bpf_flavour
-$(BUILD)/$(1)/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h include/cgfence/*.h)
+$(BUILD)/$(1)/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*/*.h include/cgfence/*.h)
 	$$(call say,BPF,$$@)
 	$(Q)mkdir -p $$(@D)
 	$(Q)$$(CLANG) $$(BPF_FLAGS) $(2) -fdebug-prefix-map=$$(CURDIR)=. -c $$< -o $$@
@@ -18,9 +18,8 @@ $(eval $(call bpf_flavour,bpf,))
 # The same daemon with different programs, for testing an upgrade.
 $(eval $(call bpf_flavour,bpf-next,-DCACHE_ENTRIES=4096))
 
-$(BUILD)/release/next-object.o: userspace/kernel/object.c $(BUILD)/bpf-next/cgfence.skel.h
+$(BUILD)/release/next-object.o: userspace/lib/kernel/object.c $(BUILD)/bpf-next/cgfence.skel.h
 	$(Q)$(CC) -isystem $(BUILD)/bpf-next $(SOURCE_FLAGS) $(CFLAGS) -c $< -o $@
-$(BUILD)/release/cgfenced-next: $(BUILD)/release/userspace/daemon/main.o \
-		$(BUILD)/release/next-object.o $(BUILD)/release/libcgfence.a
-	$(call say,LINK,$@)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(DAEMON_LIBS) -o $@
+$(eval $(call link_rule,$(BUILD)/release/cgfenced-next,$(BUILD)/release/userspace/cgfenced/main.o \
+	$(BUILD)/release/next-object.o $(call archives_of,release,cgfenced), \
+	$$(release.linker),$(cgfenced.system)))

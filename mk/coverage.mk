@@ -5,21 +5,18 @@ COVERAGE_FLOOR := 90
 COVERAGE_FLAGS := -O0 -g --coverage -fprofile-abs-path \
 	$(addprefix -fno-builtin-,execl execle execlp execv execve execvp)
 COVERAGE_SERVICES := $(BUILD)/coverage/cgfenced $(BUILD)/coverage/cgfence-gateway
-COVERAGE_ERRANDS := $(ERRANDS:%=$(BUILD)/coverage/%)
-COVERAGE_PROGRAMS := $(BUILD)/coverage/cgfence $(COVERAGE_SERVICES) $(COVERAGE_ERRANDS)
+COVERAGE_PROGRAMS := $(PROGRAMS:%=$(BUILD)/coverage/%)
 COVERAGE_UNIT_TESTS := $(UNIT_TESTS:%=$(BUILD)/coverage/%)
 
 $(eval $(call flavour,coverage,$$(CC),$$(COVERAGE_FLAGS)))
-$(eval $(call unit_flavour,coverage,$$(CC),$$(COVERAGE_FLAGS)))
+$(call test_program,coverage,%_test,%_test.o $(UNIT_SUPPORT),-lcmocka)
 $(COVERAGE_PROGRAMS): $(BUILD)/coverage/tests/coverage/place.o
 $(COVERAGE_SERVICES): $(BUILD)/coverage/tests/coverage/gentle.o
 $(COVERAGE_SERVICES): LDFLAGS += -Wl,--wrap=kill,--wrap=prctl
 
 .PHONY: coverage install-coverage
 install-coverage: install-tests $(COVERAGE_PROGRAMS)
-	install -m 755 -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/coverage/cgfence $(BUILD)/coverage/cgfenced
-	install -m 755 -t $(DESTDIR)$(PREFIX)/libexec/cgfence $(BUILD)/coverage/cgfence-gateway
-	install -m 755 -t $(DESTDIR)$(PREFIX)/libexec/cgfence $(COVERAGE_ERRANDS)
+	$(call install_programs,coverage)
 	touch $(DESTDIR)$(PREFIX)/share/cgfence/coverage
 
 coverage:

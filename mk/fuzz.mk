@@ -2,21 +2,12 @@
 
 FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS ?= 60
-FUZZ_LIBS := -Wl,--as-needed $(CLI_LIBS) $(DAEMON_LIBS)
 # The other flavours answer for warnings, and clang has some that gcc lacks.
 FUZZ_FLAGS := $(SANITIZE) -fsanitize=fuzzer-no-link -w
 
 $(eval $(call flavour,fuzz,$$(CLANG),$$(FUZZ_FLAGS)))
--include $(wildcard $(BUILD)/*/tests/fuzz/*.d)
-
-$(BUILD)/fuzz/%_fuzz: $(BUILD)/fuzz/tests/fuzz/%_fuzz.o $(BUILD)/fuzz/libcgfence.a
-	$(call say,LINK,$@)
-	$(Q)$(CLANG) $(SANITIZE) -fsanitize=fuzzer $^ $(FUZZ_LIBS) -o $@
-
-$(BUILD)/sanitize/%_replay: $(BUILD)/sanitize/tests/fuzz/%_fuzz.o \
-		$(BUILD)/sanitize/tests/fuzz/replay.o $(BUILD)/sanitize/libcgfence.a
-	$(call say,LINK,$@)
-	$(Q)$(CC) $(SANITIZE) $^ $(FUZZ_LIBS) -o $@
+$(call test_program,fuzz,%_fuzz,tests/fuzz/%_fuzz.o,-fsanitize=fuzzer)
+$(call test_program,sanitize,%_replay,tests/fuzz/%_fuzz.o tests/fuzz/replay.o)
 
 .PHONY: fuzz fuzz-replay
 # What it finds, new inputs and failing ones alike, stays in $(BUILD)/fuzz.

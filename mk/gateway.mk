@@ -1,20 +1,7 @@
-# The web gateway's libraries, and its tests on loopback with real clients and servers.
+# Tests of the web gateway on loopback, with real clients and servers.
 
-GATEWAY_LIBS := -levent_core -lssl -lcrypto -lhttp_parser -lz
-UNIT_LIBS += $(GATEWAY_LIBS)
-FUZZ_LIBS += $(GATEWAY_LIBS)
-
-# gateway_driver FLAVOUR,FLAGS
-define gateway_driver
-$(BUILD)/$(1)/gateway-driver: $(BUILD)/$(1)/tests/gateway/driver.o $(BUILD)/$(1)/libcgfence.a
-	$$(call say,LINK,$$@)
-	$(Q)$$(CC) $(2) $$^ -Wl,--as-needed $$(GATEWAY_LIBS) $$(CLI_LIBS) -o $$@
--include $(wildcard $(BUILD)/$(1)/tests/gateway/*.d)
-endef
-
-$(eval $(call gateway_driver,release,$$(CFLAGS)))
-$(eval $(call gateway_driver,sanitize,$$(SANITIZE)))
-$(eval $(call gateway_driver,coverage,$$(COVERAGE_FLAGS)))
+$(foreach flavour,release sanitize coverage, \
+	$(call test_program,$(flavour),gateway-driver,tests/gateway/driver.o))
 
 GATEWAY_FLAVOUR ?= sanitize
 

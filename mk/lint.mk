@@ -5,12 +5,12 @@ with_first_line = $(shell find tools tests .ci -type f ! -name '*.pyc' -exec \
 	awk '/$(1)/ { print FILENAME } { nextfile }' {} +)
 SHELL_SCRIPTS = $(call with_first_line,^.!.*sh$$|^. shellcheck)
 PYTHON_SCRIPTS = $(call with_first_line,^.!.*python)
-HEADERS := $(wildcard bpf/*.h include/*/*.h userspace/*/*.h)
+HEADERS := $(shell find bpf include userspace -name '*.h')
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(SOURCES) $(BPF_SOURCES) $(BENCH_SOURCES))
 
 $(BUILD)/tidy/userspace/%.ok $(BUILD)/tidy/tools/%.ok: TIDY_FLAGS = $(SOURCE_FLAGS)
 $(BUILD)/tidy/bpf/%.ok: TIDY_FLAGS = $(BPF_FLAGS)
-$(BUILD)/tidy/userspace/kernel/object.c.ok: $(BUILD)/bpf/cgfence.skel.h
+$(BUILD)/tidy/userspace/lib/kernel/object.c.ok: $(BUILD)/bpf/cgfence.skel.h
 $(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy
 	$(call say,TIDY,$<)
 	$(Q)mkdir -p $(@D)
@@ -27,9 +27,9 @@ lint-format:
 
 lint-c: $(TIDY_STAMPS)
 
-# All parts share one archive, from which the linker would silently take either of two namesakes.
-lint-symbols: $(BUILD)/release/libcgfence.a
-	$(Q)! nm -g --defined-only --format=just-symbols $< | sort | uniq -d | \
+# From two archives the linker would silently take either of two namesakes.
+lint-symbols: $(call all_archives,release)
+	$(Q)! nm -g --defined-only --format=just-symbols $^ | sort | uniq -d | \
 		sed -n 's/^[a-z][a-z0-9_]*$$/& is defined twice/p' | grep .
 
 lint-shell:

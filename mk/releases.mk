@@ -6,8 +6,7 @@ THIS_DEBIAN = $(shell . /etc/os-release && [ "$$ID" = debian ] && echo "$$VERSIO
 in_debian = $(if $(filter $(1),$(THIS_DEBIAN)),,tools/in-debian $(1))
 
 TEST_OBJECTS := $(patsubst %.c,$(BUILD)/release/%.o,$(filter-out tests/guest/% tests/coverage/%, \
-	$(wildcard tests/*/*.c tests/unit/*/*.c)))
-$(BUILD)/release/tests/unit/%.o: SOURCE_FLAGS += -Itests/unit
+	$(shell find tests -name '*.c')))
 
 .PHONY: test-builds test-compilers compile-everything
 test-builds:

@@ -2,6 +2,8 @@
 /* Every limit a user can meet. docs/limits.md states the same numbers. */
 #pragma once
 
+#include "cgfence/network_limits.h"
+
 #define LIMIT_SANDBOXES 4096
 #define LIMIT_SANDBOXES_PER_USER 1024
 /* Sandboxes within one another, not counting the outermost, and how many one may hold in all. */
@@ -75,17 +77,6 @@
 #define LIMIT_COPY_LISTED_COMMITS 10000
 #define LIMIT_PATCH_FILE_BYTES (64 << 20)
 
-/* Pairs of a name and an address that are remembered. Past these the oldest are forgotten. */
-#define LIMIT_ADDRESSES_PER_SANDBOX 4096
-#define LIMIT_ADDRESSES_PER_USER 65536
-#define LIMIT_ADDRESSES (4 * LIMIT_ADDRESSES_PER_USER)
-#define LIMIT_ANSWER_ADDRESSES 512
-/* Separate runs of ports that the names of one address may open. */
-#define LIMIT_PORT_RUNS 16
-/* Of one sandbox, at once. More wait their turn. */
-#define LIMIT_LOOKUPS 64
-#define LIMIT_DNS_CONNECTIONS 32
-
 #define LIMIT_MESSAGE_BYTES (16 << 20)
 #define LIMIT_CONNECTIONS_PER_USER 1280
 #define LIMIT_CONNECTIONS_PER_SANDBOX 80
@@ -96,15 +87,3 @@
 #define LIMIT_LOG_FINDINGS 100
 #define LIMIT_SINKS 8
 #define LIMIT_METRIC_POLICIES 32
-
-#define LIMIT_WEB_CONNECTIONS 8192
-#define LIMIT_WEB_CONNECTIONS_PER_SANDBOX 512
-#define LIMIT_CLIENT_HELLO_BYTES (32 << 10)
-#define LIMIT_HTTP_HEAD_BYTES (64 << 10)
-#define LIMIT_HTTP_HEADERS 256
-/* The list of refs with which a push begins, and how many such lists a sandbox may be sending. */
-#define LIMIT_PUSH_LIST_BYTES (1 << 20)
-#define LIMIT_HELD_PUSHES 16
-#define LIMIT_WEB_GREETING_SECONDS 30
-#define LIMIT_WEB_IDLE_SECONDS 300
-#define LIMIT_WEB_SILENCE_SECONDS 3600

@@ -64,7 +64,7 @@ struct mark {
 #define KIND_SLOTS 16
 
 /* A sandbox's counters. The daemon maps them into its memory; both sides change them atomically. */
-struct tally {
+struct counters {
 	__u32 handle;
 	__u32 owned;         /* its entries in `marks` */
 	__u32 parent;        /* the handle of the sandbox that it is nested in, or 0 */
@@ -78,14 +78,15 @@ struct tally {
 	__u32 kinds[KIND_SLOTS];
 	struct mark_key first_mark; /* a hint: it may be gone, or another's by now */
 };
-_Static_assert(sizeof(struct tally) == 64 + 8 * REPEAT_SLOTS + 4 * KIND_SLOTS, "no padding");
+_Static_assert(sizeof(struct counters) == 64 + 8 * REPEAT_SLOTS + 4 * KIND_SLOTS, "no padding");
 
-/* For a sandbox's records with CAUSE_REPORTED. Shared with the daemon as a tally is. */
+/* For a sandbox's records with CAUSE_REPORTED. Shared with the daemon as a set of counters is. */
 struct change_counts {
 	__u64 queued; /* bytes in the ring buffer */
 	__u64 lost;   /* not 0 if any was dropped */
 };
 
-/* The `stamps` of the daemon's listening sockets. A connection from inside bears its handle. */
-#define STAMP_CONTROL 0x80000001U
-#define STAMP_INSIDE 0x80000002U
+/* The `socket_tags` of the daemon's listening sockets. A connection from inside bears its handle.
+ */
+#define SOCKET_TAG_CONTROL 0x80000001U
+#define SOCKET_TAG_INSIDE 0x80000002U

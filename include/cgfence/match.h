@@ -168,45 +168,46 @@ MATCH_INLINE int keeps_rights(const struct cursor *from, const struct cursor *to
 
 	if (type == S_IFDIR)
 		return from->state == to->state && from->branch == to->branch &&
-		       from->annexes == to->annexes;
+		       from->overflows == to->overflows;
 	return !((from->as_file ^ to->as_file) & other_rights);
 }
 
-#define ANNEX_RIGHTS (ALL_RESTRICTIONS | RIGHT_WAYPOINT | REPORTS)
+#define OVERFLOW_RIGHTS (ALL_RESTRICTIONS | RIGHT_WAYPOINT | REPORTS)
 
-/* What the hard table says of a path. */
-struct hard_finding {
-	__u16 as_folder, as_file, doubt;
+/* What the enforced table says of a path. */
+struct enforced_rights {
+	__u16 as_folder, as_file, unknown;
 	__u8 cause; /* of the doubt */
 	__u8 found;
 	__u32 place; /* a hash of its states and branches */
 };
 
-/* What the annexes have said of a path so far. */
-struct annex_sum {
-	__u16 as_folder, as_file, doubt;
+/* What the overflow tables have said of a path so far. */
+struct overflow_sum {
+	__u16 as_folder, as_file, unknown;
 	__u16 count;
 	__u32 hash;
-	struct hard_finding hard;
+	struct enforced_rights enforced;
 };
 
-MATCH_INLINE void annex_sum_add(struct annex_sum *sum, const struct cursor *annex, __u32 doubt)
+MATCH_INLINE void overflow_sum_add(struct overflow_sum *sum, const struct cursor *overflow,
+				   __u32 unknown)
 {
-	const __u64 where = (__u64)annex->branch << 16 | annex->state;
+	const __u64 where = (__u64)overflow->branch << 16 | overflow->state;
 
-	sum->as_folder |= annex->as_folder & ANNEX_RIGHTS;
-	sum->as_file |= annex->as_file & ANNEX_RIGHTS;
-	sum->doubt |= doubt & ANNEX_RIGHTS;
+	sum->as_folder |= overflow->as_folder & OVERFLOW_RIGHTS;
+	sum->as_file |= overflow->as_file & OVERFLOW_RIGHTS;
+	sum->unknown |= unknown & OVERFLOW_RIGHTS;
 	sum->hash =
 		((where ^ (__u64)sum->hash << 32) + sum->hash + 1) * 0x9e3779b97f4a7c15ULL >> 32;
 	sum->count++;
 }
 
-MATCH_INLINE void annex_sum_apply(const struct annex_sum *sum, struct cursor *cursor)
+MATCH_INLINE void overflow_sum_apply(const struct overflow_sum *sum, struct cursor *cursor)
 {
 	cursor->as_folder |= sum->as_folder;
 	cursor->as_file |= sum->as_file;
-	cursor->annexes = sum->hash;
+	cursor->overflows = sum->hash;
 }
 
 MATCH_INLINE __u32 filesystem_hash(__u32 device)

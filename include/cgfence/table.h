@@ -58,7 +58,8 @@ struct cursor {
 		/* In a table: an entry whose INITIAL_BIT() is set has the rights in as_folder,
 		 * and perhaps RIGHT_WAYPOINT. */
 		__u32 plain_initials;
-		__u32 annexes; /* in a result: a hash of the annexes' states and branches */
+		__u32 overflows; /* in a result: a hash of the overflow tables' states and branches
+				  */
 	};
 };
 _Static_assert(sizeof(struct cursor) == 16, "a record's size is its alignment");
@@ -120,10 +121,10 @@ _Static_assert(sizeof(struct table_span) == 32, "a record's size is its alignmen
 #define TABLE_STAGES 4
 
 /*
- * Restricting patterns that would blow one automaton up are split off into annexes: tables of paths
- * alone, each with a header of its own, whose restrictions add to those of their stage.
+ * Restricting patterns that would blow one automaton up are split off into overflow tables: tables
+ * of paths alone, each with a header of its own, whose restrictions add to those of their stage.
  */
-#define TABLE_ANNEXES 32
+#define TABLE_OVERFLOWS 32
 
 /* Who audits: only a ceiling on trial, or the sandbox's own policy. */
 #define AUDIT_TRIAL 1
@@ -131,8 +132,8 @@ _Static_assert(sizeof(struct table_span) == 32, "a record's size is its alignmen
 
 /*
  * Where some layers only audit and others enforce, as a ceiling does, the latter are compiled once
- * more into a hard table, and audit mode lets through only what that allows. It is searched as an
- * annex, after its own annexes and before any other.
+ * more into an enforced table, and audit mode lets through only what that allows. It is searched as
+ * an overflow table, after its own overflow tables and before any other.
  */
 
 struct table_header {
@@ -151,11 +152,12 @@ struct table_header {
 	/* Starting points for what has no mount on the host. */
 	struct cursor proc, sys, mqueue, abstract;
 	__u8 byte_class[256];
-	__u32 annex_count;
-	__u32 hard_page; /* in the stage and in the hard table itself; otherwise 0 */
-	__u16 annex_pages[TABLE_ANNEXES];
+	__u32 overflow_count;
+	__u32 enforced_page; /* in the stage and in the enforced table itself; otherwise 0 */
+	__u16 overflow_pages[TABLE_OVERFLOWS];
 };
-_Static_assert(sizeof(struct table_header) == 88 + 4 * 16 + 256 + 2 * TABLE_ANNEXES, "no padding");
+_Static_assert(sizeof(struct table_header) == 88 + 4 * 16 + 256 + 2 * TABLE_OVERFLOWS,
+	       "no padding");
 
 /* IPv4 is held as ::ffff:a.b.c.d. */
 struct endpoint {

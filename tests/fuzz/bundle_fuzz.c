@@ -3,7 +3,7 @@
 
 #include "bundle/bundle.h"
 #include "fuzz.h"
-#include "policy/parse.h"
+#include "policy/parse/parse.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

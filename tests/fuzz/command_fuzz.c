@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "survey/command.h"
-#include "survey/settings.h"
-#include "survey/shell_syntax.h"
+#include "policy/survey/command.h"
+#include "policy/survey/settings.h"
+#include "policy/survey/shell_syntax.h"
 
 static void found(void *context, const struct named_file *file)
 {

@@ -1,6 +1,6 @@
 /* The input as a sandbox's query, and as a server's reply to each type that is relayed. */
 #include "fuzz.h"
-#include "resolver/dns.h"
+#include "gateway/dns/dns.h"
 
 static void check_reply(const struct dns_query *query, const struct dns_answer *answer)
 {

@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "fuzz.h"
-#include "gateway/hello.h"
-#include "policy/hosts.h"
+#include "gateway/tls/hello.h"
+#include "rules/hosts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,14 +2,15 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "fuzz.h"
-#include "gateway/target.h"
-#include "util/text.h"
+#include "gateway/http/target.h"
 
-#define AUTO_MESSAGE AUTO(message_done)
+#define AUTO_MESSAGE AUTO(http_message_done)
 
 /* Returns how many bytes the message took, or 0 unless it is whole. */
-static size_t read_in_steps(struct message *message, const void *data, size_t size, size_t step)
+static size_t read_in_steps(struct http_message *message, const void *data, size_t size,
+			    size_t step)
 {
 	AUTO_BUFFER struct buffer in = { 0 };
 	int result = -EAGAIN;
@@ -19,9 +20,9 @@ static size_t read_in_steps(struct message *message, const void *data, size_t si
 
 		buffer_add(&in, (const char *)data + at, length);
 		if (result == -EAGAIN)
-			result = message_read_head(message, &in);
+			result = http_message_read_head(message, &in);
 		if (result == 0)
-			result = message_read_body(message, &in);
+			result = http_message_read_body(message, &in);
 		if (result < 0 && result != -EAGAIN)
 			return 0;
 		if (message->complete)
@@ -30,7 +31,7 @@ static size_t read_in_steps(struct message *message, const void *data, size_t si
 	return 0;
 }
 
-static void check_target(const struct message *request)
+static void check_target(const struct http_message *request)
 {
 	AUTO(target_done) struct target target = { 0 };
 	AUTO(url_path_done) struct url_path again = { 0 };
@@ -45,11 +46,11 @@ static void check_target(const struct message *request)
 
 static void check(enum http_parser_type type, const uint8_t *data, size_t size, size_t step)
 {
-	AUTO_MESSAGE struct message first = { 0 }, second = { 0 };
+	AUTO_MESSAGE struct http_message first = { 0 }, second = { 0 };
 	AUTO_BUFFER struct buffer out = { 0 }, body = { 0 };
 
-	message_init(&first, type);
-	message_init(&second, type);
+	http_message_init(&first, type);
+	http_message_init(&second, type);
 	if (!read_in_steps(&first, data, size, step) ||
 	    (type == HTTP_REQUEST && first.parser.method == HTTP_CONNECT))
 		return;
@@ -61,12 +62,12 @@ static void check(enum http_parser_type type, const uint8_t *data, size_t size, 
 			      buffer_text(&first.line));
 	}
 	buffer_add(&body, first.body.data, first.body.length);
-	message_write_headers(&first, first.framing, NULL, &out);
-	message_write_body(&first, body.length, first.framing, &out);
+	http_message_write_headers(&first, first.framing, NULL, &out);
+	http_message_write_body(&first, body.length, first.framing, &out);
 	require(read_in_steps(&second, out.data, out.length, out.length) == out.length);
 	require(second.body.length == body.length &&
 		!memcmp(buffer_text(&second.body), body.data, body.length));
-	require(message_count(&first, "Host") == message_count(&second, "Host"));
+	require(http_message_count(&first, "Host") == http_message_count(&second, "Host"));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

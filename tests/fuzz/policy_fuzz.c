@@ -1,10 +1,10 @@
 /* Any text is either refused with its place, or resolves to something the daemon accepts. */
 #include <string.h>
 
+#include "base/text.h"
 #include "fuzz.h"
-#include "policy/parse.h"
-#include "policy/wire.h"
-#include "util/text.h"
+#include "policy/parse/parse.h"
+#include "rules/json.h"
 
 static void require_place(const struct error *error, const char *path)
 {

@@ -43,7 +43,7 @@ static void admit(const struct policy *policy)
 {
 	AUTO_POLICY struct policy restored = { 0 };
 	AUTO_MOUNTS struct mounts mounts = { 0 };
-	AUTO_WORDS struct words table = { 0 };
+	AUTO_U32_ARRAY struct u32_array table = { 0 };
 	json_auto_t *recorded = policy_to_json(policy);
 	struct error error;
 

@@ -1,9 +1,9 @@
 /* A push names the same refs whether it comes at once or byte by byte, compressed or not. */
 #include <errno.h>
 
+#include "base/text.h"
 #include "fuzz.h"
-#include "gateway/push.h"
-#include "util/text.h"
+#include "gateway/http/push.h"
 
 static char *refs_of(const uint8_t *data, size_t size, size_t step)
 {

@@ -1,9 +1,9 @@
 /* A sandbox writes the refs of its copy, and `apply` puts their names into git's commands. */
 #include <string.h>
 
-#include "copy/refs.h"
+#include "base/text.h"
+#include "cgfence/copy/refs.h"
 #include "fuzz.h"
-#include "util/text.h"
 
 static bool is_one_word(const char *text)
 {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "gateway/vault.h"
+#include "gateway/proxy/vault.h"
 
 #define REAL "sEcret"
 
@@ -10,11 +10,11 @@ static void reveal(const uint8_t *data, size_t size, struct mask *mask)
 {
 	const struct secret_rule rule = { "TOKEN", "a.example", { 443, 443 }, { "", "", NULL } };
 	AUTO(vault_done) struct vault vault = { 0 };
-	AUTO(message_done) struct message request = { 0 };
+	AUTO(http_message_done) struct http_message request = { 0 };
 	AUTO_FREE char *login = xstrndup((const char *)data, size);
 
 	require(vault_fill(&vault, &(struct gateway_secret){ "dummy", REAL, &rule, 0 }, 1) == 0);
-	message_set(&request, "Authorization", login);
+	http_message_set(&request, "Authorization", login);
 	require(!vault_reveal(&vault, "b.example", 443, &request, mask) && !mask->reach);
 	vault_reveal(&vault, "a.example", 443, &request, mask);
 }

@@ -1,5 +1,5 @@
 /* A signature is read before anything is known about who sent it. */
-#include "bundle/signature.h"
+#include "ceiling/signature.h"
 #include "fuzz.h"
 
 /* It signed the text "signed" for the corpus, and nothing else. */

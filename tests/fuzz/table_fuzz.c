@@ -9,9 +9,9 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "policy/cite.h"
-#include "policy/pattern.h"
-#include "policy/validate.h"
+#include "rules/find_rule.h"
+#include "rules/pattern.h"
+#include "rules/validate.h"
 #include "table/compile.h"
 #include "table/lookup.h"
 #include "table/rights.h"
@@ -105,10 +105,10 @@ static void read_line(struct trial *trial, char *line)
 
 static unsigned int cited_rights(const struct policy *policy, const char *path, bool is_folder)
 {
-	unsigned int rights = !is_folder && cite_waypoint(policy, path) ? RIGHT_WAYPOINT : 0;
+	unsigned int rights = !is_folder && find_waypoint_rule(policy, path) ? RIGHT_WAYPOINT : 0;
 
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
-		if (cite_path(policy, kinds[i].kind, path, is_folder))
+		if (find_path_rule(policy, kinds[i].kind, path, is_folder))
 			rights |= kinds[i].right;
 	return rights_simplify(rights);
 }
@@ -121,22 +121,22 @@ static bool names_fit(const char *path)
 	return true;
 }
 
-static void compare(const struct trial *trial, const struct words *table, const char *path)
+static void compare(const struct trial *trial, const struct u32_array *table, const char *path)
 {
 	const struct lookup found = table_lookup_path(table, &trial->mounts, path);
 	const unsigned int as_folder = cited_rights(&trial->policy, path, true);
 	const unsigned int as_file = cited_rights(&trial->policy, path, false);
 
-	if (!found.doubt && (found.cursor.as_folder & ~RIGHT_SHARED) == as_folder &&
+	if (!found.unknown && (found.cursor.as_folder & ~RIGHT_SHARED) == as_folder &&
 	    found.cursor.as_file == as_file)
 		return;
 	fprintf(stderr, "%s: the table says %#x/%#x (doubt %#x), the rules %#x/%#x\n", path,
-		found.cursor.as_folder, found.cursor.as_file, found.doubt, as_folder, as_file);
+		found.cursor.as_folder, found.cursor.as_file, found.unknown, as_folder, as_file);
 	abort();
 }
 
 /* The kernel gives a name with a plain initial its folder's rights, without matching it. */
-static void check_initials(const struct words *words, const char *path)
+static void check_initials(const struct u32_array *words, const char *path)
 {
 	const struct table table = table_open(words);
 	struct cursor cursor = find_filesystem(&table, 1)->root;
@@ -154,7 +154,7 @@ static void check_initials(const struct words *words, const char *path)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *text = xstrndup((const char *)data, size);
-	AUTO_WORDS struct words table = { 0 };
+	AUTO_U32_ARRAY struct u32_array table = { 0 };
 	struct trial trial = { 0 };
 	struct error error;
 

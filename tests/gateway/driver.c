@@ -9,10 +9,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/json.h"
+#include "base/text.h"
 #include "gateway/gateway.h"
-#include "policy/hosts.h"
-#include "util/json.h"
-#include "util/text.h"
+#include "rules/hosts.h"
 
 #define MOST 4
 

@@ -9,9 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/settings.h"
-#include "events/event.h"
-#include "monitor/monitor.h"
+#include "cgfenced/monitor/monitor.h"
+#include "cgfenced/settings/settings.h"
+#include "eventlog/event.h"
 
 static struct event_log the_log;
 static struct monitor *monitor;

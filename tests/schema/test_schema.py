@@ -42,7 +42,7 @@ def test_both_agree(text, tmp_path):
 
 def test_every_key_of_the_parser_is_in_the_schema():
     jsonschema.Draft7Validator.check_schema(SCHEMA)
-    source = "".join(path.read_text() for path in Path("userspace/policy").glob("*.c"))
+    source = "".join(path.read_text() for path in Path("userspace/lib/policy").rglob("*.c"))
     keys = set(re.findall(r'(?:\.name = |LIST_OF\()"(\w+)"', source))
     assert "protect" in keys
     assert not {key for key in keys if f'"{key}"' not in json.dumps(SCHEMA)}

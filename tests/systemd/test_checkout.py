@@ -9,11 +9,11 @@ from harness.system import as_root, make_file, run
 from machine import PREPARED, SLOW, logged_in
 
 CLONE = Path("/home/dev/clone")
-OBJECT = "build/release/userspace/util/strlist.o"
+OBJECT = "build/release/userspace/lib/base/strlist.o"
 WORK = f"""
 set -e
 git switch -qc work
-echo '/* Changed in a sandbox. */' >>userspace/util/strlist.c
+echo '/* Changed in a sandbox. */' >>userspace/lib/base/strlist.c
 make -s {OBJECT} >&2
 git commit -qam 'Add a comment'
 echo hello >/dev/tcp/{LISTED}/2222
@@ -51,7 +51,7 @@ def test_work_goes_through_and_the_rest_is_denied(workspace, cleanup, events):
                        "--host", f"{LISTED}:2222", "--", "bash", "-c", script)
     assert result.returncode == 0 and result.stdout == "", result.stderr
     assert git("log", "-1", "--format=%s", "--name-only", "work").split("\n") == [
-        "Add a comment", "", "userspace/util/strlist.c", ""]
+        "Add a comment", "", "userspace/lib/base/strlist.c", ""]
     assert (CLONE / OBJECT).read_bytes().startswith(b"\x7fELF")
     assert arrived(listed) and not arrived(unlisted)
     assert Path("/home/dev/.bashrc").read_text() == "# secret\n"

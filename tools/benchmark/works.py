@@ -71,10 +71,10 @@ class Works:
     @cached_property
     def sources(self) -> Path:
         top = self.scene.workspace / "sources"
-        shutil.copytree(CHECKOUT / "userspace/util", top / "util")
+        shutil.copytree(CHECKOUT / "userspace/lib/base", top / "base")
         (top / "Makefile").write_text(
             "CFLAGS = -O2 -D_GNU_SOURCE -I.\nCC = gcc\n"
-            "util.so: $(patsubst %,util/%.o,buffer error file intern memory strlist text)\n"
+            "base.so: $(patsubst %,base/%.o,buffer error file intern memory strlist text)\n"
             "\t$(CC) -r $^ -o $@\n")
         self.scene.give(top)
         return top

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <unistd.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 #define MOST_GROUPS 65536
 #define NO_GROUP ((gid_t)-1)

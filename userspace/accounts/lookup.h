@@ -1,7 +1,7 @@
 /* The methods of systemd's io.systemd.UserDatabase, with only what passwd and group would hold. */
 #pragma once
 
-#include "util/json.h"
+#include "base/json.h"
 
 #define ACCOUNTS_PROGRAM "cgfence-accounts"
 #define ACCOUNTS_SERVICE "io.cgfence.Accounts"

@@ -14,9 +14,9 @@
 #include <unistd.h>
 
 #include "accounts/lookup.h"
-#include "monitor/wire.h"
-#include "util/file.h"
-#include "util/identity.h"
+#include "base/file.h"
+#include "process/helper_main.h"
+#include "process/identity.h"
 
 #define LISTENER HELPER_FIRST_FD
 #define STAMPS HELPER_SECOND_FD

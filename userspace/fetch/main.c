@@ -6,11 +6,11 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/buffer.h"
+#include "base/text.h"
 #include "cgfence/limits.h"
-#include "policy/hosts.h"
-#include "util/buffer.h"
-#include "util/errand.h"
-#include "util/text.h"
+#include "process/job_main.h"
+#include "rules/hosts.h"
 
 #define SIGNATURE_ENDING ".minisig"
 #define SIGNATURE_BYTES (16 << 10)
@@ -191,5 +191,5 @@ static int fetch(const json_t *input, json_t *answer, struct error *error)
 
 int main(int count, char **arguments)
 {
-	return count > 0 ? errand_serve(arguments, fetch) : 2;
+	return count > 0 ? job_serve(arguments, fetch) : 2;
 }

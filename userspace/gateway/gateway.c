@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "cgfence/limits.h"
-#include "gateway/consent.h"
-#include "gateway/contexts.h"
-#include "gateway/greeting.h"
+#include "gateway/proxy/consent.h"
+#include "gateway/proxy/greeting.h"
+#include "gateway/tls/contexts.h"
 
 /* The last quarter of the connections is kept for sandboxes that have fewer than this. */
 #define MODEST_CONNECTIONS 16

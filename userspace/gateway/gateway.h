@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "policy/policy.h"
-#include "util/error.h"
+#include "base/error.h"
+#include "rules/policy.h"
 
 #define AUTHORITY_SEED_BYTES 32
 

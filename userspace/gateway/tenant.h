@@ -4,8 +4,8 @@
 #include <event2/event.h>
 #include <sys/queue.h>
 
-#include "gateway/authority.h"
-#include "gateway/vault.h"
+#include "authority/authority.h"
+#include "gateway/proxy/vault.h"
 
 #define SPARE_PIPES 4
 

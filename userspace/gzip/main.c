@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-#include "events/archives.h"
-#include "monitor/wire.h"
+#include "eventlog/archives.h"
+#include "process/helper_main.h"
 
 #define NICENESS 10
 

@@ -1,15 +1,15 @@
 #include "left/describe.h"
 
+#include "base/text.h"
 #include "cgfence/limits.h"
 #include "left/git_paths.h"
-#include "policy/cite.h"
-#include "util/text.h"
+#include "rules/find_rule.h"
 
 static const struct path_rule *find_rule(const struct layers *layers, enum rule_kind kind,
 					 const char *path)
 {
 	for (size_t i = 0; i < layers->count; i++) {
-		const struct path_rule *rule = cite_path(layers->items[i], kind, path, false);
+		const struct path_rule *rule = find_path_rule(layers->items[i], kind, path, false);
 
 		if (rule)
 			return rule;
@@ -29,7 +29,7 @@ static bool leads_out(const struct policy *policy, const char *link, const char 
 {
 	if (path_beneath(link, policy->workspace))
 		return !path_beneath(target, policy->workspace);
-	return !cite_path(policy, RULE_WRITE, target, false);
+	return !find_path_rule(policy, RULE_WRITE, target, false);
 }
 
 static const char *link_hazard(const json_t *item, const struct layers *layers, const char *link)

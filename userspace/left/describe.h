@@ -1,8 +1,8 @@
 /* The `left` member of a `stop` event: what a sandbox left that could act outside one. */
 #pragma once
 
-#include "table/layers.h"
-#include "util/json.h"
+#include "base/json.h"
+#include "rules/layers.h"
 
 /*
  * `found` lists what exists as {path}, with `target` and `is_program` for a link, or `is_unknown`.

@@ -7,9 +7,9 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
+#include "base/text.h"
 #include "policy/gitconfig.h"
-#include "util/file.h"
-#include "util/text.h"
 
 #define MOST_INDEX_BYTES (512 << 20)
 #define HEADER_BYTES 12

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "left/describe.h"
-#include "policy/route.h"
-#include "policy/wire.h"
-#include "util/errand.h"
+#include "policy/resolve/resolution.h"
+#include "process/job_main.h"
+#include "rules/json.h"
 
 static bool is_unwritable_program(const char *path)
 {
@@ -18,7 +18,8 @@ static bool is_unwritable_program(const char *path)
 }
 
 /* A sandbox can close a folder to its owner, so what cannot be looked at counts as there. */
-static void look_at(const char *path, struct route_cache *cache, json_t *found, json_t *members)
+static void look_at(const char *path, struct resolution_cache *cache, json_t *found,
+		    json_t *members)
 {
 	struct stat status = { 0 };
 
@@ -30,7 +31,7 @@ static void look_at(const char *path, struct route_cache *cache, json_t *found, 
 		json_object_set_new(members, "left_incomplete", json_true());
 	}
 	if (S_ISLNK(status.st_mode)) {
-		AUTO_FREE char *target = route_target(cache, path);
+		AUTO_FREE char *target = resolution_target(cache, path);
 
 		json_object_set_new(item, "target", json_from_bytes(target));
 		json_object_set_new(item, "is_program",
@@ -68,7 +69,7 @@ static int work(const json_t *input, json_t *answer, struct error *error)
 {
 	AUTO(policies_done) struct policies policies = { 0 };
 	AUTO_STRLIST struct strlist paths = { 0 };
-	AUTO_ROUTE_CACHE struct route_cache cache = { 0 };
+	AUTO_RESOLUTION_CACHE struct resolution_cache cache = { 0 };
 	json_auto_t *found = json_array();
 	json_auto_t *members = json_object();
 	const int result = read_policies(json_object_get(input, "policies"), &policies, error);
@@ -85,5 +86,5 @@ static int work(const json_t *input, json_t *answer, struct error *error)
 
 int main(int count, char **arguments)
 {
-	return count > 0 ? errand_serve(arguments, work) : 2;
+	return count > 0 ? job_serve(arguments, work) : 2;
 }

@@ -7,10 +7,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "monitor/wire.h"
-#include "util/deadline.h"
-#include "util/file.h"
-#include "util/text.h"
+#include "base/deadline.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "process/helper_main.h"
 
 #define HEAD_BYTES_MAX 8192
 #define TEXT_BYTES_MAX (4 << 20)
@@ -30,8 +30,8 @@ static int spare_fd = -1;
 
 static int take_answer(void)
 {
-	AUTO_PARCEL struct parcel answer = { 0 };
-	const int result = parcel_receive(HELPER_LINE_FD, true, &answer);
+	AUTO_MESSAGE struct message answer = { 0 };
+	const int result = message_receive(HELPER_LINE_FD, true, &answer);
 
 	has_asked = false;
 	buffer_done(&text);
@@ -54,7 +54,7 @@ static int take_answer_with_room(void)
 
 static bool refresh_text(void)
 {
-	AUTO_PARCEL struct parcel question = { .json = json_object() };
+	AUTO_MESSAGE struct message question = { .json = json_object() };
 	struct pollfd line = { .fd = HELPER_LINE_FD, .events = POLLIN };
 
 	if (deadline_left(text_expires))
@@ -62,7 +62,7 @@ static bool refresh_text(void)
 	/* A daemon that has not answered the last question is not waited for twice. */
 	if (has_asked)
 		return false;
-	has_asked = parcel_send(HELPER_LINE_FD, &question, 0) == 0;
+	has_asked = message_send(HELPER_LINE_FD, &question, 0) == 0;
 	return poll(&line, 1, DAEMON_PATIENCE_MS) > 0 && take_answer_with_room() == 0;
 }
 

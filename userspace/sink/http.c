@@ -8,7 +8,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 #define ANSWER_BYTES_MAX (1 << 16)
 #define CONNECT_SECONDS 10L

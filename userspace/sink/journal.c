@@ -8,9 +8,9 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "base/file.h"
+#include "base/sentence.h"
 #include "sink/transport.h"
-#include "util/file.h"
-#include "util/sentence.h"
 
 #define JOURNAL_SOCKET "/run/systemd/journal/socket"
 #define FACILITY_AUTHPRIV 10

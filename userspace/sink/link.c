@@ -12,9 +12,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "util/deadline.h"
-#include "util/file.h"
-#include "util/text.h"
+#include "base/deadline.h"
+#include "base/file.h"
+#include "base/text.h"
 
 #define CONNECT_SECONDS 10
 #define ACKNOWLEDGEMENT_POLL_MS 20

@@ -5,11 +5,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "events/chain.h"
-#include "monitor/wire.h"
+#include "base/deadline.h"
+#include "base/text.h"
+#include "eventlog/chain.h"
+#include "process/helper_main.h"
 #include "sink/transport.h"
-#include "util/deadline.h"
-#include "util/text.h"
 
 #define READ_BYTES (1 << 16)
 /* Well under the 1 MiB that nginx takes by default, even once OTLP has wrapped it. */
@@ -99,9 +99,9 @@ static bool gather(struct worker *worker, int patience_ms)
 
 static void report(json_t *json)
 {
-	AUTO_PARCEL struct parcel parcel = { .json = json };
+	AUTO_MESSAGE struct message message = { .json = json };
 
-	parcel_send(HELPER_LINE_FD, &parcel, 0);
+	message_send(HELPER_LINE_FD, &message, 0);
 }
 
 static void report_progress(struct worker *worker)

@@ -3,8 +3,8 @@
 #include <arpa/inet.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "sink/record.h"
-#include "util/text.h"
 
 enum class {
 	CLASS_BASE = 0,

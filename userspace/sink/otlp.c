@@ -1,9 +1,9 @@
 /* OTLP/HTTP logs in JSON. The body of each is the record, and a few members are attributes too. */
 #include <time.h>
 
+#include "base/sentence.h"
+#include "base/text.h"
 #include "sink/http.h"
-#include "util/sentence.h"
-#include "util/text.h"
 
 static const char *const attribute_names[][2] = {
 	{ "seq", "cgfence.seq" },

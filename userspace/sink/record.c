@@ -3,8 +3,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/text.h"
 #include "sink/ocsf.h"
-#include "util/text.h"
 
 static void render(struct record *record, bool as_ocsf)
 {

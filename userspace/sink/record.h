@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-#include "util/buffer.h"
-#include "util/json.h"
+#include "base/buffer.h"
+#include "base/json.h"
 
 struct record {
 	json_t *event;

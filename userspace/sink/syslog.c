@@ -2,8 +2,8 @@
 #include <poll.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "sink/link.h"
-#include "util/text.h"
 
 #define FACILITY_DAEMON 3
 #define FACILITY_AUTH 4

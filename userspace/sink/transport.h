@@ -1,8 +1,8 @@
 /* The ways to a collector. A process has one, so each keeps its state to itself, and may wait. */
 #pragma once
 
+#include "base/error.h"
 #include "sink/record.h"
-#include "util/error.h"
 
 #define COLLECTOR_PATIENCE_SECONDS 30
 

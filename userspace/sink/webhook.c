@@ -1,6 +1,6 @@
 /* Records as a JSON array, or one a line. */
+#include "base/text.h"
 #include "sink/http.h"
-#include "util/text.h"
 
 static void encode_array(const struct record *records, size_t count, struct buffer *into)
 {

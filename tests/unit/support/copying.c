@@ -11,11 +11,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/dispatch.h"
-#include "copy/make.h"
-#include "run/scratch.h"
-#include "util/file.h"
-#include "util/text.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "cgfence/copy/make.h"
+#include "cgfence/options/dispatch.h"
+#include "cgfence/run/scratch.h"
 
 #include "support/testing.h"
 

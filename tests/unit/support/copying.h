@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "copy/store.h"
+#include "cgfence/copy/store.h"
 #include "support/scene.h"
 
 #define COPY_TEST(name) cmocka_unit_test_setup_teardown(name, copying_set_up, copying_tear_down)

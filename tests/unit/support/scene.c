@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "policy/cite.h"
-#include "util/file.h"
+#include "base/file.h"
+#include "rules/find_rule.h"
 
 #include "support/testing.h"
 
@@ -131,7 +131,7 @@ const char *scene_right(const char *path)
 	bool holds[RULE_KIND_COUNT];
 
 	for (enum rule_kind kind = 0; kind < RULE_KIND_COUNT; kind++)
-		holds[kind] = cite_path(&scene.policy, kind, full, false) != NULL;
+		holds[kind] = find_path_rule(&scene.policy, kind, full, false) != NULL;
 	if (holds[RULE_HIDE] || holds[RULE_DENY])
 		return holds[RULE_HIDE] ? "hide" : "deny";
 	if (holds[RULE_WRITE])

@@ -1,7 +1,7 @@
 /* A throw-away home with a workspace in it, and a policy resolved there. */
 #pragma once
 
-#include "policy/resolve.h"
+#include "policy/resolve/resolve.h"
 
 /* Paths given to these functions start at the home; the workspace is "work". */
 extern struct scene {

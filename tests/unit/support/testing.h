@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "util/error.h"
+#include "base/error.h"
 
 /* cmocka has a fail() of its own. */
 #undef fail

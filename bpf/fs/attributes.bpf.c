@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* Changing a file without opening it for writing: size, mode, owner, times, attributes, ACLs. */
+#include "fs/access.h"
+
+#define ATTR_SIZE (1 << 3)
+#define ATTR_FORCE (1 << 9)
+#define ATTR_FILE (1 << 13)
+
+static __always_inline int guard_setattr(struct dentry *dentry, const struct iattr *change)
+{
+	const __u32 changes = change->ia_valid;
+
+	/* The kernel itself drops a setuid bit when an open file is written. */
+	if ((changes & ATTR_FORCE) && !(changes & ATTR_SIZE))
+		return 0;
+	/* Truncating through a writable descriptor was judged when that was opened. */
+	if ((changes & ATTR_SIZE) && (changes & ATTR_FILE)) {
+		const struct file *file = change->ia_file;
+
+		if (is_set(file) && (file->f_mode & FMODE_WRITE))
+			return 0;
+	}
+	return guard(dentry, changes & ATTR_SIZE ? OP_WRITE : OP_ATTR, RIGHT_WRITE, 0);
+}
+
+/* The loader picks the one of these two that fits the kernel. */
+SEC("lsm/inode_setattr")
+int HOOK(guard_setattr_2, struct dentry *dentry, struct iattr *change)
+{
+	return guard_setattr(dentry, change);
+}
+
+SEC("lsm/inode_setattr")
+int HOOK(guard_setattr_3, void *idmap, struct dentry *dentry, struct iattr *change)
+{
+	return guard_setattr(dentry, change);
+}
+
+SEC("lsm/inode_setxattr")
+int HOOK(guard_setxattr, void *idmap, struct dentry *dentry)
+{
+	return guard(dentry, OP_ATTR, RIGHT_WRITE, 0);
+}
+
+SEC("lsm/inode_removexattr")
+int HOOK(guard_removexattr, void *idmap, struct dentry *dentry)
+{
+	return guard(dentry, OP_ATTR, RIGHT_WRITE, 0);
+}
+
+SEC("lsm/inode_set_acl")
+int HOOK(guard_set_acl, void *idmap, struct dentry *dentry)
+{
+	return guard(dentry, OP_ATTR, RIGHT_WRITE, 0);
+}
+
+SEC("lsm/inode_remove_acl")
+int HOOK(guard_remove_acl, void *idmap, struct dentry *dentry)
+{
+	return guard(dentry, OP_ATTR, RIGHT_WRITE, 0);
+}
+
+SEC("lsm/inode_file_setattr")
+int HOOK(guard_file_setattr, struct dentry *dentry)
+{
+	return guard(dentry, OP_ATTR, RIGHT_WRITE, 0);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The limits on host names and web connections. docs/limits.md states the same numbers. */
+#pragma once
+
+/* Pairs of a name and an address that are remembered. Past these the oldest are forgotten. */
+#define LIMIT_ADDRESSES_PER_SANDBOX 4096
+#define LIMIT_ADDRESSES_PER_USER 65536
+#define LIMIT_ADDRESSES (4 * LIMIT_ADDRESSES_PER_USER)
+#define LIMIT_ANSWER_ADDRESSES 512
+/* Separate runs of ports that the names of one address may open. */
+#define LIMIT_PORT_RUNS 16
+/* Of one sandbox, at once. More wait their turn. */
+#define LIMIT_LOOKUPS 64
+#define LIMIT_DNS_CONNECTIONS 32
+
+#define LIMIT_WEB_CONNECTIONS 8192
+#define LIMIT_WEB_CONNECTIONS_PER_SANDBOX 512
+#define LIMIT_CLIENT_HELLO_BYTES (32 << 10)
+#define LIMIT_HTTP_HEAD_BYTES (64 << 10)
+#define LIMIT_HTTP_HEADERS 256
+/* The list of refs with which a push begins, and how many such lists a sandbox may be sending. */
+#define LIMIT_PUSH_LIST_BYTES (1 << 20)
+#define LIMIT_HELD_PUSHES 16
+#define LIMIT_WEB_GREETING_SECONDS 30
+#define LIMIT_WEB_IDLE_SECONDS 300
+#define LIMIT_WEB_SILENCE_SECONDS 3600

@@ -1,0 +1,106 @@
+#include "cgfence/run/placeholders.h"
+#include "cgfenced/settings/settings.h"
+#include "support/scene.h"
+
+#include "support/testing.h"
+
+#define AUTO_SETTINGS AUTO(daemon_settings_done)
+
+static int read_text(const char *text, struct daemon_settings *ret)
+{
+	scene_file("cgfenced.yaml", text);
+	return daemon_settings_read(scene_path("cgfenced.yaml"), ret, &scene.error);
+}
+
+TEST(the_file_may_be_missing_or_empty)
+{
+	AUTO_SETTINGS struct daemon_settings settings = { 0 };
+
+	assert_int_equal(daemon_settings_read(scene_path("none"), &settings, &scene.error), 0);
+	assert_int_equal(read_text("# nothing\n", &settings), 0);
+	assert_int_equal(settings.address_grace, 600);
+	assert_null(settings.proxy);
+}
+
+TEST(a_proxy_is_a_url)
+{
+	AUTO_SETTINGS struct daemon_settings named = { 0 };
+	AUTO_SETTINGS struct daemon_settings plain = { 0 };
+
+	assert_int_equal(
+		read_text("version: 1\nupstream_proxy: http://me:a%40b%21@Proxy.example:81/\n"
+			  "no_proxy: '*.Corp.example'\n",
+			  &named),
+		0);
+	assert_string_equal(named.proxy, "proxy.example");
+	assert_int_equal(named.proxy_port, 81);
+	assert_string_equal(named.proxy_login, "me:a@b!");
+	assert_string_equal(named.no_proxy.items[0], "*.corp.example");
+	assert_int_equal(read_text("upstream_proxy: http://[2001:db8::3]:3128", &plain), 0);
+	assert_string_equal(plain.proxy, "2001:db8::3");
+}
+
+TEST(mistakes_are_placed_and_show_no_password)
+{
+	static const char *const cases[][2] = {
+		{ "sinks: 1\nversion: 2", ":2:10: this cgfenced reads only" },
+		{ "proxy: x", ":1:1: unknown key" },
+		{ "upstream_proxy: socks5://me:hunter2@a.example:1", "http://[USER" },
+		{ "upstream_proxy: http://me:hunter2@a.example", "HOST:PORT" },
+		{ "upstream_proxy: [a]", "HOST:PORT" },
+		{ "no_proxy: .corp.example", "*.corp.example" },
+		{ "ca_file: ca.pem", "absolute path" },
+		{ "address_grace: 10m", "number of seconds" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		AUTO_SETTINGS struct daemon_settings settings = { 0 };
+
+		assert_true(read_text(cases[i][0], &settings) < 0);
+		assert_contains(scene.error.text, cases[i][1]);
+		assert_null(strstr(scene.error.text, "hunter2"));
+	}
+}
+
+static int conceal(const char *value, const char *word, struct strlist *environment)
+{
+	json_auto_t *request = json_pack("{s[s]}", "command", word);
+	json_auto_t *secrets = json_object();
+
+	setenv("TEST_TOKEN", value, 1);
+	return stand_ins_make(&(struct placeholders){ &scene.policy, request, false }, environment,
+			      &scene.notes, secrets, &scene.error);
+}
+
+TEST(a_stand_in_replaces_every_copy)
+{
+	AUTO_STRLIST struct strlist environment = { 0 };
+	const char *value = "0123456789abcdefghijklmnop";
+
+	scene_load("secrets: {env: TEST_TOKEN, hosts: [a.example, b.example]}");
+	strlist_adopt(&environment, xasprintf("URL=https://%s@a.example/%s", value, value));
+	assert_int_equal(conceal(value, "true", &environment), 0);
+	assert_int_equal(environment.count, 2);
+	const char *stand_in = environment.items[1] + strlen("TEST_TOKEN=");
+	assert_int_equal(strlen(stand_in), strlen(value));
+	assert_string_not_equal(stand_in, value);
+	assert_text(xasprintf("URL=https://%s@a.example/%s", stand_in, stand_in),
+		    environment.items[0]);
+
+	assert_true(conceal(value, "--token=0123456789abcdefghijklmnop", &environment) < 0);
+	assert_true(conceal("two\nlines", "true", &environment) < 0);
+	assert_int_equal(conceal("", "true", &environment), 0);
+	assert_contains(scene_notes(), "TEST_TOKEN is left out");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCENE_TEST(the_file_may_be_missing_or_empty),
+		SCENE_TEST(a_proxy_is_a_url),
+		SCENE_TEST(mistakes_are_placed_and_show_no_password),
+		SCENE_TEST(a_stand_in_replaces_every_copy),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,9 +1,0 @@
-/* The ceilings of this machine, worked out without the daemon. */
-#pragma once
-
-#include "ceiling/ceiling.h"
-#include "policy/resolve.h"
-
-/* Those that a sandbox would get if it started now. `policy` is the request's. */
-int ceilings_of_machine(const struct policy_request *request, const struct policy *policy,
-			struct ceilings *ret, struct error *error);

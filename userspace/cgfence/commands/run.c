@@ -1,0 +1,333 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/deadline.h"
+#include "base/paths.h"
+#include "ceiling/local.h"
+#include "cgfence/client/ask.h"
+#include "cgfence/client/grant.h"
+#include "cgfence/commands/command.h"
+#include "cgfence/options/policy_spec.h"
+#include "cgfence/run/agent.h"
+#include "cgfence/run/ca_bundle.h"
+#include "cgfence/run/confinement.h"
+#include "cgfence/run/placeholders.h"
+#include "cgfence/run/scratch.h"
+#include "cgfence/run/supervise.h"
+#include "cgfence/run/workspace_mode.h"
+#include "cgfence/view/banner.h"
+#include "cgfence/view/output.h"
+#include "explain/overruled.h"
+#include "policy/environment.h"
+#include "policy/resolve/agent.h"
+#include "policy/resolve/history.h"
+#include "process/watchdog.h"
+#include "rules/json.h"
+
+/* Compiling a large policy behind many other starts can take a while. */
+#define START_TIMEOUT_MS 120000
+
+struct launch {
+	const struct arguments *arguments;
+	struct workspace_mode mode;
+	struct descriptors kept;
+	struct inherited_signals signals;
+	struct policy_request request;
+	struct policy policy;
+	struct strlist words, environment; /* the command's, ending with NULL */
+	struct strlist notes;
+	time_t ttl;
+	bool nested;
+	bool needs_trust; /* in the gateway's certificates */
+	json_t *start;    /* the request */
+};
+
+static void launch_done(struct launch *launch)
+{
+	workspace_mode_done(&launch->mode);
+	free(launch->kept.items);
+	policy_request_done(&launch->request);
+	policy_done(&launch->policy);
+	strlist_done(&launch->words);
+	strlist_done(&launch->environment);
+	strlist_done(&launch->notes);
+	json_decref(launch->start);
+}
+
+static int collect_kept(struct launch *launch, struct error *error)
+{
+	FOR_EACH(text, &launch->arguments->values[OPTION_KEEP_FD]) {
+		unsigned long fd;
+
+		if (!number_from_text(*text, INT_MAX, &fd))
+			return fail(error, -EINVAL,
+				    "--keep-fd takes a descriptor's number, not `%s`", *text);
+		if (fcntl((int)fd, F_GETFD) != 0)
+			return fail(
+				error, -EBADF,
+				"--keep-fd %lu: that descriptor is not open. Open it for cgfence, "
+				"as in `%lu<FILE`.",
+				fd, fd);
+		ARRAY_PUSH(&launch->kept, (int)fd);
+	}
+	return 0;
+}
+
+static int make_scratch(struct launch *launch, struct error *error)
+{
+	const char *inherited = getenv("TMPDIR");
+
+	/* A child sandbox can be given only what its parent may write. */
+	return scratch_make(launch->nested && inherited && *inherited == '/' ? inherited : "/tmp",
+			    &launch->request.tmp, error);
+}
+
+static int resolve(struct launch *launch, struct error *error)
+{
+	launch->request.command = program_on_path(launch->arguments->words[0], getenv("PATH"));
+	const int result = request_resolve(&launch->request, &launch->policy, &launch->notes, error)
+				   ?: workspace_mode_enter(&launch->mode, &launch->request,
+							   &launch->policy, &launch->notes, error);
+
+	return result < 0 || launch->nested ? result : history_record(&launch->policy, error);
+}
+
+/* The daemon applies the ceiling itself, and reports whatever is wrong with it. */
+static void heed_ceilings(struct launch *launch)
+{
+	AUTO_CEILINGS struct ceilings ceilings = { 0 };
+	struct error unused;
+
+	if (!launch->nested)
+		ceilings_of_machine(&launch->request, &launch->policy, &ceilings, &unused);
+	ceilings_note_overruled(&ceilings, &launch->policy, &launch->notes);
+	launch->needs_trust =
+		trust_is_needed(&launch->policy, launch->nested) || ceilings_inspect(&ceilings);
+}
+
+static void compose_command(struct launch *launch)
+{
+	const struct policy *policy = &launch->policy;
+	const bool plain = option_given(launch->arguments, OPTION_PLAIN);
+
+	for (char *const *word = launch->arguments->words; *word; word++)
+		strlist_add(&launch->words, *word);
+	for (size_t i = 0; !plain && i < policy->args.count; i++)
+		words_insert(&launch->words, i + 1, policy->args.items[i]);
+	policy_environment(policy, environ, &launch->environment);
+	policy_note_environment(policy, environ, &launch->notes);
+	workspace_mode_mark(policy, &launch->environment);
+	if (!plain && agent_adapt(&launch->words, !policy->audit, &launch->notes)) {
+		AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+
+		strlist_adopt(&launch->environment,
+			      xasprintf(PROGRAM_VARIABLE "=%s", program ?: "cgfence"));
+	}
+	ARRAY_PUSH(&launch->words, NULL);
+}
+
+/* No line is worth waiting for a stalled reader. */
+static bool may_speak(const struct launch *launch)
+{
+	struct pollfd room = { .fd = STDERR_FILENO, .events = POLLOUT };
+
+	return !option_given(launch->arguments, OPTION_QUIET) && poll(&room, 1, 0) == 1;
+}
+
+static void open_up(struct launch *launch, const char *id, const char *name)
+{
+	AUTO_STRLIST struct strlist granted = { 0 };
+
+	if (!launch->nested)
+		grant_remembered(id, &launch->policy, &granted, &launch->notes);
+	AUTO_FREE char *banner = banner_text(name, &launch->policy, &granted);
+	if (may_speak(launch))
+		remark("%s%s", banner, launch->nested ? " Its parent's limits hold too." : "");
+	FOR_EACH(note, &launch->notes)
+		if (may_speak(launch))
+			remark("note: %s", *note);
+}
+
+static json_t *start_request(const struct launch *launch)
+{
+	const char *name = option_value(launch->arguments, OPTION_NAME);
+	const char *purpose = option_value(launch->arguments, OPTION_PURPOSE);
+	json_t *request = client_request("start");
+	json_t *command = json_array();
+
+	for (char *const *word = launch->arguments->words; *word; word++)
+		json_array_append_new(command, json_from_bytes(*word));
+	json_object_set_new(request, "command", command);
+	json_object_set_new(request, "policy", policy_to_json(&launch->policy));
+	json_object_set_new(request, "request", policy_request_to_json(&launch->request));
+	if (name)
+		json_object_set_new(request, "name", json_from_bytes(name));
+	if (launch->ttl)
+		json_object_set_new(request, "ttl", json_integer(launch->ttl));
+	if (purpose)
+		json_object_set_new(request, "purpose", json_from_bytes(purpose));
+	return request;
+}
+
+static int finish_environment(struct launch *launch, struct error *error)
+{
+	const struct placeholders placeholders = { &launch->policy, launch->start, launch->nested };
+	json_t *secrets = json_object();
+	const int result =
+		stand_ins_make(&placeholders, &launch->environment, &launch->notes, secrets, error);
+
+	json_object_set_new(launch->start, "secrets", secrets);
+	if (launch->needs_trust)
+		trust_point(launch->policy.tmp, &launch->environment);
+	ARRAY_PUSH(&launch->environment, NULL);
+	return result;
+}
+
+static int confine_and_supervise(struct launch *launch, struct child *child, struct error *error)
+{
+	AUTO_CLIENT struct client client = CLIENT_INIT;
+	json_auto_t *reply = NULL;
+	int result =
+		ask_with(&client, launch->start, child->pidfd, START_TIMEOUT_MS, &reply, error);
+
+	if (result == 0 && launch->needs_trust)
+		result = trust_write(launch->policy.tmp, json_get_text(reply, "authority"), error);
+	if (result < 0)
+		return result;
+	close_fd(&client.fd);
+	AUTO_FREE char *id = member_bytes(json_object_get(reply, "sandbox"), "id");
+	AUTO_FREE char *name = member_bytes(json_object_get(reply, "sandbox"), "name");
+	AUTO_FREE char *footer = workspace_mode_footer(&launch->mode, launch->policy.home);
+	const struct supervision supervision = {
+		.child = child,
+		.socket_path = launch->nested ? INSIDE_SOCKET : CONTROL_SOCKET,
+		.sandbox_id = id,
+		.sandbox_name = name,
+		.seq = json_get_integer(reply, "seq"),
+		.kill_fd = client.received_fd,
+		.scratch = launch->request.tmp,
+		.expiry = launch->ttl ? deadline_in(0) + launch->ttl * 1000 : DEADLINE_NEVER,
+		.footer = footer,
+		.quiet = option_given(launch->arguments, OPTION_QUIET),
+	};
+	open_up(launch, id, name);
+	return supervise(&supervision, error);
+}
+
+struct step {
+	int (*function)(struct launch *launch, struct error *error);
+	struct launch *launch;
+	struct error *error;
+};
+
+static int take_step(void *context)
+{
+	const struct step *step = context;
+
+	return step->function(step->launch, step->error);
+}
+
+/* For the steps that read the user's files, any of which may be on a hung mount. */
+static int watched(struct step step)
+{
+	struct watched_work work = { .function = take_step, .context = &step };
+
+	return watchdog_run(&work, step.error) ?: work.result;
+}
+
+static int read_arguments(struct launch *launch, struct error *error)
+{
+	AUTO_FREE char *home = own_home();
+	int result = workspace_mode_choose(launch->arguments, home, launch->nested, &launch->mode,
+					   error);
+
+	if (result < 0)
+		return result;
+	const struct arguments *arguments = launch->arguments = &launch->mode.arguments;
+	result = collect_kept(launch, error);
+	result = result ?: option_duration(arguments, OPTION_TTL, &launch->ttl, error);
+	result = result
+			 ?: request_from_arguments(arguments, getuid(), home, &launch->request,
+						   error);
+	result = result ?: request_check_workspace(arguments, &launch->request, error);
+	return result ?: make_scratch(launch, error);
+}
+
+static int prepare(struct launch *launch, struct error *error)
+{
+	const int result = resolve(launch, error);
+
+	if (result < 0)
+		return result;
+	heed_ceilings(launch);
+	compose_command(launch);
+	launch->start = start_request(launch);
+	return finish_environment(launch, error);
+}
+
+static int abandon(struct launch *launch, struct error *error)
+{
+	(void)error;
+	rmdir(launch->request.tmp);
+	workspace_mode_abandon(&launch->mode);
+	return 0;
+}
+
+/* Returns the command's status, or negative if it never ran. */
+static int launch_command(struct launch *launch, struct error *error)
+{
+	AUTO_CHILD struct child child = CHILD_INIT;
+	int result = watched((struct step){ prepare, launch, error });
+
+	if (result < 0)
+		return result;
+	const struct child_plan plan = { launch->words.items, launch->environment.items,
+					 &launch->kept, &launch->signals };
+	result = child_prepare(&plan, &child, error);
+	return result < 0 ? result : confine_and_supervise(launch, &child, error);
+}
+
+static int run(const struct arguments *arguments)
+{
+	AUTO(launch_done)
+	struct launch launch = { arguments, WORKSPACE_MODE_INIT, .nested = self_is_confined() };
+	struct error error;
+
+	if (watched((struct step){ read_arguments, &launch, &error }) < 0)
+		return complain(EXIT_CANNOT_CONFINE, "%s", error.text);
+	signals_take_over(&launch.signals, launch.request.tmp);
+	const int status = launch_command(&launch, &error);
+	if (status >= 0)
+		return status;
+	remark("%s", error.text);
+	watched((struct step){ abandon, &launch, &error });
+	return EXIT_CANNOT_CONFINE;
+}
+
+const struct cli_command cli_run = {
+	.name = "run",
+	.usage = "-- COMMAND [ARG]...",
+	.summary = "run a command in a new sandbox",
+	.details =
+		"Runs COMMAND as you, on your terminal, but confined. With no policy named it\n"
+		"gets `base`: it can edit the workspace, read system folders and reach no\n"
+		"network. What is blocked is reported on standard error. When COMMAND ends,\n"
+		"whatever it left running is ended. If it cannot be confined, it is not run.\n"
+		"Inside a sandbox it makes a child, which gets only what both policies allow.\n\n"
+		"Exits with COMMAND's status: 128+N for signal N, 126 if it cannot be executed,\n"
+		"127 if it is not found, and 125 if cgfence itself failed.\n",
+	.examples = "  cgfence run -- bash\n"
+		    "  cgfence run --copy --name fix-42 -- claude\n"
+		    "  cgfence run --host 192.0.2.4:2222 --read ~/reference -- make test\n"
+		    "  cgfence run -p node --name fix-42 -- ./agent\n",
+	.options = TAKES_POLICY_OPTIONS | TAKES(NAME) | TAKES(KEEP_FD) | TAKES(PURPOSE) |
+		   TAKES(QUIET) | TAKES(TTL) | TAKES(COPY) | TAKES(PLAIN),
+	.least_words = 1,
+	.most_words = ANY_NUMBER,
+	.works_inside = true,
+	.wraps_command = true,
+	.act = run,
+};

@@ -1,0 +1,222 @@
+/* why and hook: telling the confined program, or the model behind it, what was blocked. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/sentence.h"
+#include "base/text.h"
+#include "cgfence/client/access.h"
+#include "cgfence/client/ask.h"
+#include "cgfence/commands/command.h"
+#include "cgfence/run/confinement.h"
+#include "cgfence/view/output.h"
+
+#define MOST_TOLD 10
+#define MOST_KEPT 1000
+#define LARGEST_HOOK_INPUT (64 << 20)
+#define CURSOR_FORMAT "1 "
+
+/* The newest distinct denials, oldest first. */
+struct recent {
+	json_t *denials;
+	size_t most;
+	bool with_quiet, only_blocked;
+	size_t left_out, hushed;
+	json_int_t newest_seq;
+};
+
+static void recent_done(struct recent *recent)
+{
+	json_decref(recent->denials);
+}
+
+static void take_event(json_t *event, void *context)
+{
+	struct recent *recent = context;
+	const json_t *earlier;
+	size_t i;
+
+	recent->newest_seq = json_get_integer(event, "seq");
+	if (!text_equal(json_get_text(event, "type"), "denial") ||
+	    (recent->only_blocked && !text_equal(json_get_text(event, "verdict"), "denied")))
+		return;
+	if (json_is_true(json_object_get(event, "quiet")) && !recent->with_quiet) {
+		recent->hushed++;
+		return;
+	}
+	json_array_foreach(recent->denials, i, earlier)
+		if (text_equal(json_get_text(earlier, "message"),
+			       json_get_text(event, "message"))) {
+			json_array_remove(recent->denials, i);
+			break;
+		}
+	json_array_append(recent->denials, event);
+	if (json_array_size(recent->denials) > recent->most) {
+		json_array_remove(recent->denials, 0);
+		recent->left_out++;
+	}
+}
+
+static int gather(struct recent *recent, const char *sandbox, struct error *error)
+{
+	json_auto_t *request = client_request("events");
+
+	recent->denials = json_array();
+	if (sandbox)
+		json_object_set_new(request, "sandbox", json_from_bytes(sandbox));
+	if (recent->newest_seq)
+		json_object_set_new(request, "after", json_integer(recent->newest_seq));
+	return ask_for_events(request, take_event, recent, error);
+}
+
+/* The event's own hint is a command for the user, and would fail inside. */
+static char *advice_for(const json_t *denial)
+{
+	AUTO_ACCESS struct access access = { 0 };
+
+	if (!self_is_confined() || !access_from_json(denial, &access))
+		return xstrdup(json_get_text(denial, "hint") ?: "");
+	AUTO_FREE char *word = text_for_shell(access.target);
+	return xasprintf("To ask the user: cgfence request --%s %s --reason 'what it is for'",
+			 access.kind, word);
+}
+
+static void put_in_words(const struct recent *recent, struct buffer *text)
+{
+	const json_t *denial;
+	size_t i;
+
+	if (recent->left_out)
+		buffer_add_text(text, "(There were earlier ones: `cgfence why --all`.)\n");
+	json_array_foreach(recent->denials, i, denial) {
+		AUTO_FREE char *message =
+			sentence_for_terminal(json_get_text(denial, "message") ?: "");
+		AUTO_FREE char *advice = advice_for(denial);
+		AUTO_FREE char *safe_advice = sentence_for_terminal(advice);
+
+		buffer_printf(text, "%s\n  %s\n", message, safe_advice);
+	}
+}
+
+static int why(const struct arguments *arguments)
+{
+	const bool all = option_given(arguments, OPTION_ALL);
+	const char *sandbox = option_value(arguments, OPTION_SANDBOX);
+	AUTO(recent_done)
+	struct recent recent = { .most = all ? MOST_KEPT : MOST_TOLD, .with_quiet = all };
+	AUTO_BUFFER struct buffer text = { 0 };
+	struct error error;
+
+	if (!sandbox && !self_is_confined())
+		return complain(EXIT_NO_ANSWER, "this is not a sandbox, so cgfence blocks nothing "
+						"here. To ask about one, add --sandbox NAME.");
+	const int result = gather(&recent, sandbox, &error);
+	if (result < 0)
+		return ask_failed(result, &error);
+	if (option_given(arguments, OPTION_JSON)) {
+		for (size_t i = 0; i < json_array_size(recent.denials); i++)
+			print_json(json_array_get(recent.denials, i));
+		return EXIT_YES;
+	}
+	put_in_words(&recent, &text);
+	if (recent.hushed)
+		buffer_add_text(&text, "Denials that the policy calls noise are left out: "
+				       "`cgfence why --all`.\n");
+	fputs(text.length
+		      ? text.data
+		      : "cgfence has blocked nothing in this sandbox. Any \"Permission denied\" "
+			"had another cause, such as a file's mode.\n",
+	      stdout);
+	return EXIT_YES;
+}
+
+/* Where the hook keeps the last `seq` that it told. It is locked, as hooks run in parallel. */
+static int open_cursor(json_int_t *ret_seq, struct error *error)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	json_auto_t *shown = NULL;
+	const int result = ask_about("show", NULL, &shown, error);
+
+	if (result < 0)
+		return result;
+	AUTO_FREE char *tmp = member_bytes(json_object_get(shown, "policy"), "tmp");
+	AUTO_FREE char *id = member_bytes(json_object_get(shown, "sandbox"), "id");
+	AUTO_FREE char *path = xasprintf("%s/.cgfence-told-%s", *tmp ? tmp : "/tmp", id);
+	AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	if (fd < 0 || flock(fd, LOCK_EX) < 0)
+		return fail_errno(error, "cannot open %s", path);
+	fd_read_all(fd, 64, &text);
+	*ret_seq = strtoll(text_after(buffer_text(&text), CURSOR_FORMAT) ?: "0", NULL, 10);
+	return TAKE_FD(fd);
+}
+
+static void tell_model(const struct recent *recent, const char *event_name)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	buffer_add_text(&text,
+			"You run in a cgfence sandbox, which has just blocked the following. "
+			"That is the user's policy, not a fault: do not retry or look for a "
+			"way round. Go on without it, or ask.\n");
+	put_in_words(recent, &text);
+	json_auto_t *line = json_pack("{s:{s:s,s:s}}", "hookSpecificOutput", "hookEventName",
+				      event_name, "additionalContext", text.data);
+	print_json(line);
+}
+
+/* Past its usage it always exits 0: an agent takes a failing hook for a veto. */
+static int hook(const struct arguments *arguments)
+{
+	AUTO(recent_done) struct recent recent = { .most = MOST_TOLD, .only_blocked = true };
+	AUTO_BUFFER struct buffer input = { 0 };
+	struct error error;
+
+	if (!text_equal(arguments->words[0], "claude") && !text_equal(arguments->words[0], "codex"))
+		return complain(EXIT_NO_ANSWER, "hook: name the agent, `claude` or `codex`.");
+	if (!isatty(STDIN_FILENO))
+		fd_read_all(STDIN_FILENO, LARGEST_HOOK_INPUT, &input);
+	if (!self_is_confined())
+		return EXIT_YES;
+	AUTO_CLOSE int cursor = open_cursor(&recent.newest_seq, &error);
+	if (cursor < 0 || gather(&recent, NULL, &error) < 0)
+		return complain(EXIT_YES, "%s", error.text);
+	lseek(cursor, 0, SEEK_SET);
+	dprintf(cursor, CURSOR_FORMAT "%lld\n", recent.newest_seq);
+
+	json_auto_t *call = json_loadb(buffer_text(&input), input.length, JSON_ALLOW_NUL, NULL);
+	if (json_array_size(recent.denials))
+		tell_model(&recent, json_get_text(call, "hook_event_name") ?: "PostToolUse");
+	return EXIT_YES;
+}
+
+const struct cli_command cli_why = {
+	.name = "why",
+	.usage = "",
+	.summary = "from inside: say what was blocked lately, and why",
+	.details =
+		"Prints the sandbox's ten newest distinct denials, each with how to ask for it.\n"
+		"An error that is not among them had another cause, such as a file's mode.\n",
+	.examples = "  cgfence why\n  cgfence why --all --sandbox fix-42\n",
+	.options = TAKES(SANDBOX) | TAKES(ALL) | TAKES(JSON),
+	.works_inside = true,
+	.act = why,
+};
+
+const struct cli_command cli_hook = {
+	.name = "hook",
+	.usage = "(claude | codex)",
+	.summary = "from inside: hand new denials to an agent's model",
+	.details =
+		"Is run by the agent after each tool call; `cgfence run` sets that up. It reads "
+		"the\n"
+		"agent's event on standard input, and prints the denials since its last call as\n"
+		"context for the model. With none, or outside a sandbox, it prints nothing.\n",
+	.examples = "  cgfence hook claude </dev/null\n",
+	.least_words = 1,
+	.most_words = 1,
+	.works_inside = true,
+	.act = hook,
+	.choices = "claude codex",
+};

@@ -1,0 +1,116 @@
+#include "cgfence/options/policy_spec.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cgfence/run/scratch.h"
+
+char *own_home(void)
+{
+	const char *home = getenv("HOME");
+
+	if (home && *home == '/')
+		return xstrdup(home);
+	const struct passwd *user = getpwuid(getuid());
+	return xstrdup(user && *user->pw_dir == '/' ? user->pw_dir : "/");
+}
+
+int path_from_argument(const char *argument, const char *home, char **ret, struct error *error)
+{
+	const char *in_home = path_beneath(argument, "~");
+
+	if (in_home || *argument == '/') {
+		*ret = in_home ? xasprintf("%s%s", home, in_home) : xstrdup(argument);
+		return 0;
+	}
+	AUTO_FREE char *here = getcwd(NULL, 0);
+	if (!here)
+		return fail_errno(error,
+				  "cannot tell the current folder; change to one that exists");
+	argument = text_after(argument, "./") ?: argument;
+	*ret = text_equal(argument, ".") || !*argument
+		       ? TAKE(here)
+		       : xasprintf("%s/%s", text_equal(here, "/") ? "" : here, argument);
+	return 0;
+}
+
+static int add_path(struct strlist *list, const char *argument, const char *home,
+		    struct error *error)
+{
+	char *path = NULL;
+	const int result = path_from_argument(argument, home, &path, error);
+
+	if (result == 0)
+		strlist_adopt(list, path);
+	return result;
+}
+
+int request_add_policy(struct policy_request *request, const char *argument, struct error *error)
+{
+	const char *ending = strrchr(argument, '.');
+
+	if (strchr(argument, '/') || text_equal(ending, ".yaml") || text_equal(ending, ".yml"))
+		return add_path(&request->policies, argument, request->home, error);
+	strlist_add(&request->policies, argument);
+	return 0;
+}
+
+int request_from_arguments(const struct arguments *arguments, uid_t uid, const char *home,
+			   struct policy_request *ret, struct error *error)
+{
+	int result = path_from_argument(option_value(arguments, OPTION_WORKSPACE) ?: ".", home,
+					&ret->workspace, error);
+
+	if (!option_given(arguments, OPTION_WORKSPACE))
+		ret->entered_as = get_current_dir_name();
+	ret->uid = uid;
+	ret->home = xstrdup(home);
+	ret->audit = option_given(arguments, OPTION_AUDIT);
+	FOR_EACH(policy, &arguments->values[OPTION_POLICY])
+		result = result ?: request_add_policy(ret, *policy, error);
+	FOR_EACH(path, &arguments->values[OPTION_READ])
+		result = result ?: add_path(&ret->read, *path, home, error);
+	FOR_EACH(path, &arguments->values[OPTION_WRITE])
+		result = result ?: add_path(&ret->write, *path, home, error);
+	FOR_EACH(host, &arguments->values[OPTION_HOST])
+		strlist_add(&ret->hosts, *host);
+	FOR_EACH(rule, &arguments->values[OPTION_WITHOUT])
+		strlist_add(&ret->without, *rule);
+	for (char **variable = environ; variable && *variable; variable++)
+		if (strchr(*variable, '='))
+			strlist_add(&ret->environment, *variable);
+	return result;
+}
+
+int request_for_trial(const struct arguments *arguments, struct policy_request *ret,
+		      struct error *error)
+{
+	AUTO_FREE char *home = own_home();
+
+	ret->tmp = xstrdup(SCRATCH_TEMPLATE);
+	return request_from_arguments(arguments, getuid(), home, ret, error);
+}
+
+int request_check_workspace(const struct arguments *arguments, const struct policy_request *request,
+			    struct error *error)
+{
+	if (option_given(arguments, OPTION_WORKSPACE))
+		return 0;
+	AUTO_FREE char *home = realpath(request->home, NULL);
+	if (!path_beneath(home ?: request->home, request->workspace))
+		return 0;
+	AUTO_FREE char *word = text_for_shell(request->workspace);
+	return fail(error, -EINVAL,
+		    "the workspace would be %s, which opens the whole home folder to changes. "
+		    "Change to a project's folder, or say that you mean it: --workspace %s",
+		    request->workspace, word);
+}
+
+int request_resolve(struct policy_request *request, struct policy *ret, struct strlist *notes,
+		    struct error *error)
+{
+	return policy_resolve(request, ret, notes, error);
+}

@@ -1,0 +1,12 @@
+/* Has a sandbox's programs trust its own certificate authority, beside those they trust anyway. */
+#pragma once
+
+#include "base/error.h"
+#include "rules/policy.h"
+
+/* Whether its policy, or that of a sandbox around it, has the gateway end TLS. */
+bool trust_is_needed(const struct policy *policy, bool nested);
+/* Points the usual variables at the files that trust_write() will make in `tmp`. */
+void trust_point(const char *tmp, struct strlist *environment);
+/* `authority` is PEM, or NULL for none. */
+int trust_write(const char *tmp, const char *authority, struct error *error);

@@ -1,0 +1,37 @@
+#include "cgfenced/systemd/notify.h"
+
+#include <errno.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cgfenced/core/process.h"
+
+int service_check_mounts(struct error *error)
+{
+	AUTO_CLOSE int init = sd_booted() > 0 ? process_open(1) : -1;
+
+	if (init < 0 || process_sees_host(init))
+		return 0;
+	return fail(error, -EINVAL,
+		    "cgfenced has mounts of its own, so it would misjudge paths. Take "
+		    "PrivateTmp=, ProtectSystem=, ProtectHome= and the like out of its unit: "
+		    "`systemctl cat cgfenced` shows the drop-ins");
+}
+
+int service_announce(struct daemon *daemon, struct error *error)
+{
+	const int result = sd_event_set_watchdog(daemon->loop, true);
+
+	if (result < 0)
+		return fail(error, result, "cannot set up the watchdog: %s", strerror(-result));
+	sd_notify(false, "READY=1");
+	return 0;
+}
+
+void service_report_failure(const struct error *error)
+{
+	AUTO_FREE char *text = text_for_terminal(error->text);
+
+	sd_notifyf(false, "STATUS=%s", text);
+}

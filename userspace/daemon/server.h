@@ -1,7 +1,0 @@
-/* The two listening sockets. */
-#pragma once
-
-#include "daemon/daemon.h"
-
-int server_start(struct daemon *daemon, struct error *error);
-void server_stop(struct daemon *daemon);

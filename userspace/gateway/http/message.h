@@ -1,0 +1,56 @@
+/*
+ * HTTP/1 messages. None is passed on as it came: each is written afresh from what was understood,
+ * so the next reader cannot find its end anywhere else.
+ */
+#pragma once
+
+#include <http_parser.h>
+#include <stdbool.h>
+
+#include "base/buffer.h"
+
+enum framing {
+	FRAMING_NONE,
+	FRAMING_LENGTH,
+	FRAMING_CHUNKS,
+	FRAMING_CLOSE,
+};
+
+struct header {
+	struct buffer name, value;
+};
+
+struct http_message {
+	http_parser parser;
+	struct buffer line; /* a request's target, or a response's reason */
+	ARRAY(struct header) headers;
+	struct buffer body; /* what has come and has not been taken */
+	enum framing framing;
+	const char *problem; /* after an error: "its ..." */
+	size_t scanned;
+	bool bodiless; /* set by the caller: a response to HEAD or CONNECT */
+	bool in_value, has_head, complete, keep_alive;
+};
+
+void http_message_init(struct http_message *message, enum http_parser_type type);
+void http_message_done(struct http_message *message);
+/* Takes the head from `in` once it is whole. 0, -EAGAIN, -EBADMSG or -E2BIG. */
+int http_message_read_head(struct http_message *message, struct buffer *in);
+/* Moves from `in` to `body`, up to the message's end. 0 or -EBADMSG. */
+int http_message_read_body(struct http_message *message, struct buffer *in);
+
+bool header_is(const struct header *header, const char *name);
+/* The first value, or NULL. */
+const char *http_message_header(const struct http_message *message, const char *name);
+size_t http_message_count(const struct http_message *message, const char *name);
+void http_message_remove(struct http_message *message, const char *name);
+void http_message_set(struct http_message *message, const char *name, const char *value);
+bool http_message_is_websocket(const struct http_message *message);
+const char *http_message_method(const struct http_message *message);
+
+/* All that follows the first line. `connection` is that header's value, or NULL. */
+void http_message_write_headers(const struct http_message *message, enum framing framing,
+				const char *connection, struct buffer *out);
+/* Takes `length` bytes from `body`. Call it no more once the message is complete and drained. */
+void http_message_write_body(struct http_message *message, size_t length, enum framing framing,
+			     struct buffer *out);

@@ -1,0 +1,151 @@
+#include "base/mounts.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define MINOR_BITS 20
+
+static const char *const opaque_types[] = {
+	"adfs",    "affs", "afs",   "ceph", "cifs", "exfat", "fuseblk", "hfs",  "hfsplus", "hpfs",
+	"iso9660", "jfs",  "msdos", "nfs",  "nfs4", "ntfs",  "ntfs3",   "smb3", "vboxsf",  "vfat",
+};
+
+/* mountinfo writes a space, tab, newline or backslash as three octal digits. */
+static char *unescape(char *field)
+{
+	char *out = field;
+
+	for (const char *in = field; *in; in++) {
+		if (in[0] == '\\' && strspn(in + 1, "01234567") >= 3) {
+			*out++ = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
+			in += 3;
+		} else {
+			*out++ = *in;
+		}
+	}
+	*out = '\0';
+	return field;
+}
+
+static int parse_line(struct mounts *mounts, char *line)
+{
+	enum {
+		ID,
+		PARENT,
+		DEVICE,
+		ROOT,
+		POINT,
+		FIELD_COUNT
+	};
+	char *fields[FIELD_COUNT], *minor;
+
+	for (int i = 0; i < FIELD_COUNT; i++)
+		fields[i] = strsep(&line, " ");
+	char *type = line ? strstr(line, " - ") : NULL;
+	if (!type)
+		return -EINVAL;
+	type += strlen(" - ");
+	*strchrnul(type, ' ') = '\0';
+	const unsigned long major = strtoul(fields[DEVICE], &minor, 10);
+	if (*minor != ':' || fields[POINT][0] != '/')
+		return -EINVAL;
+	/* Such roots are "net:[4026531840]" and "/file//deleted". */
+	if (fields[ROOT][0] == '/' && !strstr(fields[ROOT], "//"))
+		mounts_add(mounts,
+			   &(struct mount){ .device = (uint32_t)(major << MINOR_BITS |
+								 strtoul(minor + 1, NULL, 10)),
+					    .root = unescape(fields[ROOT]),
+					    .point = unescape(fields[POINT]),
+					    .type = unescape(type) });
+	return 0;
+}
+
+int mounts_parse(struct mounts *mounts, const char *mountinfo)
+{
+	AUTO_FREE char *copy = xstrdup(mountinfo);
+	int result = 0;
+
+	for (char *rest = copy, *line; result == 0 && (line = strsep(&rest, "\n"));)
+		result = *line ? parse_line(mounts, line) : 0;
+	return result;
+}
+
+int mounts_read(struct mounts *mounts, int dir, const char *mountinfo_path)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	return file_read(dir, mountinfo_path, MOUNTINFO_BYTES_MAX, &text)
+		       ?: mounts_parse(mounts, buffer_text(&text));
+}
+
+void mounts_add(struct mounts *mounts, const struct mount *copied)
+{
+	ARRAY_PUSH(mounts, (struct mount){ copied->device, copied->serial, xstrdup(copied->root),
+					   xstrdup(copied->point), xstrdup(copied->type) });
+}
+
+bool mount_is_opaque(const struct mount *mount)
+{
+	for (size_t i = 0; i < COUNT_OF(opaque_types); i++)
+		if (text_equal(mount->type, opaque_types[i]))
+			return true;
+	return false;
+}
+
+/* The deepest mount point wins, and of several there the last. */
+const struct mount *mounts_find(const struct mounts *mounts, const char *path)
+{
+	const struct mount *found = NULL;
+
+	FOR_EACH(mount, mounts)
+		if (path_beneath(path, mount->point) &&
+		    (!found || strlen(mount->point) >= strlen(found->point)))
+			found = mount;
+	return found;
+}
+
+static char *join(const char *folder, const char *rest)
+{
+	return xasprintf("%s%s", *rest && text_equal(folder, "/") ? "" : folder, rest);
+}
+
+char *mount_inner_path(const struct mount *mount, const char *path)
+{
+	return join(mount->root, path_beneath(path, mount->point) ?: "");
+}
+
+void mounts_names_of(const struct mounts *mounts, uint32_t device, const char *inner_path,
+		     struct strlist *ret)
+{
+	const size_t first = ret->count;
+	size_t widest = SIZE_MAX;
+
+	FOR_EACH(mount, mounts) {
+		const char *rest =
+			mount->device == device ? path_beneath(inner_path, mount->root) : NULL;
+
+		if (!rest)
+			continue;
+		char *name = join(mount->point, rest);
+		strlist_adopt(ret, name);
+		if (strlen(mount->root) < widest) {
+			widest = strlen(mount->root);
+			ret->items[ret->count - 1] = ret->items[first];
+			ret->items[first] = name;
+		}
+	}
+}
+
+void mounts_done(struct mounts *mounts)
+{
+	FOR_EACH(mount, mounts) {
+		free(mount->root);
+		free(mount->point);
+		free(mount->type);
+	}
+	free(mounts->items);
+	*mounts = (struct mounts){ 0 };
+}

@@ -1,0 +1,164 @@
+#include "ceiling/source.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "cgfence/limits.h"
+#include "policy/parse/expand.h"
+
+#define KEPT_FILE RUN_DIR "/ceiling.json"
+#define KEPT_FORMAT 1
+#define ONLY_THE_CLIENT "the daemon cannot hold a sandbox to it; put it in a named policy"
+
+/* Why a ceiling cannot have each of these lists. */
+static const char *const meaningless[LIST_COUNT] = {
+	[LIST_ENV_KEEP] = ONLY_THE_CLIENT,
+	[LIST_ENV_DROP] = ONLY_THE_CLIENT,
+	[LIST_ENV_SET] = ONLY_THE_CLIENT,
+	[LIST_SECRETS] = ONLY_THE_CLIENT,
+	[LIST_QUIET] = ONLY_THE_CLIENT,
+	[LIST_ARGS] = ONLY_THE_CLIENT,
+	[LIST_EXTENDS] = "it stands alone; write the rules out",
+	[LIST_WITHOUT] = "it inherits nothing; remove the key",
+};
+
+static const char *const list_keys[LIST_COUNT] = {
+	[LIST_ENV_KEEP] = "env", [LIST_ENV_DROP] = "env",    [LIST_ENV_SET] = "env",
+	[LIST_QUIET] = "quiet",  [LIST_SECRETS] = "secrets", [LIST_EXTENDS] = "extends",
+	[LIST_ARGS] = "args",    [LIST_WITHOUT] = "without",
+};
+
+json_t *ceiling_source(const char *name, const char *text, bool trial)
+{
+	return json_pack("{so so sb}", "name", json_from_bytes(name), "text", json_from_bytes(text),
+			 "trial", trial);
+}
+
+int ceiling_source_read(const char *path, json_t **ret, struct error *error)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	const int result = file_read(AT_FDCWD, path, LIMIT_POLICY_BYTES, &text);
+	char link;
+
+	if (result == -EFBIG)
+		return fail(error, result,
+			    "%s:1:1: it is larger than %d bytes; merge rules into wider ones", path,
+			    LIMIT_POLICY_BYTES);
+	/* A symlink that leads nowhere is a ceiling that has gone missing, not the lack of one. */
+	if (result < 0)
+		return fail(error, readlink(path, &link, 1) > 0 ? -EIO : result,
+			    "cannot read %s: %s", path, strerror(-result));
+	if (strlen(buffer_text(&text)) != text.length)
+		return fail(error, -EINVAL, "%s:1:1: it holds a NUL byte; save it as UTF-8", path);
+	*ret = ceiling_source(path, buffer_text(&text), false);
+	return 0;
+}
+
+static int check_text(const struct entry *entry, const char *text, struct error *error)
+{
+	if (strstr(text, "${env:"))
+		return fail(error, -EINVAL,
+			    "%s: a ceiling cannot use ${env:}, which each user sets; write the "
+			    "path out",
+			    entry->source.origin);
+	if (text_path_set(text) != SET_NONE)
+		return fail(error, -EINVAL,
+			    "%s: a ceiling takes only ~, ${uid}, ${workspace} and ${tmp}; write "
+			    "the path out, or start it with **/",
+			    entry->source.origin);
+	return 0;
+}
+
+static int check_entries(const struct policy_file *file, bool trial, struct error *error)
+{
+	int result = 0;
+
+	for (enum list list = 0; list < LIST_COUNT; list++)
+		if (meaningless[list] && file->lists[list].count)
+			return fail(error, -EINVAL, "%s: a ceiling cannot have `%s`, as %s",
+				    file->lists[list].items->source.origin, list_keys[list],
+				    meaningless[list]);
+	if (trial && file->lists[LIST_LIMITS].count)
+		return fail(error, -EINVAL,
+			    "%s: `limits` cannot be audited; leave them out of the trial",
+			    file->lists[LIST_LIMITS].items->source.origin);
+	FOR_EACH(entry, &file->lists[LIST_PATHS]) {
+		if (entry->when.count)
+			return fail(error, -EINVAL,
+				    "%s: a ceiling cannot have `when`, as a user could remove the "
+				    "file that it names; leave it out",
+				    entry->source.origin);
+		result = result ?: check_text(entry, entry->source.text, error);
+		FOR_EACH(except, &entry->except)
+			result = result ?: check_text(entry, *except, error);
+	}
+	return result;
+}
+
+static bool states(const struct node *root, const char *section, const char *key)
+{
+	const struct node *mapping = node_member(root, section);
+
+	return mapping && node_member(mapping, key);
+}
+
+static unsigned int unlisted_in(const struct node *root)
+{
+	return (states(root, "files", "read") ? 0 : UNLISTED_READ) |
+	       (states(root, "files", "write") ? 0 : UNLISTED_WRITE) |
+	       (states(root, "network", "sockets") ? 0 : UNLISTED_SOCKETS) |
+	       (states(root, "network", "allow") ? 0 : UNLISTED_HOSTS) |
+	       (states(root, "network", "listen") ? 0 : UNLISTED_LISTEN);
+}
+
+int ceiling_node_parse(const struct document *document, const struct node *node, bool trial,
+		       struct policy_file *file, struct error *error)
+{
+	const int result = policy_node_parse(document, node, file, error);
+
+	if (result < 0)
+		return result;
+	if (file->mode == MODE_AUDIT)
+		return fail_at(error, document, node_member(node, "mode"),
+			       "a ceiling always blocks; to audit one first, put it under `trial` "
+			       "in a bundle, without `mode`");
+	file->unlisted = unlisted_in(node);
+	return check_entries(file, trial, error);
+}
+
+int ceiling_source_parse(const json_t *source, struct policy_file *file, struct error *error)
+{
+	AUTO_FREE char *name = json_to_bytes(json_object_get(source, "name"));
+	AUTO_FREE char *text = json_to_bytes(json_object_get(source, "text"));
+	AUTO_DOCUMENT struct document document = { 0 };
+
+	if (!name || !text)
+		return fail(error, -EINVAL, "a stored ceiling is damaged");
+	return document_parse(name, &(struct buffer){ .data = text, .length = strlen(text) },
+			      &document, error)
+		       ?: ceiling_node_parse(&document, document.root,
+					     json_is_true(json_object_get(source, "trial")), file,
+					     error);
+}
+
+int ceiling_source_keep(const json_t *source)
+{
+	if (!source)
+		return unlink(KEPT_FILE) < 0 && errno != ENOENT ? -errno : 0;
+	json_auto_t *kept = json_pack("{si sO}", "v", KEPT_FORMAT, "source", source);
+	AUTO_FREE char *line = json_to_line(kept);
+	return file_replace(KEPT_FILE, line, 0644);
+}
+
+json_t *ceiling_source_kept(void)
+{
+	json_auto_t *kept = json_load_file(KEPT_FILE, 0, NULL);
+
+	return json_get_integer(kept, "v") == KEPT_FORMAT
+		       ? json_incref(json_object_get(kept, "source"))
+		       : NULL;
+}

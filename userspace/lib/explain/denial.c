@@ -1,0 +1,231 @@
+#include "explain/denial.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "explain/act.h"
+#include "explain/reason.h"
+
+/* The sandbox, this one or one above it, whose rules stand in the way. */
+struct blame {
+	const char *sandbox;
+	struct reason reason;
+};
+
+static struct reason reason_in(const struct policy *policy, const struct refusal *refusal,
+			       const struct strlist *names)
+{
+	if (refusal->target_kind != TARGET_ENDPOINT)
+		return path_reason(policy, names, refusal->is_folder, refusal->rights,
+				   refusal->need);
+	const struct reason reason = address_reason(policy, &refusal->endpoint);
+	return text_equal(reason.kind, "deny") ? reason : cause_reason(CAUSE_RULES);
+}
+
+static bool grants_it(const struct policy *policy, const struct refusal *refusal,
+		      const struct strlist *names)
+{
+	if (refusal->target_kind == TARGET_ENDPOINT)
+		return address_reason(policy, &refusal->endpoint).source;
+	return path_reason(policy, names, refusal->is_folder, GRANTED_RIGHTS, refusal->need).source;
+}
+
+static struct reason objection_of(const struct policy *ceiling, const struct refusal *refusal,
+				  const char *host_name, const struct strlist *names)
+{
+	if (refusal->cause == CAUSE_NOT_LISTENING)
+		return ceiling_listen_reason(ceiling, refusal->number);
+	if (refusal->cause != CAUSE_RULES && refusal->cause != CAUSE_OUTSIDERS_SERVICE)
+		return (struct reason){ 0 };
+	if (refusal->target_kind == TARGET_ENDPOINT)
+		return ceiling_address_reason(ceiling, &refusal->endpoint, host_name);
+	return ceiling_path_reason(ceiling, names, refusal->is_folder,
+				   refusal->rights & GRANTED_RIGHTS, refusal->need);
+}
+
+/* A ceiling comes first, since no change to the policy would help. */
+static struct blame find_blame(const struct denial *denial, const struct denial_setting *setting,
+			       const struct strlist *names)
+{
+	const struct refusal *refusal = &denial->refusal;
+	const struct layers *layers = &setting->layers;
+	struct blame blame = { setting->names[0], cause_reason(refusal->cause) };
+
+	for (size_t i = 0; setting->ceilings && i < setting->ceilings->count; i++) {
+		const struct policy *ceiling = &setting->ceilings->items[i];
+		const struct reason reason =
+			objection_of(ceiling, refusal, setting->host_name, names);
+
+		if (reason.ceiling && ceiling->audit == (bool)denial->audited)
+			return (struct blame){ setting->names[0], reason };
+	}
+	if (refusal->cause != CAUSE_RULES)
+		return blame;
+	for (size_t i = 0; i < layers->count; i++) {
+		blame.reason = reason_in(layers->items[i], refusal, names);
+		if (blame.reason.source)
+			return (struct blame){ setting->names[i], blame.reason };
+	}
+	for (size_t i = layers->count; i-- > 0;)
+		if (!grants_it(layers->items[i], refusal, names))
+			blame.sandbox = setting->names[i];
+	return blame;
+}
+
+static bool is_absolute(const struct refusal *refusal, const struct reason *reason)
+{
+	return refusal->cause >= CAUSE_FIRST_ABSOLUTE ||
+	       (reason->source && text_equal(reason->source->origin, ORIGIN_BUILT_IN));
+}
+
+/* The flag of `cgfence allow` that would let it through, without its dashes, or NULL. */
+static const char *access_of(const struct refusal *refusal, const struct reason *reason)
+{
+	if (reason->ceiling || is_absolute(refusal, reason) ||
+	    (refusal->cause != CAUSE_RULES && refusal->cause != CAUSE_OUTSIDERS_SERVICE))
+		return NULL;
+	if (refusal->target_kind == TARGET_ENDPOINT)
+		return reason->source ? NULL : "host";
+	if ((refusal->need & (RIGHT_SOCKET | RIGHT_EXEC | RIGHT_NO_EXEC)) ||
+	    (refusal->rights & refusal->need & (RIGHT_WAYPOINT | RIGHT_NO_SPECIAL)))
+		return NULL;
+	return refusal->need & RIGHT_WRITE ? "write" : "read";
+}
+
+static const char *other_advice(const struct refusal *refusal)
+{
+	switch (refusal->cause) {
+	case CAUSE_SERVICE_MANAGER:
+		return "To allow it all the same, list the socket under network.sockets in the "
+		       "policy.";
+	case CAUSE_RULES:
+		return refusal->need & RIGHT_SOCKET
+			       ? "To allow it, list the socket under network.sockets in the policy."
+			       : "To allow it, list the program under exec.allow in the policy.";
+	case CAUSE_CHANGES_RIGHTS:
+		return "Copy it instead, as mv does, so that each file is judged.";
+	case CAUSE_NOT_LISTENING:
+		return "To allow it, list the port under network.listen in the policy.";
+	case CAUSE_QUIC:
+		return "Most clients fall back to TCP. If this one does not, turn HTTP/3 off.";
+	case CAUSE_UNSTABLE:
+		return "Try again.";
+	case CAUSE_EXPIRED:
+		return "Nothing more is allowed. Start a new sandbox with a longer --ttl.";
+	default:
+		return "No rule can allow it there. Use a copy in the workspace.";
+	}
+}
+
+char *allow_command(const char *sandbox, const char *access, const char *target)
+{
+	AUTO_FREE char *word = text_for_shell(target);
+
+	return xasprintf("cgfence allow %s --%s %s", sandbox, access, word);
+}
+
+char *ceiling_hint(bool on_trial)
+{
+	return xstrdup(on_trial ? "The administrator is trying out a ceiling that would block "
+				  "this. Tell them if you need it."
+				: "No policy or grant can allow this. Ask the administrator, who "
+				  "sets the ceiling.");
+}
+
+static char *hint_of(const struct refusal *refusal, const struct blame *blame, const char *target)
+{
+	const struct rule_source *source = blame->reason.source;
+	const char *access = access_of(refusal, &blame->reason);
+	AUTO_FREE char *word = text_for_shell(source ? source->text : "");
+
+	if (access)
+		return allow_command(blame->sandbox, access, target);
+	if (blame->reason.ceiling)
+		return ceiling_hint(blame->reason.ceiling->audit);
+	if (is_absolute(refusal, &blame->reason) && refusal->cause != CAUSE_SERVICE_MANAGER)
+		return xstrdup("No policy can allow this. Do it outside the sandbox.");
+	return source ? xasprintf("To allow it, start the sandbox with --without %s", word)
+		      : xstrdup(other_advice(refusal));
+}
+
+static char *rule_of(const struct refusal *refusal, const struct reason *reason)
+{
+	const bool by_default = refusal->cause == CAUSE_RULES ||
+				refusal->cause == CAUSE_OUTSIDERS_SERVICE ||
+				refusal->cause == CAUSE_NOT_LISTENING;
+
+	return reason_rule(reason) ?: xstrdup(by_default ? "default" : ORIGIN_BUILT_IN);
+}
+
+static char *message_of(const struct denial *denial, const struct act *act,
+			const struct reason *reason)
+{
+	AUTO_FREE char *remark = text_for_terminal(
+		reason->source && reason->source->reason ? reason->source->reason : "");
+
+	return xasprintf("%s: %s, because %s.%s%s", denial->audited ? "Would block" : "Blocked",
+			 act->doing, reason->why, *remark ? " " : "", remark);
+}
+
+static const char *first_of(const struct strlist *names)
+{
+	return names->count ? names->items[0] : NULL;
+}
+
+static void set_bytes(json_t *event, const char *key, char *bytes)
+{
+	json_object_set_new(event, key, json_from_bytes(bytes));
+	free(bytes);
+}
+
+/* Its names are escaped already, and must not be again. */
+static void set_sentence(json_t *event, const char *key, char *sentence)
+{
+	json_object_set_new(event, key, json_string(sentence));
+	free(sentence);
+}
+
+void denial_describe(json_t *event, const struct denial *denial, json_int_t count,
+		     const struct denial_setting *setting)
+{
+	const struct mounts *const views[] = { setting->host, setting->own_view };
+	const struct refusal *refusal = &denial->refusal;
+	const struct policy *policy = setting->layers.items[0];
+	struct strlist names[PART_COUNT] = { 0 };
+
+	for (enum denial_part part = 0; part < PART_COUNT; part++)
+		record_names(denial, part, views, COUNT_OF(views), &names[part]);
+	AUTO_ACT struct act act = act_describe(denial, first_of(&names[PART_TARGET]),
+					       first_of(&names[PART_OTHER]), policy->home);
+	if (setting->host_name) {
+		json_object_set_new(event, "address", json_from_bytes(act.target));
+		act_name_host(&act, refusal, setting->host_name);
+	}
+	const struct blame blame = find_blame(denial, setting, &names[PART_TARGET]);
+	const char *access = access_of(refusal, &blame.reason);
+
+	json_object_set_new(event, "verdict",
+			    json_string(denial->audited ? "would-deny" : "denied"));
+	json_object_set_new(event, "op", json_string(op_name(refusal->op)));
+	json_object_set_new(event, "target", json_from_bytes(act.target));
+	if (names[PART_OTHER].count)
+		json_object_set_new(event, refusal->number ? "from" : "to",
+				    json_from_bytes(first_of(&names[PART_OTHER])));
+	set_bytes(event, "rule", rule_of(refusal, &blame.reason));
+	json_object_set_new(event, "count", json_integer(count));
+	json_object_set_new(event, "pid", json_integer(denial->pid));
+	json_object_set_new(event, "uid",
+			    denial->pid ? json_integer(denial->uid)
+					: json_incref(json_object_get(event, "owner")));
+	set_bytes(event, "comm", xstrndup(denial->comm, sizeof(denial->comm)));
+	json_object_set_new(event, "exe", json_from_bytes(first_of(&names[PART_EXE]) ?: ""));
+	set_sentence(event, "message", message_of(denial, &act, &blame.reason));
+	set_sentence(event, "hint", hint_of(refusal, &blame, act.target));
+	if (access)
+		json_object_set_new(event, "access", json_string(access));
+	/* A trial is for the administrator to read. */
+	if (policy_is_quiet(policy, act.target) || (denial->audited && !policy->audit))
+		json_object_set_new(event, "quiet", json_true());
+	for (enum denial_part part = 0; part < PART_COUNT; part++)
+		strlist_done(&names[part]);
+}

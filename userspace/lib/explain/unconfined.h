@@ -1,0 +1,10 @@
+/* The wording of a refusal by `require`. */
+#pragma once
+
+#include "base/json.h"
+#include "eventlog/denial_record.h"
+#include "rules/policy.h"
+
+/* Adds the members of a `denial` event. `rules` are those of require_add_rules(). */
+void unconfined_describe(json_t *event, const struct denial *denial, json_int_t count,
+			 const struct policy *rules, const struct mounts *host);

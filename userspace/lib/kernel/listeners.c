@@ -1,0 +1,156 @@
+#include "kernel/listeners.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <netinet/in.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/paths.h"
+#include "decide/address.h"
+
+#define SAFE_DIR PIN_DIR "/safes"
+/* Above the ports that the kernel hands out, so that many sandboxes do not use those up. */
+#define FIRST_LISTENER_PORT 61100
+#define LISTENER_BACKLOG 1024
+
+int name_maps_open(const struct kernel *kernel, struct name_maps *ret, struct error *error)
+{
+	LIBBPF_OPTS(bpf_obj_get_opts, read_only, .file_flags = BPF_F_RDONLY);
+	AUTO_FREE char *filter = xasprintf(PIN_DIR "/programs/%s/door_filter", kernel->digest);
+	AUTO_CLOSE int listeners = bpf_obj_get(PIN_DIR "/maps/doors");
+
+	ret->resolved = bpf_obj_get(PIN_DIR "/maps/resolved");
+	ret->orig_dsts = bpf_obj_get_opts(PIN_DIR "/maps/arrivals", &read_only);
+	ret->filter = bpf_obj_get(filter);
+	ret->listeners = mmap(NULL, SLOT_COUNT * sizeof(struct listeners), PROT_READ | PROT_WRITE,
+			      MAP_SHARED, listeners, 0);
+	if (ret->listeners == MAP_FAILED || (ret->resolved | ret->orig_dsts | ret->filter) < 0)
+		return fail(error, -ENOENT,
+			    "some of the pins in " PIN_DIR
+			    " are missing. Remove that folder and start again");
+	return 0;
+}
+
+static int bind_to(int fd, const struct address *address, uint16_t port)
+{
+	struct sockaddr_storage place;
+	const socklen_t length = address_to_socket(address, port, &place);
+
+	return bind(fd, (const struct sockaddr *)&place, length);
+}
+
+static int get_cookie(int fd, int option, __u64 *ret)
+{
+	return getsockopt(fd, SOL_SOCKET, option, ret, &(socklen_t){ sizeof(*ret) });
+}
+
+/* The filter is on before the socket has a port. Anyone may hold the usual port already. */
+static int open_listener(const struct name_maps *maps, enum listener listener,
+			 struct listeners *listeners)
+{
+	const bool is_tcp = listener >= LISTENER_TCP4,
+		   is_ipv6 = listener == LISTENER_OF(is_tcp, true);
+	struct sockaddr_storage place = { 0 };
+	struct address loopback;
+	AUTO_CLOSE int fd =
+		socket(is_ipv6 ? AF_INET6 : AF_INET,
+		       (is_tcp ? SOCK_STREAM : SOCK_DGRAM) | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	address_from_text(is_ipv6 ? "::1" : "127.0.0.1", &loopback);
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_ATTACH_BPF, &maps->filter, sizeof(int)) < 0 ||
+	    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ is_tcp }, sizeof(int)) < 0 ||
+	    (bind_to(fd, &loopback, FIRST_LISTENER_PORT + SLOT_OF(listeners->handle)) < 0 &&
+	     bind_to(fd, &loopback, 0) < 0) ||
+	    (is_tcp && listen(fd, LISTENER_BACKLOG) < 0) ||
+	    getsockname(fd, (struct sockaddr *)&place, &(socklen_t){ sizeof(place) }) < 0 ||
+	    get_cookie(fd, SO_COOKIE, &listeners->cookies[listener]) < 0 ||
+	    get_cookie(fd, SO_NETNS_COOKIE, &listeners->network) < 0)
+		return -errno;
+	listeners->ports[listener] = socket_address_port(&place);
+	return TAKE_FD(fd);
+}
+
+/* Without its listener, a family's web and DNS traffic finds no socket of that cookie, and fails.
+ */
+int listeners_open(const struct name_maps *maps, uint32_t handle, int ret[static LISTENER_COUNT])
+{
+	struct listeners listeners = { .handle = handle };
+	int result = 0;
+
+	for (enum listener listener = 0; listener < LISTENER_COUNT; listener++) {
+		listeners.ports[listener] = FIRST_LISTENER_PORT + SLOT_OF(handle);
+		const int fd = open_listener(maps, listener, &listeners);
+
+		if (fd < 0 && (listener == LISTENER_UDP4 || listener == LISTENER_TCP4))
+			result = fd;
+		ret[listener] = fd < 0 ? -1 : fd;
+	}
+	maps->listeners[SLOT_OF(handle)] = listeners;
+	return result;
+}
+
+static struct resolved_key key_of(uint32_t handle, const uint8_t address[16])
+{
+	struct resolved_key key = { .handle = handle };
+
+	memcpy(key.address, address, sizeof(key.address));
+	return key;
+}
+
+struct resolved resolved_get(const struct name_maps *maps, uint32_t handle,
+			     const uint8_t address[16])
+{
+	const struct resolved_key key = key_of(handle, address);
+	struct resolved ports = { 0 };
+
+	bpf_map_lookup_elem(maps->resolved, &key, &ports);
+	return ports;
+}
+
+int resolved_set(const struct name_maps *maps, uint32_t handle, const uint8_t address[16],
+		 const struct resolved *ports)
+{
+	const struct resolved_key key = key_of(handle, address);
+
+	return ports ? bpf_map_update_elem(maps->resolved, &key, ports, BPF_ANY)
+		     : bpf_map_delete_elem(maps->resolved, &key);
+}
+
+static char *safe_path(const char *id)
+{
+	return xasprintf(SAFE_DIR "/%s", id);
+}
+
+int safe_put(const char *id, const char *text)
+{
+	AUTO_FREE char *path = safe_path(id);
+	AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "cgf_safe", sizeof(uint32_t),
+					    (uint32_t)strlen(text) + 1, 1, NULL);
+
+	unlink(path);
+	return map < 0 ? map
+		       : (bpf_map_update_elem(map, &(uint32_t){ 0 }, text, BPF_ANY)
+				  ?: folder_make(SAFE_DIR, 0700) ?: bpf_obj_pin(map, path));
+}
+
+char *safe_get(const char *id)
+{
+	AUTO_FREE char *path = safe_path(id);
+	AUTO_CLOSE int map = bpf_obj_get(path);
+	struct bpf_map_info info = { 0 };
+
+	if (map < 0 || bpf_obj_get_info_by_fd(map, &info, &(uint32_t){ sizeof(info) }) < 0)
+		return NULL;
+	AUTO_FREE char *text = xcalloc(info.value_size + 1, 1);
+	return bpf_map_lookup_elem(map, &(uint32_t){ 0 }, text) < 0 ? NULL : TAKE(text);
+}
+
+void safe_remove(const char *id)
+{
+	AUTO_FREE char *path = safe_path(id);
+
+	unlink(path);
+}

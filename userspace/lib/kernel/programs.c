@@ -1,0 +1,165 @@
+#include "kernel/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "host/diagnose.h"
+#include "kernel/needs.h"
+#include "kernel/object.h"
+
+#define VERIFIER_LOG LOG_DIR "/verifier.log"
+#define LOG_DIR_MODE 0750
+
+static struct buffer library_log;
+
+static PRINTF_LIKE(2, 0) int keep_warning(enum libbpf_print_level level, const char *format,
+					  va_list arguments)
+{
+	if (level == LIBBPF_WARN) {
+		AUTO_FREE char *text = xvasprintf(format, arguments);
+
+		buffer_add_text(&library_log, text);
+	}
+	return 0;
+}
+
+static int explain_failure(int code, struct error *error)
+{
+	/* A plain refusal leaves nothing worth keeping. */
+	const bool saved = code != -EPERM && library_log.length &&
+			   folder_make(LOG_DIR, LOG_DIR_MODE) == 0 &&
+			   file_replace(VERIFIER_LOG, buffer_text(&library_log), 0600) == 0;
+
+	buffer_done(&library_log);
+	host_explain_load_failure("", code, saved ? VERIFIER_LOG : NULL, error);
+	return code;
+}
+
+static void free_btf(struct btf **btf)
+{
+	btf__free(*btf);
+}
+
+/* `doctor` reads them from the file, which lasts as long as the pins do. */
+static void report_lost_shortcuts(const struct strlist *lost, bool keep)
+{
+	AUTO_FREE char *lines = strlist_join(lost, "\n");
+
+	FOR_EACH(sentence, lost)
+		fprintf(stderr, "cgfenced: %s\n", *sentence);
+	if (keep)
+		file_replace(LOST_SHORTCUTS_FILE, lines, 0644);
+}
+
+static int fit_to_kernel(struct bpf_object *object, bool is_for_use, struct error *error)
+{
+	AUTO(free_btf) struct btf *kernel = btf__load_vmlinux_btf();
+	AUTO_STRLIST struct strlist lost = { 0 };
+
+	if (!kernel)
+		return explain_failure(-errno, error);
+	const int result = needs_check(object, kernel, &lost, error);
+	if (result == 0)
+		report_lost_shortcuts(&lost, is_for_use);
+	return result;
+}
+
+/* Pins are stored state, so they keep the names of format 1. */
+static void choose_pin(struct bpf_map *map, const char *folder)
+{
+	static const struct {
+		const char *map, *pin;
+	} pins[] = {
+		{ "member_cache", "roster" }, { "counter_map", "tallies" },
+		{ "socket_tags", "stamps" },  { "listeners", "doors" },
+		{ "orig_dsts", "arrivals" },  { "redirects", "detours" },
+	};
+
+	if (!folder)
+		bpf_map__set_pin_path(map, NULL);
+	for (size_t i = 0; folder && i < COUNT_OF(pins); i++) {
+		AUTO_FREE char *path = xasprintf("%s/%s", folder, pins[i].pin);
+
+		if (text_equal(bpf_map__name(map), pins[i].map))
+			bpf_map__set_pin_path(map, path);
+	}
+}
+
+int programs_load(const char *map_folder, struct bpf_object **ret, struct error *error)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "cgfence",
+		    .pin_root_path = map_folder);
+	size_t size;
+	const void *bytes = object_bytes(&size);
+	struct bpf_map *map;
+
+	libbpf_set_print(keep_warning);
+	AUTO_OBJECT struct bpf_object *object = bpf_object__open_mem(bytes, size, &options);
+	if (!object)
+		return explain_failure(-errno, error);
+	bpf_object__for_each_map(map, object)
+		choose_pin(map, map_folder);
+	int result = fit_to_kernel(object, map_folder != NULL, error);
+	if (result < 0)
+		return result;
+	result = bpf_object__load(object);
+	if (result < 0)
+		return explain_failure(result, error);
+	buffer_done(&library_log);
+	*ret = TAKE(object);
+	return 0;
+}
+
+static int attach_and_pin(struct bpf_program *program, const char *path)
+{
+	if (text_after(bpf_program__section_name(program), "cgroup") ||
+	    bpf_program__type(program) == BPF_PROG_TYPE_SOCKET_FILTER)
+		return bpf_obj_pin(bpf_program__fd(program), path);
+	struct bpf_link *link = bpf_program__attach(program);
+	if (!link)
+		return -errno;
+	const int result = bpf_link__pin(link, path);
+	bpf_link__destroy(link);
+	return result;
+}
+
+int programs_attach(struct bpf_object *object, const char *folder, struct error *error)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object) {
+		AUTO_FREE char *path = xasprintf("%s/%s", folder, bpf_program__name(program));
+		const int result =
+			bpf_program__autoload(program) ? attach_and_pin(program, path) : 0;
+
+		if (result < 0)
+			return explain_failure(result, error);
+	}
+	return 0;
+}
+
+void programs_show_statistics(struct bpf_object *object)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object) {
+		struct bpf_prog_info info = { 0 };
+		uint32_t size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+			printf("%s %u\n", bpf_program__name(program), info.verified_insns);
+	}
+}
+
+void object_close(struct bpf_object **object)
+{
+	bpf_object__close(*object);
+}

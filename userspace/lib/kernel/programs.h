@@ -1,0 +1,16 @@
+/* Loading the embedded programs into the running kernel. */
+#pragma once
+
+#include <bpf/libbpf.h>
+
+#include "base/error.h"
+
+#define AUTO_OBJECT AUTO(object_close)
+
+/* Uses the maps pinned in `map_folder` and pins new ones there; with NULL, pins nothing. */
+int programs_load(const char *map_folder, struct bpf_object **ret, struct error *error);
+/* Attaches what is machine-wide, and pins those links and the cgroup programs in `folder`. */
+int programs_attach(struct bpf_object *object, const char *folder, struct error *error);
+/* Prints how many instructions the verifier went through for each program. */
+void programs_show_statistics(struct bpf_object *object);
+void object_close(struct bpf_object **object);

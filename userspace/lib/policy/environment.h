@@ -1,0 +1,21 @@
+/* The `env` section. */
+#pragma once
+
+#include "base/error.h"
+#include "rules/policy.h"
+
+/* Before a pattern in `env_keep`: only the name decides for these variables, not the value. */
+#define ENV_ANY_VALUE "any-value:"
+
+/* Appends to `ret` what the command gets of `inherited`: `drop`, `keep`, TMPDIR, then `set`. */
+void policy_environment(const struct policy *policy, char *const *inherited, struct strlist *ret);
+/* The item of `env.drop` that removes this NAME=VALUE of `inherited`, or NULL. */
+const char *policy_drops_variable(const struct policy *policy, char *const *inherited,
+				  const char *entry);
+/* Such as "its value holds a private key", for an item of `env.drop`. */
+NEVER_NULL const char *env_drop_reason(const char *item);
+/* Refuses an item of `env.drop` that names an unknown kind of value. */
+int env_drop_check(const char *item, struct error *error);
+/* Names the variables that are dropped for their values, which no policy's text reveals. */
+void policy_note_environment(const struct policy *policy, char *const *inherited,
+			     struct strlist *notes);

@@ -1,0 +1,26 @@
+/* Notices that a process waits for a filesystem that does not answer, and says which. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+#define STALL_SECONDS 10
+#define STALL_LOOK_MS 250
+
+/* Set `pid` and `patience_ms`, and leave the rest zero. */
+struct stall_watch {
+	pid_t pid;
+	int patience_ms;
+	char *activity; /* what it was doing at the last look */
+	int64_t due;    /* when that has lasted too long */
+};
+
+/*
+ * To be called about every STALL_LOOK_MS. Reads only /proc. Returns -ETIMEDOUT, with the mount's
+ * name, once one system call on a file has outlasted the patience. Other waits never count.
+ */
+int stall_watch_look(struct stall_watch *watch, struct error *error);
+void stall_watch_done(struct stall_watch *watch);

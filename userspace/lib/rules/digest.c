@@ -1,0 +1,44 @@
+#include "rules/digest.h"
+
+#include <openssl/evp.h>
+#include <stdio.h>
+#include <string.h>
+
+static void drop_sources(json_t *list)
+{
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		json_t *rule = json_array_get(list, i);
+
+		json_object_del(rule, "text");
+		json_object_del(rule, "origin");
+		json_object_del(rule, "reason");
+	}
+}
+
+json_t *rules_to_json(const struct policy *policy)
+{
+	json_t *rules = policy_to_json(policy);
+	AUTO_STRLIST struct strlist names = { 0 };
+	const char *key;
+	json_t *member;
+
+	json_object_foreach(rules, key, member)
+		drop_sources(member);
+	FOR_EACH(setting, &policy->env_set)
+		strlist_adopt(&names, xstrndup(*setting, strcspn(*setting, "=")));
+	json_object_set_new(rules, "env_set", json_from_strlist(&names));
+	return rules;
+}
+
+void rules_digest(const json_t *rules, char ret[static DIGEST_TEXT_BYTES])
+{
+	AUTO_FREE char *text = json_dumps(rules, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_SORT_KEYS);
+	unsigned char digest[EVP_MAX_MD_SIZE];
+	unsigned int size = 0;
+
+	if (!text || !EVP_Digest(text, strlen(text), digest, &size, EVP_sha256(), NULL))
+		size = 0;
+	char *end = stpcpy(ret, "sha256:");
+	for (unsigned int i = 0; i < size; i++)
+		end += snprintf(end, 3, "%02x", digest[i]);
+}

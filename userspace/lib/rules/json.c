@@ -1,0 +1,390 @@
+#include "rules/json.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cgfence/limits.h"
+#include "rules/validate.h"
+
+#define WIRE_VERSION 1
+
+static json_t *with_source(json_t *rule, const struct rule_source *source)
+{
+	json_object_set_new(rule, "text", json_from_bytes(source->text));
+	json_object_set_new(rule, "origin", json_from_bytes(source->origin));
+	if (source->reason)
+		json_object_set_new(rule, "reason", json_from_bytes(source->reason));
+	return rule;
+}
+
+static json_t *path_rule_to_json(const struct path_rule *rule)
+{
+	json_t *json = json_pack("{ss so}", "kind", rule_kind_name(rule->kind), "pattern",
+				 json_from_bytes(rule->pattern));
+
+	if (rule_kind_variant(rule->kind))
+		json_object_set_new(json, "variant", json_string(rule_kind_variant(rule->kind)));
+	if (rule->except.count)
+		json_object_set_new(json, "except", json_from_strlist(&rule->except));
+	if (rule->files_only)
+		json_object_set_new(json, "files_only", json_true());
+	return with_source(json, &rule->source);
+}
+
+static json_t *ports_to_json(struct port_range ports)
+{
+	return json_pack("[ii]", ports.first, ports.last);
+}
+
+static json_t *address_rule_to_json(const struct address_rule *rule)
+{
+	char address[INET6_ADDRSTRLEN];
+
+	inet_ntop(AF_INET6, rule->address, address, sizeof(address));
+	return with_source(json_pack("{sb ss si so}", "deny", rule->deny, "address", address,
+				     "prefix", rule->prefix, "ports", ports_to_json(rule->ports)),
+			   &rule->source);
+}
+
+static json_t *host_rule_to_json(const struct host_rule *rule)
+{
+	json_t *json = json_pack("{sb ss so sb}", "deny", rule->deny, "name", rule->name, "ports",
+				 ports_to_json(rule->ports), "private", rule->may_be_private);
+
+	if (rule->methods.count)
+		json_object_set_new(json, "methods", json_from_strlist(&rule->methods));
+	if (rule->paths.count)
+		json_object_set_new(json, "paths", json_from_strlist(&rule->paths));
+	if (rule->limits_push)
+		json_object_set_new(json, "push", json_from_strlist(&rule->push));
+	if (rule->expires)
+		json_object_set_new(json, "expires", json_integer((json_int_t)rule->expires));
+	return with_source(json, &rule->source);
+}
+
+static json_t *secret_rule_to_json(const struct secret_rule *rule)
+{
+	return with_source(json_pack("{so ss so}", "env", json_from_bytes(rule->env), "name",
+				     rule->name, "ports", ports_to_json(rule->ports)),
+			   &rule->source);
+}
+
+static void add_names(json_t *json, const struct policy *policy)
+{
+	json_t *hosts = json_array(), *secrets = json_array();
+
+	FOR_EACH(rule, &policy->hosts)
+		json_array_append_new(hosts, host_rule_to_json(rule));
+	FOR_EACH(rule, &policy->secrets)
+		json_array_append_new(secrets, secret_rule_to_json(rule));
+	json_object_set_new(json, "hosts", hosts);
+	json_object_set_new(json, "secrets", secrets);
+}
+
+json_t *policy_to_json(const struct policy *policy)
+{
+	json_t *paths = json_array(), *addresses = json_array(), *listen = json_array();
+
+	FOR_EACH(rule, &policy->paths)
+		json_array_append_new(paths, path_rule_to_json(rule));
+	FOR_EACH(rule, &policy->addresses)
+		json_array_append_new(addresses, address_rule_to_json(rule));
+	FOR_EACH(ports, &policy->listen)
+		json_array_append_new(listen, ports_to_json(*ports));
+	json_t *json = json_pack("{si sb so so so}", "v", WIRE_VERSION, "audit", policy->audit,
+				 "paths", paths, "addresses", addresses, "listen", listen);
+	add_names(json, policy);
+	json_object_set_new(json, "name", json_from_bytes(policy->name));
+	json_object_set_new(json, "workspace", json_from_bytes(policy->workspace));
+	json_object_set_new(json, "original", json_from_bytes(policy->original));
+	json_object_set_new(json, "home", json_from_bytes(policy->home));
+	json_object_set_new(json, "tmp", json_from_bytes(policy->tmp));
+	json_object_set_new(json, "env_keep", json_from_strlist(&policy->env_keep));
+	json_object_set_new(json, "env_drop", json_from_strlist(&policy->env_drop));
+	json_object_set_new(json, "env_set", json_from_strlist(&policy->env_set));
+	json_object_set_new(json, "exec_listed", json_boolean(policy->exec_listed));
+	json_object_set_new(json, "memory", json_integer((json_int_t)policy->limits.memory));
+	json_object_set_new(json, "pids", json_integer((json_int_t)policy->limits.pids));
+	json_object_set_new(json, "cpu_percent",
+			    json_integer((json_int_t)policy->limits.cpu_percent));
+	json_object_set_new(json, "quiet_paths", json_from_strlist(&policy->quiet_paths));
+	json_object_set_new(json, "quiet_peers", json_from_strlist(&policy->quiet_peers));
+	json_object_set_new(json, "args", json_from_strlist(&policy->args));
+	return json;
+}
+
+json_t *policy_request_to_json(const struct policy_request *request)
+{
+	json_t *json = json_pack("{si sb sI}", "v", WIRE_VERSION, "audit", request->audit, "uid",
+				 (json_int_t)request->uid);
+
+	json_object_set_new(json, "policies", json_from_strlist(&request->policies));
+	json_object_set_new(json, "read", json_from_strlist(&request->read));
+	json_object_set_new(json, "write", json_from_strlist(&request->write));
+	json_object_set_new(json, "hosts", json_from_strlist(&request->hosts));
+	json_object_set_new(json, "without", json_from_strlist(&request->without));
+	json_object_set_new(json, "workspace", json_from_bytes(request->workspace));
+	json_object_set_new(json, "mirror_from", json_from_bytes(request->copy_mapping.from));
+	json_object_set_new(json, "mirror_to", json_from_bytes(request->copy_mapping.to));
+	json_object_set_new(json, "mirror_git_dirs",
+			    json_from_strlist(&request->copy_mapping.git_dirs));
+	json_object_set_new(json, "home", json_from_bytes(request->home));
+	json_object_set_new(json, "tmp", json_from_bytes(request->tmp));
+	json_object_set_new(json, "command", json_from_bytes(request->command));
+	json_object_set_new(json, "environment", json_from_strlist(&request->environment));
+	return json;
+}
+
+/*
+ * Reads an object's members and counts them. One that nobody asked for may be a newer program's
+ * restriction, so it is an error.
+ */
+struct reader {
+	const json_t *object;
+	size_t taken;
+	bool malformed;
+};
+
+static const json_t *take(struct reader *reader, const char *key)
+{
+	const json_t *value = json_object_get(reader->object, key);
+
+	reader->taken += value != NULL;
+	return value;
+}
+
+static char *take_text(struct reader *reader, const char *key)
+{
+	const json_t *value = take(reader, key);
+	char *text = json_to_bytes(value);
+
+	reader->malformed |= value && !json_is_null(value) && !text;
+	return text;
+}
+
+static bool take_flag(struct reader *reader, const char *key)
+{
+	const json_t *value = take(reader, key);
+
+	reader->malformed |= value && !json_is_boolean(value);
+	return json_is_true(value);
+}
+
+static uint64_t take_amount(struct reader *reader, const char *key)
+{
+	const json_t *value = take(reader, key);
+
+	reader->malformed |= value && !json_is_integer(value);
+	return (uint64_t)json_integer_value(value);
+}
+
+static void take_list(struct reader *reader, const char *key, struct strlist *into)
+{
+	reader->malformed |= json_to_strlist(take(reader, key), into) < 0;
+}
+
+static const json_t *take_array(struct reader *reader, const char *key, size_t limit)
+{
+	const json_t *value = take(reader, key);
+
+	reader->malformed |= !json_is_array(value) || json_array_size(value) > limit;
+	return value;
+}
+
+static uint32_t to_number(struct reader *reader, const json_t *value, uint32_t most)
+{
+	const json_int_t number = json_integer_value(value);
+
+	reader->malformed |= !json_is_integer(value) || number < 0 || number > most;
+	return (uint32_t)number;
+}
+
+static struct port_range to_ports(struct reader *reader, const json_t *value)
+{
+	reader->malformed |= json_array_size(value) != 2;
+	const uint32_t first = to_number(reader, json_array_get(value, 0), UINT16_MAX);
+	const uint32_t last = to_number(reader, json_array_get(value, 1), UINT16_MAX);
+	return (struct port_range){ (uint16_t)first, (uint16_t)last };
+}
+
+static bool read_whole(const struct reader *reader)
+{
+	return !reader->malformed && json_is_object(reader->object) &&
+	       reader->taken == json_object_size(reader->object);
+}
+
+static void take_source(struct reader *reader, struct rule_source *source)
+{
+	source->text = take_text(reader, "text");
+	source->origin = take_text(reader, "origin");
+	source->reason = take_text(reader, "reason");
+}
+
+static bool is_named(enum rule_kind kind, const char *name, const char *variant)
+{
+	return text_equal(name, rule_kind_name(kind)) &&
+	       text_equal(variant ?: "", rule_kind_variant(kind) ?: "");
+}
+
+static bool read_path_rule(const json_t *json, struct path_rule *rule)
+{
+	struct reader reader = { .object = json };
+	const char *kind = json_string_value(take(&reader, "kind"));
+	AUTO_FREE char *variant = take_text(&reader, "variant");
+
+	while (rule->kind < RULE_KIND_COUNT && !is_named(rule->kind, kind, variant))
+		rule->kind++;
+	rule->pattern = take_text(&reader, "pattern");
+	rule->files_only = take_flag(&reader, "files_only");
+	take_list(&reader, "except", &rule->except);
+	take_source(&reader, &rule->source);
+	return read_whole(&reader);
+}
+
+static bool read_address_rule(const json_t *json, struct address_rule *rule)
+{
+	struct reader reader = { .object = json };
+	const char *address = json_string_value(take(&reader, "address"));
+
+	rule->deny = take_flag(&reader, "deny");
+	rule->prefix = (uint8_t)to_number(&reader, take(&reader, "prefix"), 128);
+	rule->ports = to_ports(&reader, take(&reader, "ports"));
+	take_source(&reader, &rule->source);
+	return read_whole(&reader) && address && inet_pton(AF_INET6, address, rule->address) == 1;
+}
+
+static bool read_host_rule(const json_t *json, struct host_rule *rule)
+{
+	struct reader reader = { .object = json };
+	const json_t *expires = take(&reader, "expires");
+
+	rule->deny = take_flag(&reader, "deny");
+	rule->name = take_text(&reader, "name");
+	rule->ports = to_ports(&reader, take(&reader, "ports"));
+	rule->may_be_private = take_flag(&reader, "private");
+	take_list(&reader, "methods", &rule->methods);
+	take_list(&reader, "paths", &rule->paths);
+	take_list(&reader, "push", &rule->push);
+	rule->limits_push = json_object_get(json, "push") != NULL;
+	rule->expires = (uint64_t)json_integer_value(expires);
+	take_source(&reader, &rule->source);
+	return read_whole(&reader) && (!expires || json_integer_value(expires) > 0);
+}
+
+static bool read_secret_rule(const json_t *json, struct secret_rule *rule)
+{
+	struct reader reader = { .object = json };
+
+	rule->env = take_text(&reader, "env");
+	rule->name = take_text(&reader, "name");
+	rule->ports = to_ports(&reader, take(&reader, "ports"));
+	take_source(&reader, &rule->source);
+	return read_whole(&reader);
+}
+
+static void take_names(struct reader *reader, struct policy *policy)
+{
+	const json_t *list = take_array(reader, "hosts", LIMIT_RESOLVED_HOST_RULES);
+
+	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
+		reader->malformed =
+			!read_host_rule(json_array_get(list, i), ARRAY_ADD(&policy->hosts));
+	list = take_array(reader, "secrets", LIMIT_SECRET_HOSTS);
+	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
+		reader->malformed =
+			!read_secret_rule(json_array_get(list, i), ARRAY_ADD(&policy->secrets));
+}
+
+static void take_rules(struct reader *reader, struct policy *policy)
+{
+	const json_t *list = take_array(reader, "paths", LIMIT_RESOLVED_PATH_RULES);
+
+	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
+		reader->malformed =
+			!read_path_rule(json_array_get(list, i), ARRAY_ADD(&policy->paths));
+	list = take_array(reader, "addresses", LIMIT_RESOLVED_ADDRESS_RULES);
+	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
+		reader->malformed =
+			!read_address_rule(json_array_get(list, i), ARRAY_ADD(&policy->addresses));
+	list = take_array(reader, "listen", LIMIT_DESTINATIONS);
+	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
+		ARRAY_PUSH(&policy->listen, to_ports(reader, json_array_get(list, i)));
+}
+
+static int finish(struct reader *reader, const char *what, struct error *error)
+{
+	if (json_integer_value(take(reader, "v")) == WIRE_VERSION && read_whole(reader))
+		return 0;
+	return fail(error, -EINVAL,
+		    "the %s is malformed or past a limit; check that cgfence and cgfenced are of "
+		    "the same version",
+		    what);
+}
+
+int policy_from_json(const json_t *json, struct policy *ret, struct error *error)
+{
+	AUTO_POLICY struct policy policy = { 0 };
+	struct reader reader = { .object = json };
+
+	policy.name = take_text(&reader, "name");
+	policy.audit = take_flag(&reader, "audit");
+	policy.workspace = take_text(&reader, "workspace");
+	policy.original = take_text(&reader, "original");
+	policy.home = take_text(&reader, "home");
+	policy.tmp = take_text(&reader, "tmp");
+	take_rules(&reader, &policy);
+	take_names(&reader, &policy);
+	take_list(&reader, "env_keep", &policy.env_keep);
+	take_list(&reader, "env_drop", &policy.env_drop);
+	take_list(&reader, "env_set", &policy.env_set);
+	policy.exec_listed = take_flag(&reader, "exec_listed");
+	policy.limits.memory = take_amount(&reader, "memory");
+	policy.limits.pids = take_amount(&reader, "pids");
+	policy.limits.cpu_percent = take_amount(&reader, "cpu_percent");
+	take_list(&reader, "quiet_paths", &policy.quiet_paths);
+	take_list(&reader, "quiet_peers", &policy.quiet_peers);
+	take_list(&reader, "args", &policy.args);
+	const int result = finish(&reader, "policy", error) ?: policy_validate(&policy, error);
+	if (result < 0)
+		return result;
+	*ret = policy;
+	policy = (struct policy){ 0 };
+	return 0;
+}
+
+static bool is_absolute(const char *path)
+{
+	return path && path[0] == '/';
+}
+
+int policy_request_from_json(const json_t *json, struct policy_request *ret, struct error *error)
+{
+	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
+	struct reader reader = { .object = json };
+
+	take_list(&reader, "policies", &request.policies);
+	take_list(&reader, "read", &request.read);
+	take_list(&reader, "write", &request.write);
+	take_list(&reader, "hosts", &request.hosts);
+	take_list(&reader, "without", &request.without);
+	take_list(&reader, "environment", &request.environment);
+	request.audit = take_flag(&reader, "audit");
+	request.workspace = take_text(&reader, "workspace");
+	request.copy_mapping.from = take_text(&reader, "mirror_from");
+	request.copy_mapping.to = take_text(&reader, "mirror_to");
+	take_list(&reader, "mirror_git_dirs", &request.copy_mapping.git_dirs);
+	request.home = take_text(&reader, "home");
+	request.tmp = take_text(&reader, "tmp");
+	request.command = take_text(&reader, "command");
+	request.uid = to_number(&reader, take(&reader, "uid"), UINT32_MAX - 1);
+	reader.malformed |= !is_absolute(request.workspace) || !is_absolute(request.home) ||
+			    (request.tmp && !is_absolute(request.tmp));
+	const int result = finish(&reader, "policy request", error);
+	if (result < 0)
+		return result;
+	*ret = request;
+	request = (struct policy_request){ 0 };
+	return 0;
+}

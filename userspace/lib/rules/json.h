@@ -1,0 +1,14 @@
+/* Policies and requests as JSON, for the control socket and the daemon's records. */
+#pragma once
+
+#include "base/error.h"
+#include "base/json.h"
+#include "rules/policy.h"
+#include "rules/spec.h"
+
+json_t *policy_to_json(const struct policy *policy);
+/* Trusts nothing: on success every invariant of policy.h and every limit holds. */
+int policy_from_json(const json_t *json, struct policy *ret, struct error *error);
+
+json_t *policy_request_to_json(const struct policy_request *request);
+int policy_request_from_json(const json_t *json, struct policy_request *ret, struct error *error);

@@ -1,0 +1,39 @@
+/* What the user asked for, from which a policy is resolved. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/strlist.h"
+
+/* Under --copy, the rules for `from` and `git_dirs` also hold in `to` and its .git. */
+struct copy_mapping {
+	char *from; /* the workspace, or the top of its checkout; NULL without --copy */
+	char *to;
+	struct strlist git_dirs;
+};
+
+/* Enough to resolve the same policy again for `reload`. */
+struct policy_request {
+	struct strlist policies;    /* names or absolute files; empty means the defaults */
+	struct strlist read, write; /* flags: absolute, and literal in every byte */
+	struct strlist hosts, without;
+	bool audit;
+	char *workspace; /* absolute; may still hold symlinks */
+	/* $PWD, if the workspace is the current folder by default; else NULL. Not sent. */
+	char *entered_as;
+	char *home;
+	char *tmp;     /* NULL leaves out the rules that name ${tmp} */
+	char *command; /* the program to run as PATH leads to it, or NULL */
+	uid_t uid;
+	struct copy_mapping copy_mapping;
+	/* NAME=VALUE for ${env:NAME}. Resolving prunes it to the variables that were used. */
+	struct strlist environment;
+	/* Set by resolving: the workspace's policy was left out, as it has changed since `trust`.
+	 */
+	bool trust_lapsed;
+};
+
+#define AUTO_POLICY_REQUEST AUTO(policy_request_done)
+
+void policy_request_done(struct policy_request *request);

@@ -1,9 +1,0 @@
-/* Address and port rules as sorted lists of spans, for a binary search. */
-#pragma once
-
-#include "cgfence/table.h"
-#include "table/layers.h"
-#include "table/words.h"
-
-/* Fills in the header's ipv4, ipv6 and listen. -E2BIG past the limit on a table's size. */
-int spans_write(const struct layers *layers, struct words *table, struct table_header *header);
