@@ -1,7 +1,7 @@
 # Format and static analysis. clang-tidy leaves a stamp, so it sees only what changed.
 
 C_FILES = $(shell find $(wildcard bpf include userspace tests tools) -name '*.[ch]')
-with_first_line = $(shell find tools tests .ci -type f ! -name '*.pyc' -exec \
+with_first_line = $(shell find tools tests .ci -type f ! -name '*.pyc' ! -path '*/corpus/*' -exec \
 	awk '/$(1)/ { print FILENAME } { nextfile }' {} +)
 SHELL_SCRIPTS = $(call with_first_line,^.!.*sh$$|^. shellcheck)
 PYTHON_SCRIPTS = $(call with_first_line,^.!.*python)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "fuzz.h"
 #include "policy/parse/parse.h"
+#include "policy/resolve/resolve.h"
 #include "rules/json.h"
 
 static void require_place(const struct error *error, const char *path)
