@@ -19,7 +19,7 @@
 int name_maps_open(const struct kernel *kernel, struct name_maps *ret, struct error *error)
 {
 	LIBBPF_OPTS(bpf_obj_get_opts, read_only, .file_flags = BPF_F_RDONLY);
-	AUTO_FREE char *filter = xasprintf(PIN_DIR "/programs/%s/door_filter", kernel->digest);
+	AUTO_FREE char *filter = xasprintf(PIN_DIR "/programs/%s/listener_filter", kernel->digest);
 	AUTO_CLOSE int listeners = bpf_obj_get(PIN_DIR "/maps/doors");
 
 	ret->resolved = bpf_obj_get(PIN_DIR "/maps/resolved");
