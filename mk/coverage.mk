@@ -13,6 +13,9 @@ $(call test_program,coverage,%_test,%_test.o $(UNIT_SUPPORT),-lcmocka)
 $(COVERAGE_PROGRAMS): $(BUILD)/coverage/tests/coverage/place.o
 $(COVERAGE_SERVICES): $(BUILD)/coverage/tests/coverage/gentle.o
 $(COVERAGE_SERVICES): LDFLAGS += -Wl,--wrap=kill,--wrap=prctl
+# A filter would keep a helper from writing its counts.
+$(COVERAGE_PROGRAMS): $(BUILD)/coverage/tests/coverage/unfiltered.o
+$(COVERAGE_PROGRAMS): LDFLAGS += -Wl,--wrap=seccomp_load
 
 .PHONY: coverage install-coverage
 install-coverage: install-tests $(COVERAGE_PROGRAMS)

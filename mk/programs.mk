@@ -1,8 +1,10 @@
 # Every program, and all that it may link. Using a library outside its row is a link error.
 
 # The folders of userspace/lib. Each may include only those before it.
-LIBRARIES := base process host ip decide rules table explain eventlog control policy bundle \
-	ceiling cgroup kernel authority
+LIBRARIES := base process host ip rules decide table eventlog explain control policy bundle \
+	ceiling cgroup btf kernel authority
+
+LIBEXEC := libexec/cgfence
 
 # program NAME, its folder in userspace, where it is installed, LIBRARIES, system libraries
 define program
@@ -10,47 +12,65 @@ PROGRAMS += $(strip $(1))
 $(strip $(1)).folder := $(strip $(2))
 $(strip $(1)).place := $(strip $(3))
 $(strip $(1)).libraries := $(4)
-$(strip $(1)).system := $(addprefix -l,$(5))
+$(strip $(1)).system := $(addprefix -l,$(5) $(if $(filter $(LIBEXEC),$(3)),seccomp))
 endef
-LIBEXEC := libexec/cgfence
 
 $(eval $(call program, cgfence, cgfence, bin, \
 	base process host ip decide rules table explain eventlog control policy bundle ceiling, \
 	yaml jansson idn2 z))
 
 $(eval $(call program, cgfenced, cgfenced, bin, \
-	base process host ip decide rules table explain eventlog control policy bundle ceiling cgroup \
-	kernel authority, \
-	bpf elf systemd jansson crypto z yaml idn2))
-
-$(eval $(call program, cgfence-gateway, gateway, $(LIBEXEC), \
-	base process ip decide rules authority, \
-	cares ldns event_core ssl crypto http_parser jansson idn2 z))
-
-$(eval $(call program, cgfence-ceiling, ceiling, $(LIBEXEC), \
-	base process ip decide rules table policy bundle ceiling, \
-	yaml jansson idn2 crypto))
-
-$(eval $(call program, cgfence-left, left, $(LIBEXEC), \
-	base process ip decide rules policy, \
-	jansson idn2))
-
-$(eval $(call program, cgfence-fetch, fetch, $(LIBEXEC), \
-	base process ip decide rules, \
-	curl jansson))
-
-$(eval $(call program, cgfence-sink, sink, $(LIBEXEC), \
-	base process eventlog, \
-	curl ssl crypto jansson z))
-
-$(eval $(call program, cgfence-metrics, metrics, $(LIBEXEC), \
-	base process, \
-	event_extra event_core jansson))
-
-$(eval $(call program, cgfence-gzip, gzip, $(LIBEXEC), \
-	base process eventlog, \
-	z))
+	base process ip rules decide eventlog control bundle cgroup kernel, \
+	bpf elf systemd jansson crypto z))
 
 $(eval $(call program, cgfence-accounts, accounts, $(LIBEXEC), \
 	base process, \
 	bpf jansson))
+
+$(eval $(call program, cgfence-authority, authority, $(LIBEXEC), \
+	base process authority, \
+	crypto jansson))
+
+$(eval $(call program, cgfence-ceiling, ceiling, $(LIBEXEC), \
+	base process ip rules table policy bundle ceiling, \
+	yaml jansson idn2 crypto))
+
+$(eval $(call program, cgfence-compile, compile, $(LIBEXEC), \
+	base process ip rules decide table explain, \
+	jansson idn2))
+
+$(eval $(call program, cgfence-explain, explain, $(LIBEXEC), \
+	base process ip rules decide eventlog explain, \
+	jansson idn2))
+
+$(eval $(call program, cgfence-fetch, fetch, $(LIBEXEC), \
+	base process ip rules, \
+	curl jansson))
+
+$(eval $(call program, cgfence-gateway, gateway, $(LIBEXEC), \
+	base process ip rules decide authority, \
+	cares ldns event_core ssl crypto http_parser jansson idn2 z))
+
+$(eval $(call program, cgfence-gzip, gzip, $(LIBEXEC), \
+	base process eventlog, \
+	jansson z))
+
+$(eval $(call program, cgfence-left, left, $(LIBEXEC), \
+	base process ip rules policy, \
+	jansson idn2))
+
+$(eval $(call program, cgfence-metrics, metrics, $(LIBEXEC), \
+	base process ip eventlog, \
+	event_extra event_core jansson))
+
+$(eval $(call program, cgfence-preflight, preflight, $(LIBEXEC), \
+	base process host btf, \
+	bpf elf jansson z))
+
+$(eval $(call program, cgfence-settings, settings, $(LIBEXEC), \
+	base process ip rules table policy ceiling, \
+	yaml jansson idn2 crypto))
+
+$(eval $(call program, cgfence-sink, sink, $(LIBEXEC), \
+	base process eventlog, \
+	curl ssl crypto jansson z))

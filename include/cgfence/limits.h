@@ -77,6 +77,10 @@
 #define LIMIT_COPY_LISTED_COMMITS 10000
 #define LIMIT_PATCH_FILE_BYTES (64 << 20)
 
+/* Of one helper that compiles, resolves or fetches, from its turn. */
+#define LIMIT_JOB_SECONDS 60
+/* For nested sandboxes to follow a change above them. */
+#define LIMIT_FOLLOW_SECONDS 20
 #define LIMIT_MESSAGE_BYTES (16 << 20)
 #define LIMIT_CONNECTIONS_PER_USER 1280
 #define LIMIT_CONNECTIONS_PER_SANDBOX 80

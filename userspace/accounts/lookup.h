@@ -3,7 +3,6 @@
 
 #include "base/json.h"
 
-#define ACCOUNTS_PROGRAM "cgfence-accounts"
 #define ACCOUNTS_SERVICE "io.cgfence.Accounts"
 #define NO_RECORD "io.systemd.UserDatabase.NoRecordFound"
 

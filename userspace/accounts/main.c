@@ -1,7 +1,7 @@
 /*
  * cgfence-accounts: the userdb service that sandboxes may ask. systemd's own give a user their
  * password hash, or share a socket with methods that control the machine. This asks them as a user
- * who owns nothing. It gets a bound socket, and the map of stamps for reading.
+ * who owns nothing. It gets a bound socket, and the map of socket tags for reading.
  */
 #include <bpf/bpf.h>
 #include <nss.h>
@@ -16,10 +16,9 @@
 #include "accounts/lookup.h"
 #include "base/file.h"
 #include "process/helper_main.h"
-#include "process/identity.h"
 
 #define LISTENER HELPER_FIRST_FD
-#define STAMPS HELPER_SECOND_FD
+#define SOCKET_TAGS HELPER_SECOND_FD
 #define CALL_BYTES 4096
 #define CALL_SECONDS 20
 #define MOST_CALLS 256
@@ -50,7 +49,7 @@ static json_t *read_call(int fd)
 static _Noreturn void answer_and_exit(int fd)
 {
 	close(LISTENER);
-	close(STAMPS);
+	close(SOCKET_TAGS);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	alarm(CALL_SECONDS);
 	json_auto_t *call = read_call(fd);
@@ -86,7 +85,7 @@ static void serve(int fd)
 	static const char nothing[] = "{\"error\":\"" NO_RECORD "\",\"parameters\":{}}";
 	uint32_t sandbox = 0;
 
-	bpf_map_lookup_elem(STAMPS, &fd, &sandbox);
+	bpf_map_lookup_elem(SOCKET_TAGS, &fd, &sandbox);
 	struct call *place = free_place_for(sandbox);
 	const pid_t pid = sandbox && place ? fork() : -1;
 	if (pid == 0)
@@ -97,18 +96,17 @@ static void serve(int fd)
 		send(fd, nothing, sizeof(nothing), MSG_DONTWAIT);
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
 	static const char *const databases[] = { "passwd", "group", "initgroups" };
-	struct error error;
 
-	if (!helper_settle_in(ACCOUNTS_PROGRAM))
-		return 2;
+	(void)count;
+	helper_enter(HELPER_ACCOUNTS, arguments);
 	/* A sandbox reaches the other sources by itself, and would get their members twice. */
 	for (size_t i = 0; i < COUNT_OF(databases); i++)
 		__nss_configure_lookup(databases[i], "systemd");
-	if (become_nobody(&error) < 0 || listen(LISTENER, SOMAXCONN) < 0) {
-		fprintf(stderr, ACCOUNTS_PROGRAM ": cannot give up root and listen\n");
+	if (listen(LISTENER, SOMAXCONN) < 0) {
+		perror("cgfence-accounts: cannot listen");
 		return EXIT_FAILURE;
 	}
 	for (;;) {

@@ -36,8 +36,9 @@ static int open_bundle(const json_t *input, json_t *answer, struct error *error)
 		       ?: json_object_set_new(answer, "bundle", bundle);
 }
 
-static int work(const json_t *input, json_t *answer, struct error *error)
+static int work(const json_t *input, struct job_output *output, struct error *error)
 {
+	json_t *answer = output->answer;
 	AUTO_STRLIST struct strlist warnings = { 0 };
 	const char *op = json_get_text(input, "op");
 
@@ -48,5 +49,6 @@ static int work(const json_t *input, json_t *answer, struct error *error)
 
 int main(int count, char **arguments)
 {
-	return count > 0 ? job_serve(arguments, work) : 2;
+	(void)count;
+	return job_serve(HELPER_CEILING, arguments, work);
 }

@@ -160,8 +160,9 @@ static void add_body(json_t *answer, const char *key, const struct download *dow
 	json_object_set_new(answer, key, json_string(text));
 }
 
-static int fetch(const json_t *input, json_t *answer, struct error *error)
+static int fetch(const json_t *input, struct job_output *output, struct error *error)
 {
+	json_t *answer = output->answer;
 	AUTO(download_done) struct download bundle = { "the bundle", .limit = LIMIT_BUNDLE_BYTES };
 	AUTO(download_done)
 	struct download signature = { "its signature", .limit = SIGNATURE_BYTES };
@@ -191,5 +192,6 @@ static int fetch(const json_t *input, json_t *answer, struct error *error)
 
 int main(int count, char **arguments)
 {
-	return count > 0 ? job_serve(arguments, fetch) : 2;
+	(void)count;
+	return job_serve(HELPER_FETCH, arguments, fetch);
 }

@@ -65,8 +65,9 @@ static int read_policies(const json_t *list, struct policies *ret, struct error 
 	return 0;
 }
 
-static int work(const json_t *input, json_t *answer, struct error *error)
+static int work(const json_t *input, struct job_output *output, struct error *error)
 {
+	json_t *answer = output->answer;
 	AUTO(policies_done) struct policies policies = { 0 };
 	AUTO_STRLIST struct strlist paths = { 0 };
 	AUTO_RESOLUTION_CACHE struct resolution_cache cache = { 0 };
@@ -86,5 +87,6 @@ static int work(const json_t *input, json_t *answer, struct error *error)
 
 int main(int count, char **arguments)
 {
-	return count > 0 ? job_serve(arguments, work) : 2;
+	(void)count;
+	return job_serve(HELPER_LEFT, arguments, work);
 }

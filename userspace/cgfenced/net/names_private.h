@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cgfenced/net/names.h"
-#include "decide/hosts_file.h"
 #include "decide/leases.h"
 #include "decide/verdict.h"
+#include "ip/hosts_file.h"
 #include "kernel/listeners.h"
 #include "process/message.h"
 

@@ -6,7 +6,7 @@
 #include <ldns/ldns.h>
 
 #include "base/buffer.h"
-#include "decide/address.h"
+#include "ip/address.h"
 
 #define DNS_QUERY_BYTES 2048
 #define DNS_DATAGRAM_BYTES 1232

@@ -4,8 +4,8 @@
 #include <event2/event.h>
 
 #include "base/strlist.h"
-#include "decide/hosts_file.h"
 #include "gateway/dns/dns.h"
+#include "ip/hosts_file.h"
 
 struct servers;
 

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -56,6 +58,15 @@ int file_write(int dir, const char *path, const char *text)
 	return fd < 0 ? -errno : fd_write_all(fd, text, strlen(text));
 }
 
+int memory_file(const char *text)
+{
+	AUTO_CLOSE int fd = memfd_create("cgfence", MFD_CLOEXEC);
+
+	if (fd < 0 || fd_write_all(fd, text, strlen(text)) < 0 || lseek(fd, 0, SEEK_SET) < 0)
+		return -errno;
+	return TAKE_FD(fd);
+}
+
 static int replace(const char *path, const char *text, mode_t mode, bool syncs)
 {
 	AUTO_FREE char *draft = xasprintf("%s.XXXXXX", path);
@@ -103,6 +114,18 @@ int folder_make(const char *path, mode_t mode)
 	if (result < 0)
 		return result;
 	return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -errno;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position)
+{
+	(void)status, (void)type, (void)position;
+	(void)remove(path);
+	return 0;
+}
+
+void folder_remove(const char *path)
+{
+	nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 DIR *folder_open(int dir, const char *path)

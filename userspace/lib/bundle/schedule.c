@@ -7,21 +7,18 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/backoff.h"
 #include "base/file.h"
 
 #define FIRST_RETRY_SECONDS 30U
 #define LONGEST_IN_INTERVALS 4
-#define MOST_DOUBLINGS 16U
 
 uint64_t poll_pause(uint32_t interval, unsigned int failures, uint64_t random)
 {
-	const uint64_t retry = (uint64_t)MIN(interval, FIRST_RETRY_SECONDS)
-			       << MIN(failures - 1, MOST_DOUBLINGS);
-	const uint64_t mean =
-		1000 *
-		(failures ? MIN(retry, (uint64_t)LONGEST_IN_INTERVALS * interval) : interval);
+	const uint64_t retry = backoff_pause(MIN(interval, FIRST_RETRY_SECONDS),
+					     (uint64_t)LONGEST_IN_INTERVALS * interval, failures);
 
-	return mean - mean / 4 + random % (mean / 2 + 1);
+	return backoff_jitter(1000 * (failures ? retry : interval), random);
 }
 
 unsigned int trial_lot(const char *machine)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,18 +25,6 @@ int bundle_load(const char *folder, json_t **ret, struct error *error)
 			    path);
 	*ret = json_incref(bundle);
 	return 0;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position)
-{
-	(void)status, (void)type, (void)position;
-	(void)remove(path);
-	return 0;
-}
-
-static void remove_tree(const char *path)
-{
-	nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 /* `name` may be a folder. */
@@ -87,9 +74,9 @@ int bundle_store(const char *folder, const json_t *bundle, struct error *error)
 {
 	AUTO_FREE char *draft = xasprintf("%s.draft", folder);
 
-	remove_tree(draft);
+	folder_remove(draft);
 	const int result = fill(draft, bundle) ?: swap_in(draft, folder);
-	remove_tree(draft);
+	folder_remove(draft);
 	return result < 0 ? fail(error, result, "it cannot be kept in %s: %s", folder,
 				 strerror(-result))
 			  : 0;
@@ -99,7 +86,7 @@ void bundle_remove(const char *folder)
 {
 	AUTO_FREE char *draft = xasprintf("%s.draft", folder);
 
-	remove_tree(draft);
+	folder_remove(draft);
 	if (rename(folder, draft) == 0)
-		remove_tree(draft);
+		folder_remove(draft);
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cgfence/limits.h"
-#include "decide/address.h"
+#include "ip/address.h"
 #include "rules/hosts.h"
 
 #define LEASES_FORMAT 1

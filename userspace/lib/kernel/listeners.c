@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/paths.h"
-#include "decide/address.h"
+#include "ip/address.h"
 
 #define SAFE_DIR PIN_DIR "/safes"
 /* Above the ports that the kernel hands out, so that many sandboxes do not use those up. */

@@ -6,7 +6,6 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -59,18 +58,6 @@ static void digest_object(char ret[static 17])
 	for (size_t i = 0; i < size; i++)
 		hash = (hash ^ bytes[i]) * 0x100000001b3ULL;
 	snprintf(ret, 17, "%016llx", hash);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position)
-{
-	(void)status, (void)type, (void)position;
-	(void)remove(path);
-	return 0;
-}
-
-static void remove_tree(const char *path)
-{
-	nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 static int prepare_folders(struct error *error)
@@ -158,7 +145,7 @@ static int load(const char *folder, struct error *error)
 	if (result == 0 && rename(draft, folder) < 0)
 		result = fail_errno(error, "cannot rename %s", draft);
 	if (result < 0)
-		remove_tree(draft);
+		folder_remove(draft);
 	return result;
 }
 
@@ -249,14 +236,14 @@ void kernel_retire_others(const struct kernel *kernel)
 
 		/* A folder named by a digest must be whole, even if the daemon dies right here. */
 		if (build->d_name[0] != '.' && !text_equal(build->d_name, kernel->digest))
-			remove_tree(rename(path, retired) == 0 ? retired : path);
+			folder_remove(rename(path, retired) == 0 ? retired : path);
 	}
 }
 
 void kernel_unpin(void)
 {
 	kernel_retire_others(&(struct kernel){ 0 });
-	remove_tree(PIN_DIR);
+	folder_remove(PIN_DIR);
 	unlink(LOST_SHORTCUTS_FILE);
 }
 

@@ -1,35 +1,65 @@
-/* A child of the daemon that has no root, and a line to it. */
+/*
+ * The one way in which cgfenced starts and supervises another program, on the default event loop.
+ * Nothing here waits for it. One that is stopped, or leaves pings unanswered, is killed.
+ */
 #pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
 #include <systemd/sd-event.h>
 
-#include "process/helper_main.h"
+#include "base/error.h"
+#include "process/kinds.h"
+#include "process/message.h"
 
-/* All zeroes is none. */
+#define HELPER_TICK_SECONDS 2
+
+struct helper_options {
+	enum helper_kind kind;
+	uid_t user; /* whom it works for */
+	bool as_user;
+	int input, output, fds[2]; /* become 0, 1, HELPER_FIRST_FD and the next; 0 for none */
+	bool answers_pings;        /* {"op":"ping"}, with {"op":"pong"} */
+
+	void *context;
+	/* It has a socket only with this. A negative result ends it. */
+	int (*take)(void *context, const struct message *message);
+	void (*tick)(void *context); /* optional */
+	/* `status` is an exit status, or negative. `how` is "cgfence-x ended (signal 9)". */
+	void (*ended)(void *context, int status, const char *how);
+};
+
+/* All zeroes does not run. Only `ended` and `tick` may free it. */
 struct helper {
 	pid_t pid;
-	int line;
-	sd_event_source *watch;
+	struct helper_options options;
+	sd_event_source *child, *socket, *ticker, *retry;
+	struct outbox outbox;
+	unsigned int silent_ticks;
+	unsigned int failures; /* in quick succession */
+	uint64_t started;
 };
 
-struct helper_plan {
-	const char *name;
-	int program; /* a descriptor to execute */
-	int fds[2];  /* become HELPER_FIRST_FD and the next; 0 for none */
-	bool drops_root;
-};
+/* Opens every program and keeps it open, so that an upgrade does not mix two builds. */
+void helpers_prepare(void);
+/* How many of a user's were killed and have yet to die, as on a hung mount. */
+size_t helpers_dying(uid_t user);
 
-/* From PREFIX/libexec/cgfence, or from beside a daemon that runs in its build folder. */
-int helper_open_program(const char *name);
-int helper_start(struct helper *helper, const struct helper_plan *plan);
-/* `handler` is called for each packet, and when the helper has ended. */
-int helper_watch(struct helper *helper, sd_event *loop, sd_event_io_handler_t handler,
-		 void *context);
-/* Whether there is a packet, or the end, before the deadline. */
-bool helper_await(const struct helper *helper, int64_t deadline);
-/* Ends it if it still runs, and returns its wait status. */
-int helper_stop(struct helper *helper);
-/* "NAME ended (signal 9)". The caller frees it. */
-NEVER_NULL char *helper_describe_end(const char *name, int status);
+int helper_start(struct helper *helper, const struct helper_options *options, struct error *error);
+/* Takes over all that the message holds. It is dropped while the helper does not run. */
+void helper_send(struct helper *helper, struct message message);
+/* Takes what it has sent by now. */
+void helper_drain(struct helper *helper);
+/* Has `start` called after a pause that grows with each failure. */
+void helper_retry(struct helper *helper, sd_event_time_handler_t start, void *context);
+/* Whether it runs, answers, and does not keep dying. */
+bool helper_is_well(const struct helper *helper);
+/* Kills it without a call of `ended`, and cancels a retry. */
+void helper_stop(struct helper *helper);
+
+/* The loop of all this. */
+sd_event *main_loop(void);
+/* Sets a timer on it, in place of the one that `timer` held. */
+void timer_set(sd_event_source **timer, uint64_t microseconds, sd_event_time_handler_t handler,
+	       void *context);
+bool timer_is_set(sd_event_source *timer);

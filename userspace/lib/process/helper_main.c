@@ -3,17 +3,21 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
+#include <unistd.h>
 
-bool helper_settle_in(const char *program)
+void helper_enter(enum helper_kind kind, char *const *arguments)
 {
-	int type = 0;
+	struct error error;
 
-	prctl(PR_SET_DUMPABLE, 0);
-	prctl(PR_SET_NAME, program);
+	if (!arguments[0] || isatty(STDIN_FILENO)) {
+		fprintf(stderr, "%s is a part of cgfenced, which starts it.\n", helper_name(kind));
+		exit(2);
+	}
+	close(HELPER_PROGRAM_FD);
+	prctl(PR_SET_NAME, helper_name(kind));
 	signal(SIGPIPE, SIG_IGN);
-	getsockopt(HELPER_LINE_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof(type) });
-	if (type != SOCK_SEQPACKET)
-		fprintf(stderr, "%s is a part of cgfenced, which starts it.\n", program);
-	return type == SOCK_SEQPACKET;
+	if (helper_confine(kind, arguments[1], &error) < 0) {
+		fprintf(stderr, "%s: %s\n", helper_name(kind), error.text);
+		exit(EXIT_FAILURE);
+	}
 }

@@ -1,42 +1,58 @@
 #include "process/job_main.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <sys/prctl.h>
+#include <signal.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <unistd.h>
 
-#include "process/identity.h"
+#include "base/file.h"
+#include "process/helper_main.h"
 
-static int give_up_root(const char *uid, struct error *error)
+#define PROMPT_US 250000
+#define LOWEST_PRIORITY 19
+
+static void give_way(int signal)
 {
-	if (geteuid() != 0)
-		return 0;
-	return uid ? become_user((uid_t)strtoul(uid, NULL, 10), error) : become_service(error);
+	(void)signal;
+	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): a bare system call */
+	setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
 }
 
-static int read_and_work(job_work *work, json_t *answer, struct error *error)
+static int read_and_work(job_work *work, struct job_output *output, struct error *error)
 {
-	json_auto_t *input = json_loadf(stdin, 0, NULL);
+	AUTO_BUFFER struct buffer text = { 0 };
+	const int result = fd_read_all(STDIN_FILENO, SIZE_MAX / 2, &text);
+	json_auto_t *input =
+		result < 0 ? NULL : json_loadb(buffer_text(&text), text.length, 0, NULL);
 
-	return json_is_object(input) ? work(input, answer, error)
+	buffer_done(&text);
+	return json_is_object(input) ? work(input, output, error)
 				     : fail(error, -EINVAL, "its input is not a JSON object");
 }
 
-int job_serve(char *const *arguments, job_work *work)
+int job_serve(enum helper_kind kind, char *const *arguments, job_work *work)
 {
-	json_auto_t *answer = json_object();
 	struct error error;
 
-	if (isatty(STDIN_FILENO)) {
-		fprintf(stderr, "%s is a part of cgfenced, which starts it.\n", arguments[0]);
-		return 2;
-	}
-	prctl(PR_SET_NAME, arguments[0]);
-	const int result =
-		give_up_root(arguments[1], &error) ?: read_and_work(work, answer, &error);
+	helper_enter(kind, arguments);
+	/* A hard job is one user's affair, and must not slow the others. */
+	signal(SIGPROF, give_way);
+	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value = { 0, PROMPT_US } }, NULL);
+
+	json_auto_t *answer = json_object();
+	struct job_output output = { .answer = answer };
+	int result = read_and_work(work, &output, &error);
 	json_object_set_new(answer, "ok", json_boolean(result == 0));
 	if (result < 0)
-		json_object_set_new(answer, "error", json_from_bytes(error.text));
+		json_object_update_new(answer,
+				       json_pack("{so si}", "error", json_from_bytes(error.text),
+						 "errno", -result));
 	AUTO_FREE char *line = json_to_line(answer);
-	return fputs(line, stdout) < 0 || fflush(stdout) != 0;
+	result = fd_write_all(STDOUT_FILENO, line, strlen(line))
+			 ?: fd_write_all(STDOUT_FILENO, output.bytes.data, output.bytes.length);
+	buffer_done(&output.bytes);
+	return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,17 +1,20 @@
 /*
- * A short-lived program of cgfenced's. It reads one JSON object from standard input, and writes one
- * with `ok`, and `error` unless that is true. Its argument is the uid to run as, if any.
+ * A helper that does one job. It reads a JSON object from standard input, and writes one on a line,
+ * with `ok`, and `error` and `errno` unless that is true. Any bytes follow the line.
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "process/kinds.h"
 
-#define CEILING_PROGRAM "cgfence-ceiling"
-#define FETCH_PROGRAM "cgfence-fetch"
-#define LEFT_PROGRAM "cgfence-left"
+struct job_output {
+	json_t *answer;
+	struct buffer bytes;
+};
 
-typedef int job_work(const json_t *input, json_t *answer, struct error *error);
+typedef int job_work(const json_t *input, struct job_output *output, struct error *error);
 
-/* Gives up root before it reads a byte. Returns the exit status. */
-int job_serve(char *const *arguments, job_work *work);
+/* All of main(). Returns the exit status. */
+int job_serve(enum helper_kind kind, char *const *arguments, job_work *work);

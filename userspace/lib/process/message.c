@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 union rights {
 	struct cmsghdr header;
@@ -11,20 +12,22 @@ union rights {
 
 int message_send(int socket, const struct message *message, int flags)
 {
-	AUTO_FREE char *text = json_to_line(message->json);
+	AUTO_FREE char *line = json_to_line(message->json);
 	const size_t fd_bytes = message->fd_count * sizeof(int);
 	union rights rights = { .header = { CMSG_LEN(fd_bytes), SOL_SOCKET, SCM_RIGHTS } };
+	struct iovec parts[] = { { line, strlen(line) },
+				 { message->bytes.data, message->bytes.length } };
 	const struct msghdr packet = {
-		.msg_iov = &(struct iovec){ text, strlen(text) },
-		.msg_iovlen = 1,
+		.msg_iov = parts,
+		.msg_iovlen = COUNT_OF(parts),
 		.msg_control = &rights,
 		.msg_controllen = fd_bytes ? CMSG_SPACE(fd_bytes) : 0,
 	};
 
-	if (strlen(text) > MESSAGE_BYTES)
+	if (parts[0].iov_len + parts[1].iov_len > MESSAGE_BYTES)
 		return -EMSGSIZE;
 	memcpy(CMSG_DATA(&rights.header), message->fds, fd_bytes);
-	return sendmsg(socket, &packet, flags | MSG_NOSIGNAL) < 0 ? -errno : 0;
+	return TEMP_FAILURE_RETRY(sendmsg(socket, &packet, flags | MSG_NOSIGNAL)) < 0 ? -errno : 0;
 }
 
 int message_receive(int socket, bool with_fds, struct message *ret)
@@ -46,14 +49,52 @@ int message_receive(int socket, bool with_fds, struct message *ret)
 		ret->fd_count = (rights.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
 		memcpy(ret->fds, CMSG_DATA(&rights.header), ret->fd_count * sizeof(int));
 	}
-	if (!(packet.msg_flags & (MSG_TRUNC | MSG_CTRUNC)))
-		ret->json = json_loadb(text, (size_t)length, 0, NULL);
+	const char *newline = memchr(text, '\n', (size_t)length);
+	if (!newline || (packet.msg_flags & (MSG_TRUNC | MSG_CTRUNC)))
+		return -EBADMSG;
+	ret->json = json_loadb(text, (size_t)(newline - text), 0, NULL);
+	buffer_add(&ret->bytes, newline + 1, (size_t)(text + length - newline - 1));
 	return json_is_object(ret->json) ? 0 : -EBADMSG;
 }
 
 void message_done(struct message *message)
 {
 	json_decref(TAKE(message->json));
+	buffer_done(&message->bytes);
 	while (message->fd_count)
 		close_fd(&message->fds[--message->fd_count]);
+}
+
+void outbox_add(struct outbox *outbox, struct message message)
+{
+	struct message *added = xcalloc(1, sizeof(*added));
+
+	*added = message;
+	*(outbox->first ? &outbox->last->next : &outbox->first) = added;
+	outbox->last = added;
+	outbox->count++;
+}
+
+static void drop_first(struct outbox *outbox)
+{
+	AUTO_FREE struct message *first = outbox->first;
+
+	outbox->first = first->next;
+	outbox->count--;
+	message_done(first);
+}
+
+int outbox_flush(struct outbox *outbox, int socket)
+{
+	int result = 0;
+
+	while (outbox->first && (result = message_send(socket, outbox->first, MSG_DONTWAIT)) == 0)
+		drop_first(outbox);
+	return result;
+}
+
+void outbox_done(struct outbox *outbox)
+{
+	while (outbox->first)
+		drop_first(outbox);
 }

@@ -1,28 +1,25 @@
-/*
- * Between cgfenced and cgfence-gateway: one JSON object a packet, told apart by `op`.
- *
- *   To the gateway  settings  proxy, proxy_port, proxy_login, no_proxy, ca_file; the arrivals map
- *                   sandbox   handle; a description in a memfd, then its listeners and its leases
- *                   end       handle
- *                   leased    handle, ticket, usable ("1" or "0" for each address), failed
- *   To the daemon   refused   handle, pid, comm, name, audited
- *                   lease     handle, pid, comm, ticket, name, ttl, addresses, placeholder
- *                   web       handle, pid, comm, and the members of a struct gateway_denial
- */
+/* A packet between cgfenced and a helper: a JSON object on one line, then any bytes. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/json.h"
 #include "cgfence/listeners.h"
 
-#define GATEWAY_PROGRAM "cgfence-gateway"
-#define GATEWAY_LINE_FD 3
-#define MESSAGE_BYTES 65536
+#define MESSAGE_BYTES (512 << 10)
 #define MESSAGE_FDS (LISTENER_COUNT + 2)
 
 struct message {
 	json_t *json;
+	struct buffer bytes;
 	int fds[MESSAGE_FDS];
 	size_t fd_count;
+	struct message *next; /* in an outbox */
+};
+
+/* Messages that wait for room in a socket. All zeroes is empty. */
+struct outbox {
+	struct message *first, *last;
+	size_t count;
 };
 
 #define AUTO_MESSAGE AUTO(message_done)
@@ -32,3 +29,9 @@ int message_send(int socket, const struct message *message, int flags);
 /* Never waits. -EPIPE at the end, -EBADMSG for what is no message. */
 int message_receive(int socket, bool with_fds, struct message *ret);
 void message_done(struct message *message);
+
+/* Takes over all that the message holds. */
+void outbox_add(struct outbox *outbox, struct message message);
+/* Never waits. -EAGAIN while some are left. */
+int outbox_flush(struct outbox *outbox, int socket);
+void outbox_done(struct outbox *outbox);

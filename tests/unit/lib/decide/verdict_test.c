@@ -1,8 +1,8 @@
 #include "base/buffer.h"
-#include "decide/address.h"
-#include "decide/hosts_file.h"
 #include "decide/verdict.h"
 #include "explain/hosts.h"
+#include "ip/address.h"
+#include "ip/hosts_file.h"
 #include "support/scene.h"
 
 #include "support/testing.h"

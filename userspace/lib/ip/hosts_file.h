@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "decide/address.h"
+#include "ip/address.h"
 
 #define HOSTS_FILE "/etc/hosts"
 

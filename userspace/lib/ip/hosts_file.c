@@ -1,4 +1,4 @@
-#include "decide/hosts_file.h"
+#include "ip/hosts_file.h"
 
 #include <ctype.h>
 #include <fcntl.h>

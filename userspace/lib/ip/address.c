@@ -1,4 +1,4 @@
-#include "decide/address.h"
+#include "ip/address.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>

@@ -1,0 +1,15 @@
+/* Seccomp filters for helpers. No filter allows exec, tracing, or a signal to another process. */
+#pragma once
+
+#include "base/error.h"
+
+/* Beyond memory, time and the descriptors that it has. */
+enum calls {
+	CALLS_READ_FILES = 1 << 0,
+	CALLS_NETWORK = 1 << 1, /* with threads, in which libraries look up names */
+	CALLS_FORK = 1 << 2,
+	CALLS_READ_MAPS = 1 << 3,
+};
+
+/* Any other call fails with ENOSYS, on which libraries fall back to an older one. */
+int seccomp_allow_only(unsigned int calls, struct error *error);
