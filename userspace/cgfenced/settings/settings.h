@@ -1,12 +1,28 @@
-/* /etc/cgfence/cgfenced.yaml, which need not exist. */
+/* /etc/cgfence/cgfenced.yaml, which need not exist. cgfence-settings parses it. */
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/error.h"
-#include "base/strlist.h"
-#include "cgfenced/settings/monitor.h"
-#include "cgfenced/settings/settings_policy.h"
+#include "base/json.h"
+
+struct bundle_settings {
+	char *url; /* NULL if there is none */
+	struct strlist keys;
+	uint32_t interval; /* seconds */
+	char *ca_file;
+};
+
+/* The keys `log`, `sinks` and `metrics`. All zeroes is the default. */
+struct monitor_settings {
+	off_t log_size;
+	/* For each an object with its keys as written, but for `url`, which also gives `scheme`,
+	 * `host` and `port`. `name` is always there. */
+	json_t *sinks;
+	uint8_t metrics_address[16];
+	uint16_t metrics_port; /* 0 for no metrics */
+};
 
 struct daemon_settings {
 	char *proxy; /* a name or an address, or NULL */
@@ -20,13 +36,15 @@ struct daemon_settings {
 	struct monitor_settings monitor;
 };
 
-/* `ret` needs daemon_settings_done() after a failure too. */
+/* Reads the file. `*ret` is the input for a job of HELPER_SETTINGS, or NULL if there is no file. */
+int settings_question(const char *path, json_t **ret, struct error *error);
+/*
+ * Checks that job's answer; NULL gives the defaults. `ret` needs daemon_settings_done() after a
+ * failure too.
+ */
+int settings_take(const json_t *answer, struct daemon_settings *ret, struct error *error);
+/* Both, through job_run(). */
 int daemon_settings_read(const char *path, struct daemon_settings *ret, struct error *error);
 void daemon_settings_done(struct daemon_settings *settings);
 
-/* For the files that read a part of it. */
-struct daemon_settings *settings_of(struct parser *parser);
-int parse_public_file(struct parser *parser, const struct key *key, const struct node *value,
-		      char **ret);
-int parse_seconds(struct parser *parser, const struct key *key, const struct node *value, int most,
-		  uint32_t *ret);
+off_t monitor_settings_log_size(const struct monitor_settings *settings);

@@ -7,6 +7,8 @@
 
 #define AUTO_OBJECT AUTO(object_close)
 
+/* Fails with the first reason why this machine cannot enforce, and its fix. */
+int programs_check_host(struct error *error);
 /* Uses the maps pinned in `map_folder` and pins new ones there; with NULL, pins nothing. */
 int programs_load(const char *map_folder, struct bpf_object **ret, struct error *error);
 /* Attaches what is machine-wide, and pins those links and the cgroup programs in `folder`. */
