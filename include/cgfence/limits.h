@@ -61,8 +61,15 @@
 #define LIMIT_TABLE_BYTES (32 << 20)
 #define LIMIT_TABLE_BYTES_PER_USER (256 << 20)
 
-/* Entries at the top of /tmp and /dev/shm, terminals, SysV objects and keys of one sandbox. */
+/*
+ * Entries at the top of /tmp and /dev/shm, terminals, SysV objects and keys: of an outermost
+ * sandbox with all that are nested in it, of a user, and of the machine.
+ */
 #define LIMIT_OWNED_OBJECTS 32768
+#define LIMIT_OWNED_OBJECTS_PER_USER 131072
+#define LIMIT_OWNED_OBJECTS_IN_ALL 393216
+/* An outermost sandbox may own this many, whatever the others own. */
+#define LIMIT_OWNED_OBJECTS_RESERVED 32
 
 /* What a sandbox leaves: the paths that are kept track of, and how many its `stop` event lists. */
 #define LIMIT_LEFT_PATHS 4096

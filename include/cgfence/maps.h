@@ -60,6 +60,15 @@ struct mark {
 	__u32 unused;
 };
 
+#define MARK_ENTRIES (16 * LIMIT_OWNED_OBJECTS)
+_Static_assert(LIMIT_OWNED_OBJECTS_IN_ALL + LIMIT_SANDBOXES * LIMIT_OWNED_OBJECTS_RESERVED <=
+		       MARK_ENTRIES,
+	       "the map holds every sandbox's reserve");
+
+/* An outermost sandbox may send a burst of 1,000 records, and 200 a second after that. */
+#define RECORD_COST_NS 5000000ULL
+#define RECORD_BURST_NS (1000 * RECORD_COST_NS)
+
 #define REPEAT_SLOTS 32
 #define KIND_SLOTS 16
 
@@ -71,8 +80,8 @@ struct counters {
 	__u32 init_prepares; /* whether systemd may set a service's process up in it */
 	__u64 refused;       /* everything it was ever refused */
 	__u64 lost;          /* refusals without a record, not yet logged */
-	__u64 queued;        /* bytes of its records in the ring buffer */
-	__u64 busy_until;    /* its rate limit: each record moves this time forward */
+	__u64 queued;        /* bytes of its records that the daemon has not dealt with */
+	__u64 busy_until;    /* an outermost one's rate limit: each record moves it forward */
 	/* A recent denial's signature in the high half, how often it recurred in the low half. */
 	__u64 repeats[REPEAT_SLOTS];
 	__u32 kinds[KIND_SLOTS];
@@ -85,6 +94,25 @@ struct change_counts {
 	__u64 queued; /* bytes in the ring buffer */
 	__u64 lost;   /* not 0 if any was dropped */
 };
+
+/* `accounts` has an entry for each slot, then for each user from 0 (none), then the machine's. */
+#define ACCOUNT_OF_USER(index) (SLOT_COUNT + (index))
+#define ACCOUNT_OF_MACHINE ACCOUNT_OF_USER(LIMIT_SANDBOXES + 1)
+#define ACCOUNT_COUNT (ACCOUNT_OF_MACHINE + 1)
+
+/*
+ * What a sandbox's counters hold is also added to the accounts of its outermost sandbox and its
+ * user, and `owned` to the machine's. The sums are signed: a recount can race with a program.
+ */
+struct account {
+	__u32 outermost; /* a handle, or 0 for the slot's own */
+	__u32 user;      /* an index, or 0 for none */
+	__s64 owned;
+	__s64 queued_denials; /* in bytes */
+	__s64 queued_changes;
+	__u64 unlogged; /* the daemon's own */
+};
+_Static_assert(sizeof(struct account) == 40, "no padding");
 
 /* The `socket_tags` of the daemon's listening sockets. A connection from inside bears its handle.
  */

@@ -20,6 +20,7 @@ struct kernel {
 	struct settings *settings;           /* shared memory */
 	struct counters *counter_map;        /* shared memory, one for each slot */
 	struct change_counts *change_counts; /* the same */
+	struct account *accounts;            /* shared memory */
 	__u64 *member_cache;                 /* shared memory */
 	ARRAY(struct cgroup_program) cgroup_programs;
 	ARRAY(int) links; /* held, so that removing the pins alone ends nothing */
@@ -45,6 +46,20 @@ int kernel_set_table(const struct kernel *kernel, uint32_t handle, struct u32_ar
 bool kernel_has_table(const struct kernel *kernel, uint32_t slot);
 /* Frees what the maps still hold for a sandbox without members. */
 void kernel_release(const struct kernel *kernel, uint32_t handle);
+
+/* From now on charges the sandbox's use to these. `user_index` is from 1 to LIMIT_SANDBOXES. */
+void kernel_join_accounts(const struct kernel *kernel, uint32_t handle, uint32_t outermost_handle,
+			  uint32_t user_index);
+/* Rebuilds the sums of owned objects from the counters of the slots that have a table. */
+void kernel_recount(const struct kernel *kernel);
+/* For a daemon's start: what the last one had read and not finished is never taken off. */
+void kernel_forget_queued(const struct kernel *kernel);
+void kernel_take_off_queue(const struct kernel *kernel, uint32_t handle, size_t size,
+			   bool is_change);
+/* Draws one record from the rate limit that the kernel's records draw on. */
+bool kernel_may_record(const struct kernel *kernel, uint32_t handle);
+/* For kernel_release(). `inherited` of the sandbox's objects are now its parent's. */
+void kernel_close_account(const struct kernel *kernel, uint32_t handle, uint32_t inherited);
 
 /*
  * Gives the handle to the cgroup and all beneath it, but for nested sandboxes. It gets this build's
@@ -72,4 +87,9 @@ uint32_t kernel_socket_tag(const struct kernel *kernel, int socket);
 static inline struct counters *kernel_counters(const struct kernel *kernel, uint32_t handle)
 {
 	return &kernel->counter_map[SLOT_OF(handle)];
+}
+
+static inline struct account *kernel_account(const struct kernel *kernel, uint32_t handle)
+{
+	return &kernel->accounts[SLOT_OF(handle)];
 }

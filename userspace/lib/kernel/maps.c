@@ -17,6 +17,7 @@ uint32_t kernel_new_handle(struct kernel *kernel, uint32_t slot)
 
 	*counters = (struct counters){ .handle = uses << SLOT_BITS | slot };
 	kernel->change_counts[slot] = (struct change_counts){ 0 };
+	kernel->accounts[slot] = (struct account){ 0 };
 	return counters->handle;
 }
 
@@ -45,24 +46,22 @@ bool kernel_has_table(const struct kernel *kernel, uint32_t slot)
 	return bpf_map_lookup_elem(kernel->tables, &slot, &id) == 0;
 }
 
-/* What a nested sandbox leaves behind is its parent's. */
-static void pass_on(const struct kernel *kernel, const struct mark_key *key, struct mark mark)
+/* What a nested sandbox leaves behind is its parent's. Returns whether the parent took it. */
+static bool pass_on(const struct kernel *kernel, const struct mark_key *key, struct mark mark)
 {
 	mark.handle = kernel_counters(kernel, mark.handle)->parent;
-	struct counters *heir = kernel_counters(kernel, mark.handle);
-
-	if (mark.handle && heir->owned < LIMIT_OWNED_OBJECTS &&
-	    bpf_map_update_elem(kernel->marks, key, &mark, BPF_EXIST) == 0)
-		__atomic_add_fetch(&heir->owned, 1, __ATOMIC_SEQ_CST);
-	else
-		bpf_map_delete_elem(kernel->marks, key);
+	if (mark.handle && bpf_map_update_elem(kernel->marks, key, &mark, BPF_EXIST) == 0)
+		return true;
+	bpf_map_delete_elem(kernel->marks, key);
+	return false;
 }
 
-static void drop_marks(const struct kernel *kernel, uint32_t handle)
+/* Returns how many the parent took. */
+static uint32_t pass_on_all(const struct kernel *kernel, uint32_t handle)
 {
 	AUTO_FREE struct mark_key *keys = xcalloc(MARK_BATCH, sizeof(*keys));
 	AUTO_FREE struct mark *marks = xcalloc(MARK_BATCH, sizeof(*marks));
-	uint32_t position = 0;
+	uint32_t position = 0, inherited = 0;
 
 	for (int result = 0; result == 0;) {
 		uint32_t count = MARK_BATCH;
@@ -71,23 +70,26 @@ static void drop_marks(const struct kernel *kernel, uint32_t handle)
 					      &count, NULL);
 		for (uint32_t i = 0; (result == 0 || result == -ENOENT) && i < count; i++)
 			if (marks[i].handle == handle)
-				pass_on(kernel, &keys[i], marks[i]);
+				inherited += pass_on(kernel, &keys[i], marks[i]);
 	}
+	return inherited;
 }
 
 void kernel_release(const struct kernel *kernel, uint32_t handle)
 {
 	const uint32_t slot = SLOT_OF(handle);
 	const struct counters *counters = kernel_counters(kernel, handle);
+	uint32_t inherited = 0;
 	struct mark only;
 
 	/* Most sandboxes own their keyring and nothing else, and the map is slow to search. */
 	if (counters->owned == 1 &&
 	    !bpf_map_lookup_elem(kernel->marks, &counters->first_mark, &only) &&
 	    only.handle == handle)
-		pass_on(kernel, &counters->first_mark, only);
+		inherited = pass_on(kernel, &counters->first_mark, only);
 	else if (counters->owned)
-		drop_marks(kernel, handle);
+		inherited = pass_on_all(kernel, handle);
+	kernel_close_account(kernel, handle, inherited);
 	bpf_map_delete_elem(kernel->tables, &slot);
 }
 

@@ -28,6 +28,7 @@
 #define PROGRAM_DIR PIN_DIR "/programs"
 #define MEMBER_CACHE_BYTES (MEMBER_CACHE_SLOTS * sizeof(__u64))
 #define CHANGE_COUNT_BYTES (SLOT_COUNT * sizeof(struct change_counts))
+#define ACCOUNTS_BYTES (ACCOUNT_COUNT * sizeof(struct account))
 #define COUNTERS_BYTES (SLOT_COUNT * sizeof(struct counters))
 
 static const struct {
@@ -110,10 +111,11 @@ static bool open_maps(struct kernel *kernel)
 	kernel->member_cache = share_map("roster", MEMBER_CACHE_BYTES);
 	kernel->counter_map = share_map("tallies", COUNTERS_BYTES);
 	kernel->change_counts = share_map("change_counts", CHANGE_COUNT_BYTES);
+	kernel->accounts = share_map("accounts", ACCOUNTS_BYTES);
 	return (kernel->members | kernel->tables | kernel->filesystems | kernel->marks |
 		kernel->socket_tags | kernel->denials) >= 0 &&
 	       kernel->settings && kernel->member_cache && kernel->counter_map &&
-	       kernel->change_counts;
+	       kernel->change_counts && kernel->accounts;
 }
 
 static int check_format(struct error *error)
@@ -285,4 +287,6 @@ void kernel_close(struct kernel *kernel)
 		munmap(kernel->counter_map, COUNTERS_BYTES);
 	if (kernel->change_counts)
 		munmap(kernel->change_counts, CHANGE_COUNT_BYTES);
+	if (kernel->accounts)
+		munmap(kernel->accounts, ACCOUNTS_BYTES);
 }
