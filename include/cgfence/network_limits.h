@@ -24,3 +24,6 @@
 #define LIMIT_WEB_GREETING_SECONDS 30
 #define LIMIT_WEB_IDLE_SECONDS 300
 #define LIMIT_WEB_SILENCE_SECONDS 3600
+
+/* The secret from which a sandbox's certificate authority follows. */
+#define AUTHORITY_SEED_BYTES 32

@@ -99,7 +99,7 @@ static char *granted_target(const json_t *rules, const struct access *access)
 								    : NULL;
 	FOR_EACH(rule, &policy.paths)
 		if (text_equal(rule_kind_name(rule->kind), access->kind) &&
-		    text_after(rule->source.origin, "--"))
+		    rule->source.kind == SOURCE_FLAG)
 			return pattern_split(rule->pattern, &rest);
 	return NULL;
 }

@@ -113,8 +113,8 @@ int restrictions_from_json(const json_t *json, struct policy *into)
 		if (!rule->pattern || !pattern_is_valid(rule->pattern) ||
 		    json_to_strlist(json_object_get(item, "except"), &rule->except) < 0)
 			return -EBADMSG;
-		rule->source =
-			(struct rule_source){ xstrdup(rule->pattern), xstrdup("the copy"), NULL };
+		rule->source = (struct rule_source){ xstrdup(rule->pattern), xstrdup("the copy"),
+						     NULL, SOURCE_FILE };
 	}
 	return json_is_array(json) ? 0 : -EBADMSG;
 }

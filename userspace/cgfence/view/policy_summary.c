@@ -220,7 +220,7 @@ static enum rank rank_of(const struct entry *entry)
 {
 	const char *origin = entry->source ? entry->source->origin : "";
 
-	if (text_equal(origin, "built in"))
+	if (entry->source && entry->source->kind == SOURCE_BUILT_IN)
 		return RANK_BUILT_IN;
 	return strstr(origin, "/base.yaml:") ? RANK_BASE : RANK_OWN;
 }

@@ -213,3 +213,11 @@ void authority_done(struct authority *authority)
 	EVP_PKEY_free(authority->leaf_key);
 	OPENSSL_cleanse(authority, sizeof(*authority));
 }
+
+bool authority_seed_parse(const char *hex, uint8_t ret[AUTHORITY_SEED_BYTES])
+{
+	size_t length = 0;
+
+	return hex && OPENSSL_hexstr2buf_ex(ret, AUTHORITY_SEED_BYTES, &length, hex, '\0') &&
+	       length == AUTHORITY_SEED_BYTES;
+}

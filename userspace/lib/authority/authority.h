@@ -2,8 +2,11 @@
 #pragma once
 
 #include <openssl/x509.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-#include "gateway/gateway.h"
+#include "base/memory.h"
+#include "cgfence/network_limits.h"
 
 #define AUTHORITY_KEPT_LEAVES 16
 
@@ -24,4 +27,8 @@ struct authority {
 
 /* A certificate for `name` and `leaf_key`, lent until the next call. NULL if OpenSSL fails. */
 X509 *authority_vouch(struct authority *authority, const char *name);
+/* As PEM, for the caller to free. The key follows from the seed. NULL if OpenSSL fails. */
+char *authority_certificate(const uint8_t seed[AUTHORITY_SEED_BYTES]);
+/* False unless `hex` is a whole seed. */
+bool authority_seed_parse(const char *hex, uint8_t ret[AUTHORITY_SEED_BYTES]);
 void authority_done(struct authority *authority);

@@ -8,6 +8,7 @@
 #include "cgfence/maps.h"
 #include "policy/parse/expand.h"
 #include "policy/resolve/resolution.h"
+#include "process/kinds.h"
 #include "rules/ceiling.h"
 #include "rules/find_rule.h"
 #include "rules/pattern.h"
@@ -21,12 +22,8 @@ static const char *const vital_paths[] = {
 	"/usr/sbin/sshd",
 	"/usr/sbin/cgfenced",
 	"/usr/lib/systemd/systemd",
+	HELPER_PROGRAM_PATH,
 };
-/* What cgfenced starts from PREFIX/libexec/cgfence. */
-static const char *const own_programs[] = { "accounts", "ceiling", "fetch",   "gateway",
-					    "gzip",     "left",    "metrics", "sink" };
-/* It starts them by their descriptors, which the hook sees as /dev/fd/N. */
-#define OWN_DESCRIPTORS 128
 
 static int check_not_vital(const struct path_rule *rule, const char *path, struct error *error)
 {
@@ -41,9 +38,8 @@ static void add_own_paths(const char *prefix, struct strlist *paths)
 {
 	strlist_adopt(paths, xasprintf("%s/bin/cgfence", prefix));
 	strlist_adopt(paths, xasprintf("%s/bin/cgfenced", prefix));
-	for (size_t i = 0; i < COUNT_OF(own_programs); i++)
-		strlist_adopt(paths,
-			      xasprintf("%s/libexec/cgfence/cgfence-%s", prefix, own_programs[i]));
+	for (enum helper_kind kind = 0; kind < HELPER_KIND_COUNT; kind++)
+		strlist_adopt(paths, xasprintf("%s/libexec/cgfence/%s", prefix, helper_name(kind)));
 }
 
 /* Where this program is installed, which may be neither /usr nor /usr/local. */
@@ -74,8 +70,6 @@ static int check_harmless(const struct path_rule *rule, struct error *error)
 	add_own_paths("/usr", &paths);
 	add_own_paths("/usr/local", &paths);
 	add_installed_paths(&paths);
-	for (int fd = 0; fd < OWN_DESCRIPTORS; fd++)
-		strlist_adopt(&paths, xasprintf("/dev/fd/%d", fd));
 	FOR_EACH(path, &paths)
 		result = result ?: check_not_vital(rule, *path, error);
 	return result;
@@ -96,7 +90,7 @@ static int rule_of(const char *text, struct path_rule *ret, struct error *error)
 			    text);
 	AUTO_FREE char *full = xasprintf("%s%s", text[0] == '/' ? "" : "/**/", in_home ?: text);
 	ret->files_only = is_name;
-	ret->source = (struct rule_source){ xstrdup(text), xstrdup("require"), NULL };
+	ret->source = (struct rule_source){ xstrdup(text), xstrdup("require"), NULL, SOURCE_FILE };
 	return expand_pattern(&none, full, &ret->pattern, error) ?: check_harmless(ret, error);
 }
 

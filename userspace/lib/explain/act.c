@@ -100,6 +100,8 @@ static struct act act_on_number(const struct refusal *refusal)
 	case CAUSE_OUTSIDERS_KEY:
 		return act_on("using", xasprintf("key %u", number));
 	case CAUSE_OWNS_TOO_MUCH:
+	case CAUSE_USER_OWNS_TOO_MUCH:
+	case CAUSE_MACHINE_OWNS_TOO_MUCH:
 		return act_on("creating", xstrdup("an IPC object or key"));
 	case CAUSE_SOCKET_KIND:
 		return act_on("using a",

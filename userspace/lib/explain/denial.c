@@ -18,8 +18,7 @@ static struct reason reason_in(const struct policy *policy, const struct refusal
 	if (refusal->target_kind != TARGET_ENDPOINT)
 		return path_reason(policy, names, refusal->is_folder, refusal->rights,
 				   refusal->need);
-	const struct reason reason = address_reason(policy, &refusal->endpoint);
-	return text_equal(reason.kind, "deny") ? reason : cause_reason(CAUSE_RULES);
+	return address_denial_reason(policy, &refusal->endpoint);
 }
 
 static bool grants_it(const struct policy *policy, const struct refusal *refusal,
@@ -75,7 +74,7 @@ static struct blame find_blame(const struct denial *denial, const struct denial_
 static bool is_absolute(const struct refusal *refusal, const struct reason *reason)
 {
 	return refusal->cause >= CAUSE_FIRST_ABSOLUTE ||
-	       (reason->source && text_equal(reason->source->origin, ORIGIN_BUILT_IN));
+	       (reason->source && reason->source->kind == SOURCE_BUILT_IN);
 }
 
 /* The flag of `cgfence allow` that would let it through, without its dashes, or NULL. */

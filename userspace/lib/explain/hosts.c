@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "decide/ruling.h"
-#include "decide/verdict.h"
+#include "decide/hosts.h"
+#include "decide/request.h"
+#include "decide/wording.h"
 #include "explain/reason.h"
 #include "rules/destination.h"
 
@@ -47,11 +48,11 @@ static void find_rule(struct decision *ret, const struct rule_source *source, bo
 	ret->origin = xstrdup(source->origin);
 }
 
-static bool needs_gateway(const struct name_rules *rules, uint16_t port)
+static bool needs_gateway(const struct host_matches *rules, uint16_t port)
 {
 	struct resolved ports = { 0 };
 
-	name_open_ports(rules, (struct opening){ .deadline = END_OF_TIME }, &ports);
+	host_open_ports(rules, (struct opening){ .deadline = END_OF_TIME }, &ports);
 	for (size_t i = 0; i < LIMIT_PORT_RUNS; i++)
 		if (ports.runs[i].port_action == PORT_ACTION_GATEWAY &&
 		    ports.runs[i].first <= port && port <= ports.runs[i].last)
@@ -59,7 +60,7 @@ static bool needs_gateway(const struct name_rules *rules, uint16_t port)
 	return false;
 }
 
-static int judge_host(const struct name_layers *layers, const char *op, const char *target,
+static int judge_host(const struct host_layers *layers, const char *op, const char *target,
 		      struct decision *ret, struct error *error)
 {
 	const bool is_lookup = text_equal(op, "resolve");
@@ -69,24 +70,24 @@ static int judge_host(const struct name_layers *layers, const char *op, const ch
 
 	if (result < 0)
 		return result;
-	AUTO_NAME_RULES struct name_rules rules = name_rules_find(layers, host.name);
-	const struct name_verdict verdict = name_judge(&rules, is_lookup ? 0 : port, false);
+	AUTO_HOST_MATCHES struct host_matches rules = host_matches_find(layers, host.name);
+	const struct host_decision verdict = host_decide(&rules, is_lookup ? 0 : port, false);
 	const bool is_quic =
 		!verdict.fault && text_equal(op, "send") && needs_gateway(&rules, port);
 	*ret = (struct decision){
 		.allowed = !verdict.fault && !is_quic,
 		.error = EACCES,
-		.answer = name_judge(&rules, 0, false).fault ? "NXDOMAIN" : NULL,
+		.answer = host_decide(&rules, 0, false).fault ? "NXDOMAIN" : NULL,
 		.target = is_lookup ? xstrdup(host.name) : xasprintf("%s:%u", host.name, port),
 		.why = is_quic ? xstrdup("a site allowed by name is reached over TCP only")
-			       : name_verdict_why(&verdict),
+			       : host_decision_why(&verdict),
 	};
 	if (verdict.rule)
 		find_rule(ret, &verdict.rule->source, verdict.rule->deny);
 	return 0;
 }
 
-static int judge_request(const struct name_layers *layers, const char *given, const char *url,
+static int judge_request(const struct host_layers *layers, const char *given, const char *url,
 			 struct decision *ret, struct error *error)
 {
 	const char *secure = text_after(url, "https://");
@@ -106,30 +107,29 @@ static int judge_request(const struct name_layers *layers, const char *given, co
 	const int result = read_host(place, &host, &port, error);
 	if (result < 0)
 		return result;
-	const struct objection objection =
-		ruling_explain(layers->items, layers->count, method, host.name, port, path);
-	AUTO_NAME_RULES struct name_rules rules = name_rules_find(layers, host.name);
-	const struct name_verdict verdict = name_judge(&rules, port, false);
+	const struct request_decision request =
+		request_explain(layers, method, host.name, port, path);
+	AUTO_HOST_MATCHES struct host_matches rules = host_matches_find(layers, host.name);
+	const struct host_decision verdict = host_decide(&rules, port, false);
 	*ret = (struct decision){
-		.allowed = !objection.why,
+		.allowed = !request.why,
 		.error = EACCES,
-		.answer = name_judge(&rules, 0, false).fault ? "NXDOMAIN"
-			  : verdict.fault                    ? NULL
-							     : "403",
+		.answer = host_decide(&rules, 0, false).fault ? "NXDOMAIN"
+			  : verdict.fault                     ? NULL
+							      : "403",
 		.target = xasprintf("%s %s", method, url),
-		.why = objection.why ?: xstrdup("the policy allows it"),
+		.why = request.why ?: xstrdup("the policy allows it"),
 	};
-	find_rule(ret, objection.rule, verdict.fault == NAME_DENIED);
+	find_rule(ret, request.rule, verdict.fault == HOST_DENIED);
 	return 0;
 }
 
 int judge_by_name(const struct policy *policy, const char *op, const char *target, const char *url,
 		  struct decision *ret, struct error *error)
 {
-	struct gateway_layer layer =
-		policy->is_ceiling ? layer_of_ceiling(policy)
-				   : (struct gateway_layer){ policy, "the policy", false };
-	const struct name_layers layers = { &layer, 1, 1 };
+	struct host_layer layer = policy->is_ceiling ? layer_of_ceiling(policy)
+						     : (struct host_layer){ policy, LAYER_OWN };
+	const struct host_layers layers = { &layer, 1, 1 };
 	const int result = text_equal(op, "http") ? judge_request(&layers, url ? target : "GET",
 								  url ?: target, ret, error)
 						  : judge_host(&layers, op, target, ret, error);

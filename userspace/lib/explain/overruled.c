@@ -46,7 +46,7 @@ static int overrule_path_rule(const struct ceilings *ceilings, const struct path
 	const char *rest;
 
 	if ((rule->kind != RULE_READ && rule->kind != RULE_WRITE) ||
-	    !text_after(rule->source.origin, "--"))
+	    rule->source.kind != SOURCE_FLAG)
 		return 0;
 	AUTO_FREE char *path = pattern_split(rule->pattern, &rest);
 	return overrule_path(ceilings, path, false, rule->kind == RULE_WRITE, error);
@@ -111,7 +111,7 @@ static int overrule_destination(const struct policy *ceiling, const struct polic
 {
 	struct reason objection = { .kind = "network.allow" };
 
-	if (ceiling->audit || !text_after(source->origin, "--"))
+	if (ceiling->audit || source->kind != SOURCE_FLAG)
 		return 0;
 	FOR_EACH(rule, &granted->hosts)
 		if (text_equal(rule->source.text, source->text) &&
@@ -137,17 +137,17 @@ void ceilings_find_overruled(const struct ceilings *ceilings, const struct polic
 	size_t flags = 0;
 
 	FOR_EACH(rule, &granted->paths)
-		if (text_after(rule->source.origin, "--") && flags++ < MOST_NOTES)
+		if (rule->source.kind == SOURCE_FLAG && flags++ < MOST_NOTES)
 			note(overrule_path_rule(ceilings, rule, &error), &error, overruled);
 	FOR_EACH_CEILING(ceiling, ceilings)
 	{
 		flags = 0;
 		FOR_EACH(rule, &granted->hosts)
-			if (text_after(rule->source.origin, "--") && flags++ < MOST_NOTES)
+			if (rule->source.kind == SOURCE_FLAG && flags++ < MOST_NOTES)
 				note(overrule_destination(ceiling, granted, &rule->source, &error),
 				     &error, overruled);
 		FOR_EACH(rule, &granted->addresses)
-			if (text_after(rule->source.origin, "--") && flags++ < MOST_NOTES)
+			if (rule->source.kind == SOURCE_FLAG && flags++ < MOST_NOTES)
 				note(overrule_destination(ceiling, granted, &rule->source, &error),
 				     &error, overruled);
 	}

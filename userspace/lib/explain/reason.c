@@ -1,7 +1,7 @@
 #include "explain/reason.h"
 
+#include "decide/hosts.h"
 #include "rules/find_rule.h"
-#include "rules/hosts.h"
 #include "table/lookup.h"
 
 static const char *const cause_clauses[] = {
@@ -24,6 +24,10 @@ static const char *const cause_clauses[] = {
 	[CAUSE_OUTSIDERS_KEY] = "it was made outside the sandbox",
 	[CAUSE_OUTSIDERS_PORT] = "a service outside the sandbox holds that port",
 	[CAUSE_OWNS_TOO_MUCH] = "the sandbox owns too many shared files, terminals and IPC objects",
+	[CAUSE_USER_OWNS_TOO_MUCH] =
+		"this user's sandboxes own too many shared files, terminals and IPC objects",
+	[CAUSE_MACHINE_OWNS_TOO_MUCH] =
+		"this machine's sandboxes own too many shared files, terminals and IPC objects",
 	[CAUSE_SOCKET_KIND] = "only TCP, UDP and unix sockets can be held to the policy",
 	[CAUSE_SOCKET_OPTION] = "it would send packets to addresses that the policy never saw",
 	[CAUSE_ROUTING_HEADER] = "the packet would not have gone where it was addressed",
@@ -127,6 +131,14 @@ struct reason address_reason(const struct policy *policy, const struct endpoint 
 				NULL };
 }
 
+struct reason address_denial_reason(const struct policy *policy, const struct endpoint *to)
+{
+	const struct address_rule *rule =
+		find_address_rule(policy, (const uint8_t *)to->address, (uint16_t)to->port);
+
+	return rule && rule->deny ? address_reason(policy, to) : cause_reason(CAUSE_RULES);
+}
+
 static struct reason unlisted_in(const struct policy *ceiling, const char *list)
 {
 	return (struct reason){ list, NULL, "no rule of the ceiling allows it", ceiling };
@@ -194,7 +206,7 @@ struct reason ceiling_address_reason(const struct policy *ceiling, const struct 
 	const struct address_rule *address =
 		find_address_rule(ceiling, (const uint8_t *)to->address, (uint16_t)to->port);
 	const struct host_rule *host =
-		name ? find_host_rule(ceiling, name, (uint16_t)to->port, 0) : NULL;
+		name ? find_host_rule(ceiling, name, (uint16_t)to->port) : NULL;
 	const struct rule_source *denial = address && address->deny ? &address->source
 					   : host && host->deny     ? &host->source
 								    : NULL;

@@ -16,6 +16,8 @@ struct reason {
 struct reason path_reason(const struct policy *policy, const struct strlist *names, bool is_folder,
 			  unsigned int rights, unsigned int need);
 struct reason address_reason(const struct policy *policy, const struct endpoint *to);
+/* The same, but a rule that allows is not cited. */
+struct reason address_denial_reason(const struct policy *policy, const struct endpoint *to);
 /* These set `ceiling` if it objects. `held` are rights that the file is known to have anyway. */
 struct reason ceiling_path_reason(const struct policy *ceiling, const struct strlist *names,
 				  bool is_folder, unsigned int held, unsigned int need);

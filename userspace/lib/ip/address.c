@@ -5,10 +5,8 @@
 #include <string.h>
 
 #include "base/deadline.h"
-#include "rules/destination.h"
 
 #define OWN_ADDRESSES_MS 500
-#define DISCARD_PORT 9
 #define IPV4(a, b, prefix)                                                                         \
 	{                                                                                          \
 		{ [10] = 0xff, 0xff, a, b }, 96 + (prefix)                                         \
@@ -22,6 +20,47 @@ static const struct address_range private_ranges[] = {
 	{ { 0xfc }, 7 },    { { 0xfe, 0x80 }, 9 }, { { 0xff }, 8 },
 };
 static const struct address_range nat64 = { { 0, 0x64, 0xff, 0x9b }, 96 };
+
+bool address_is_ipv4(const uint8_t address[16])
+{
+	static const uint8_t mapped[IPV4_PREFIX / 8] = { [10] = 0xff, 0xff };
+
+	return memcmp(address, mapped, sizeof(mapped)) == 0;
+}
+
+void address_keep_prefix(const uint8_t address[16], unsigned prefix, uint8_t ret[16])
+{
+	for (unsigned i = 0; i < 16; i++) {
+		const unsigned bits = prefix > 8 * i ? prefix - 8 * i : 0;
+
+		ret[i] = bits >= 8 ? address[i] : address[i] & (uint8_t)(0xff00U >> bits);
+	}
+}
+
+bool address_within(const uint8_t address[16], const uint8_t network[16], uint8_t prefix)
+{
+	uint8_t kept[16];
+
+	address_keep_prefix(address, prefix, kept);
+	return memcmp(kept, network, 16) == 0 &&
+	       (prefix >= IPV4_PREFIX || !address_is_ipv4(address));
+}
+
+char *address_format(const uint8_t address[16])
+{
+	char text[INET6_ADDRSTRLEN];
+
+	if (address_is_ipv4(address))
+		return xstrdup(inet_ntop(AF_INET, address + 12, text, sizeof(text)));
+	return xstrdup(inet_ntop(AF_INET6, address, text, sizeof(text)));
+}
+
+char *endpoint_format(const uint8_t address[16], uint16_t port)
+{
+	AUTO_FREE char *text = address_format(address);
+
+	return xasprintf(address_is_ipv4(address) ? "%s:%u" : "[%s]:%u", text, port);
+}
 
 struct address address_from_ipv4(const void *four_bytes)
 {
@@ -85,26 +124,6 @@ bool address_is_private(const struct address *address)
 				   private_ranges[i].prefix))
 			return true;
 	return may_be_own(&plain);
-}
-
-/* Connecting a UDP socket sends nothing. */
-bool address_is_routed(const struct address *address)
-{
-	struct sockaddr_storage to;
-	const socklen_t length = address_to_socket(address, DISCARD_PORT, &to);
-	AUTO_CLOSE int fd = socket(to.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	return fd >= 0 && connect(fd, (const struct sockaddr *)&to, length) == 0;
-}
-
-/* In 198.18.0.0/16, which no site uses. Names may share one, as they do real addresses. */
-struct address address_placeholder(const char *name)
-{
-	uint32_t hash = 0;
-
-	while (*name)
-		hash = hash * 31 + (unsigned char)*name++;
-	return address_from_ipv4((uint8_t[]){ 198, 18, (uint8_t)(hash / 254), hash % 254 + 1 });
 }
 
 socklen_t address_to_socket(const struct address *address, uint16_t port,

@@ -5,6 +5,10 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
+#include "base/memory.h"
+
+#define IPV4_PREFIX 96
+
 struct address {
 	uint8_t bytes[16];
 };
@@ -14,14 +18,23 @@ struct addresses {
 	size_t count, capacity;
 };
 
+struct address_range {
+	uint8_t address[16];
+	uint8_t prefix;
+};
+
+bool address_is_ipv4(const uint8_t address[16]);
+void address_keep_prefix(const uint8_t address[16], unsigned prefix, uint8_t ret[16]);
+bool address_within(const uint8_t address[16], const uint8_t network[16], uint8_t prefix);
+/* "192.0.2.4" or "2001:db8::4". The caller frees it. */
+NEVER_NULL char *address_format(const uint8_t address[16]);
+/* "192.0.2.4:22" or "[2001:db8::4]:22". The caller frees it. */
+NEVER_NULL char *endpoint_format(const uint8_t address[16], uint16_t port);
+
 bool address_from_text(const char *text, struct address *ret);
 struct address address_from_ipv4(const void *four_bytes);
 /* Not out on the internet: a local network's, or this machine's own. */
 bool address_is_private(const struct address *address);
-/* Whether this machine has a route to it. */
-bool address_is_routed(const struct address *address);
-/* What is handed out for a name that only the upstream proxy can look up. */
-struct address address_placeholder(const char *name);
 /* Returns the length. */
 socklen_t address_to_socket(const struct address *address, uint16_t port,
 			    struct sockaddr_storage *ret);

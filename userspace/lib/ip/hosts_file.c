@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "rules/hosts.h"
+#include "ip/hostname.h"
 
 #define FILE_BYTES (64 << 20)
 #define SPACE " \t\r"

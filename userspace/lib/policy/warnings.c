@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "decide/hosts.h"
 #include "rules/find_rule.h"
 #include "rules/hosts.h"
 
@@ -120,7 +121,7 @@ static const char *host_hazard(const struct policy *policy, const struct host_ru
 		if (!host_pattern_matches(rule->name, host->name))
 			continue;
 		const struct host_rule *decides =
-			find_host_rule(policy, host->name, rule->ports.first, 0);
+			find_host_rule(policy, host->name, rule->ports.first);
 		const bool narrowed = text_equal(host->what, OPEN_TO_ALL) &&
 				      (only_fetches(rule) || has_narrow_paths(rule));
 		if (decides && !decides->deny && !narrowed)

@@ -6,10 +6,10 @@
 #include "base/paths.h"
 #include "base/strmap.h"
 #include "base/text.h"
-#include "policy/parse/expand.h"
 #include "rules/hosts.h"
 #include "rules/json.h"
 #include "rules/pattern.h"
+#include "rules/rule_text.h"
 #include "rules/validate.h"
 
 json_t *ceilings_to_json(const struct ceilings *ceilings)
@@ -160,7 +160,7 @@ static bool is_device_or_scratch(const char *pattern)
 static void find_folders(const struct policy *granted, const char *workspace, struct strlist *ret)
 {
 	FOR_EACH(rule, &granted->paths) {
-		const bool is_flag = text_equal(rule->source.origin, "--write");
+		const bool is_flag = rule->source.kind == SOURCE_FLAG;
 		const bool is_apart = !path_beneath(rule->pattern, workspace) &&
 				      !is_device_or_scratch(rule->pattern);
 		const char *rest;

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 
-#define IPV4_PREFIX 96
 #define DIGITS "0123456789"
 
 static const uint8_t ipv4_mapped[16] = { [10] = 0xff, [11] = 0xff };
@@ -16,48 +15,9 @@ static const struct address_range loopback[2] = {
 	{ { [15] = 1 }, 128 },
 };
 
-bool address_is_ipv4(const uint8_t address[16])
-{
-	return memcmp(address, ipv4_mapped, IPV4_PREFIX / 8) == 0;
-}
-
-static void keep_prefix(const uint8_t address[16], unsigned prefix, uint8_t ret[16])
-{
-	for (unsigned i = 0; i < 16; i++) {
-		const unsigned bits = prefix > 8 * i ? prefix - 8 * i : 0;
-
-		ret[i] = bits >= 8 ? address[i] : address[i] & (uint8_t)(0xff00U >> bits);
-	}
-}
-
-bool address_within(const uint8_t address[16], const uint8_t network[16], uint8_t prefix)
-{
-	uint8_t kept[16];
-
-	keep_prefix(address, prefix, kept);
-	return memcmp(kept, network, 16) == 0 &&
-	       (prefix >= IPV4_PREFIX || !address_is_ipv4(address));
-}
-
 bool address_is_network(const uint8_t address[16], uint8_t prefix)
 {
 	return address_within(address, address, prefix);
-}
-
-char *address_format(const uint8_t address[16])
-{
-	char text[INET6_ADDRSTRLEN];
-
-	if (address_is_ipv4(address))
-		return xstrdup(inet_ntop(AF_INET, address + 12, text, sizeof(text)));
-	return xstrdup(inet_ntop(AF_INET6, address, text, sizeof(text)));
-}
-
-char *endpoint_format(const uint8_t address[16], uint16_t port)
-{
-	AUTO_FREE char *text = address_format(address);
-
-	return xasprintf(address_is_ipv4(address) ? "%s:%u" : "[%s]:%u", text, port);
 }
 
 /* A decimal number that fills `length` bytes, or -1. A leading zero might be meant as octal. */
@@ -169,7 +129,7 @@ static int parse_range(const char *text, struct address_range *ret, struct error
 			    "the prefix of \"%.200s\" must be a number from 0 to %ld", text, most);
 	ret->prefix = (uint8_t)(prefix + 128 - most);
 	if (!address_is_network(ret->address, ret->prefix)) {
-		keep_prefix(ret->address, ret->prefix, ret->address);
+		address_keep_prefix(ret->address, ret->prefix, ret->address);
 		AUTO_FREE char *network = address_format(ret->address);
 		return fail(error, -EINVAL,
 			    "%s has bits set past its prefix; write %s/%d for the range, or %s for "

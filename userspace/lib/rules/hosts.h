@@ -2,14 +2,12 @@
 #pragma once
 
 #include "base/boot_time.h"
+#include "ip/hostname.h"
 #include "rules/policy.h"
 
-#define HOST_NAME_BYTES 253
 #define PORT_HTTP 80
 #define PORT_HTTPS 443
 
-/* Lower-case ASCII labels with no final dot, the last of them not a number. */
-bool host_name_is_valid(const char *name);
 /* A valid name, "*." and one, or "*" for every name. */
 bool host_pattern_is_valid(const char *pattern);
 bool host_pattern_matches(const char *pattern, const char *name);
@@ -26,9 +24,6 @@ void secret_rule_done(struct secret_rule *rule);
 bool host_rule_limits_requests(const struct host_rule *rule);
 /* Whether it is in force at `now` and matches. Port 0 matches any. */
 bool host_rule_covers(const struct host_rule *rule, const char *name, uint16_t port, uint64_t now);
-/* A matching `network.deny` rule, else a matching `network.allow` rule, else NULL. */
-const struct host_rule *find_host_rule(const struct policy *policy, const char *name, uint16_t port,
-				       uint64_t now);
 bool secret_covers(const struct secret_rule *secret, const char *name, uint16_t port);
 /* Whether a rule needs to see requests, so that the sandbox needs a certificate authority. */
 bool policy_inspects(const struct policy *policy);

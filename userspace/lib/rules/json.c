@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cgfence/limits.h"
+#include "rules/json_reader.h"
 #include "rules/validate.h"
 
 #define WIRE_VERSION 1
@@ -137,89 +138,12 @@ json_t *policy_request_to_json(const struct policy_request *request)
 	return json;
 }
 
-/*
- * Reads an object's members and counts them. One that nobody asked for may be a newer program's
- * restriction, so it is an error.
- */
-struct reader {
-	const json_t *object;
-	size_t taken;
-	bool malformed;
-};
-
-static const json_t *take(struct reader *reader, const char *key)
-{
-	const json_t *value = json_object_get(reader->object, key);
-
-	reader->taken += value != NULL;
-	return value;
-}
-
-static char *take_text(struct reader *reader, const char *key)
-{
-	const json_t *value = take(reader, key);
-	char *text = json_to_bytes(value);
-
-	reader->malformed |= value && !json_is_null(value) && !text;
-	return text;
-}
-
-static bool take_flag(struct reader *reader, const char *key)
-{
-	const json_t *value = take(reader, key);
-
-	reader->malformed |= value && !json_is_boolean(value);
-	return json_is_true(value);
-}
-
 static uint64_t take_amount(struct reader *reader, const char *key)
 {
-	const json_t *value = take(reader, key);
+	const json_t *value = reader_take(reader, key);
 
 	reader->malformed |= value && !json_is_integer(value);
 	return (uint64_t)json_integer_value(value);
-}
-
-static void take_list(struct reader *reader, const char *key, struct strlist *into)
-{
-	reader->malformed |= json_to_strlist(take(reader, key), into) < 0;
-}
-
-static const json_t *take_array(struct reader *reader, const char *key, size_t limit)
-{
-	const json_t *value = take(reader, key);
-
-	reader->malformed |= !json_is_array(value) || json_array_size(value) > limit;
-	return value;
-}
-
-static uint32_t to_number(struct reader *reader, const json_t *value, uint32_t most)
-{
-	const json_int_t number = json_integer_value(value);
-
-	reader->malformed |= !json_is_integer(value) || number < 0 || number > most;
-	return (uint32_t)number;
-}
-
-static struct port_range to_ports(struct reader *reader, const json_t *value)
-{
-	reader->malformed |= json_array_size(value) != 2;
-	const uint32_t first = to_number(reader, json_array_get(value, 0), UINT16_MAX);
-	const uint32_t last = to_number(reader, json_array_get(value, 1), UINT16_MAX);
-	return (struct port_range){ (uint16_t)first, (uint16_t)last };
-}
-
-static bool read_whole(const struct reader *reader)
-{
-	return !reader->malformed && json_is_object(reader->object) &&
-	       reader->taken == json_object_size(reader->object);
-}
-
-static void take_source(struct reader *reader, struct rule_source *source)
-{
-	source->text = take_text(reader, "text");
-	source->origin = take_text(reader, "origin");
-	source->reason = take_text(reader, "reason");
 }
 
 static bool is_named(enum rule_kind kind, const char *name, const char *variant)
@@ -231,91 +155,70 @@ static bool is_named(enum rule_kind kind, const char *name, const char *variant)
 static bool read_path_rule(const json_t *json, struct path_rule *rule)
 {
 	struct reader reader = { .object = json };
-	const char *kind = json_string_value(take(&reader, "kind"));
-	AUTO_FREE char *variant = take_text(&reader, "variant");
+	const char *kind = json_string_value(reader_take(&reader, "kind"));
+	AUTO_FREE char *variant = reader_take_text(&reader, "variant");
 
 	while (rule->kind < RULE_KIND_COUNT && !is_named(rule->kind, kind, variant))
 		rule->kind++;
-	rule->pattern = take_text(&reader, "pattern");
-	rule->files_only = take_flag(&reader, "files_only");
-	take_list(&reader, "except", &rule->except);
-	take_source(&reader, &rule->source);
-	return read_whole(&reader);
+	rule->pattern = reader_take_text(&reader, "pattern");
+	rule->files_only = reader_take_flag(&reader, "files_only");
+	reader_take_list(&reader, "except", &rule->except);
+	reader_take_source(&reader, &rule->source);
+	return reader_is_done(&reader);
 }
 
 static bool read_address_rule(const json_t *json, struct address_rule *rule)
 {
 	struct reader reader = { .object = json };
-	const char *address = json_string_value(take(&reader, "address"));
+	const char *address = json_string_value(reader_take(&reader, "address"));
 
-	rule->deny = take_flag(&reader, "deny");
-	rule->prefix = (uint8_t)to_number(&reader, take(&reader, "prefix"), 128);
-	rule->ports = to_ports(&reader, take(&reader, "ports"));
-	take_source(&reader, &rule->source);
-	return read_whole(&reader) && address && inet_pton(AF_INET6, address, rule->address) == 1;
-}
-
-static bool read_host_rule(const json_t *json, struct host_rule *rule)
-{
-	struct reader reader = { .object = json };
-	const json_t *expires = take(&reader, "expires");
-
-	rule->deny = take_flag(&reader, "deny");
-	rule->name = take_text(&reader, "name");
-	rule->ports = to_ports(&reader, take(&reader, "ports"));
-	rule->may_be_private = take_flag(&reader, "private");
-	take_list(&reader, "methods", &rule->methods);
-	take_list(&reader, "paths", &rule->paths);
-	take_list(&reader, "push", &rule->push);
-	rule->limits_push = json_object_get(json, "push") != NULL;
-	rule->expires = (uint64_t)json_integer_value(expires);
-	take_source(&reader, &rule->source);
-	return read_whole(&reader) && (!expires || json_integer_value(expires) > 0);
-}
-
-static bool read_secret_rule(const json_t *json, struct secret_rule *rule)
-{
-	struct reader reader = { .object = json };
-
-	rule->env = take_text(&reader, "env");
-	rule->name = take_text(&reader, "name");
-	rule->ports = to_ports(&reader, take(&reader, "ports"));
-	take_source(&reader, &rule->source);
-	return read_whole(&reader);
+	rule->deny = reader_take_flag(&reader, "deny");
+	rule->prefix = (uint8_t)reader_to_number(&reader, reader_take(&reader, "prefix"), 128);
+	rule->ports = reader_to_ports(&reader, reader_take(&reader, "ports"));
+	reader_take_source(&reader, &rule->source);
+	return reader_is_done(&reader) && address &&
+	       inet_pton(AF_INET6, address, rule->address) == 1;
 }
 
 static void take_names(struct reader *reader, struct policy *policy)
 {
-	const json_t *list = take_array(reader, "hosts", LIMIT_RESOLVED_HOST_RULES);
+	reader_take_array(reader, "hosts", LIMIT_RESOLVED_HOST_RULES);
+	reader_take_array(reader, "secrets", LIMIT_SECRET_HOSTS);
+	if (!reader->malformed)
+		reader->malformed = host_rules_from_json(reader->object, policy) < 0;
+}
 
-	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
-		reader->malformed =
-			!read_host_rule(json_array_get(list, i), ARRAY_ADD(&policy->hosts));
-	list = take_array(reader, "secrets", LIMIT_SECRET_HOSTS);
-	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
-		reader->malformed =
-			!read_secret_rule(json_array_get(list, i), ARRAY_ADD(&policy->secrets));
+int network_rules_from_json(const json_t *json, struct policy *into)
+{
+	const json_t *list = json_object_get(json, "addresses");
+
+	if (list && !json_is_array(list))
+		return -EINVAL;
+	for (size_t i = 0; i < json_array_size(list); i++)
+		if (!read_address_rule(json_array_get(list, i), ARRAY_ADD(&into->addresses)))
+			return -EINVAL;
+	return host_rules_from_json(json, into);
 }
 
 static void take_rules(struct reader *reader, struct policy *policy)
 {
-	const json_t *list = take_array(reader, "paths", LIMIT_RESOLVED_PATH_RULES);
+	const json_t *list = reader_take_array(reader, "paths", LIMIT_RESOLVED_PATH_RULES);
 
 	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
 		reader->malformed =
 			!read_path_rule(json_array_get(list, i), ARRAY_ADD(&policy->paths));
-	list = take_array(reader, "addresses", LIMIT_RESOLVED_ADDRESS_RULES);
+	list = reader_take_array(reader, "addresses", LIMIT_RESOLVED_ADDRESS_RULES);
 	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
 		reader->malformed =
 			!read_address_rule(json_array_get(list, i), ARRAY_ADD(&policy->addresses));
-	list = take_array(reader, "listen", LIMIT_DESTINATIONS);
+	list = reader_take_array(reader, "listen", LIMIT_DESTINATIONS);
 	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
-		ARRAY_PUSH(&policy->listen, to_ports(reader, json_array_get(list, i)));
+		ARRAY_PUSH(&policy->listen, reader_to_ports(reader, json_array_get(list, i)));
 }
 
 static int finish(struct reader *reader, const char *what, struct error *error)
 {
-	if (json_integer_value(take(reader, "v")) == WIRE_VERSION && read_whole(reader))
+	if (json_integer_value(reader_take(reader, "v")) == WIRE_VERSION && reader_is_done(reader))
 		return 0;
 	return fail(error, -EINVAL,
 		    "the %s is malformed or past a limit; check that cgfence and cgfenced are of "
@@ -328,24 +231,24 @@ int policy_from_json(const json_t *json, struct policy *ret, struct error *error
 	AUTO_POLICY struct policy policy = { 0 };
 	struct reader reader = { .object = json };
 
-	policy.name = take_text(&reader, "name");
-	policy.audit = take_flag(&reader, "audit");
-	policy.workspace = take_text(&reader, "workspace");
-	policy.original = take_text(&reader, "original");
-	policy.home = take_text(&reader, "home");
-	policy.tmp = take_text(&reader, "tmp");
+	policy.name = reader_take_text(&reader, "name");
+	policy.audit = reader_take_flag(&reader, "audit");
+	policy.workspace = reader_take_text(&reader, "workspace");
+	policy.original = reader_take_text(&reader, "original");
+	policy.home = reader_take_text(&reader, "home");
+	policy.tmp = reader_take_text(&reader, "tmp");
 	take_rules(&reader, &policy);
 	take_names(&reader, &policy);
-	take_list(&reader, "env_keep", &policy.env_keep);
-	take_list(&reader, "env_drop", &policy.env_drop);
-	take_list(&reader, "env_set", &policy.env_set);
-	policy.exec_listed = take_flag(&reader, "exec_listed");
+	reader_take_list(&reader, "env_keep", &policy.env_keep);
+	reader_take_list(&reader, "env_drop", &policy.env_drop);
+	reader_take_list(&reader, "env_set", &policy.env_set);
+	policy.exec_listed = reader_take_flag(&reader, "exec_listed");
 	policy.limits.memory = take_amount(&reader, "memory");
 	policy.limits.pids = take_amount(&reader, "pids");
 	policy.limits.cpu_percent = take_amount(&reader, "cpu_percent");
-	take_list(&reader, "quiet_paths", &policy.quiet_paths);
-	take_list(&reader, "quiet_peers", &policy.quiet_peers);
-	take_list(&reader, "args", &policy.args);
+	reader_take_list(&reader, "quiet_paths", &policy.quiet_paths);
+	reader_take_list(&reader, "quiet_peers", &policy.quiet_peers);
+	reader_take_list(&reader, "args", &policy.args);
 	const int result = finish(&reader, "policy", error) ?: policy_validate(&policy, error);
 	if (result < 0)
 		return result;
@@ -364,21 +267,21 @@ int policy_request_from_json(const json_t *json, struct policy_request *ret, str
 	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
 	struct reader reader = { .object = json };
 
-	take_list(&reader, "policies", &request.policies);
-	take_list(&reader, "read", &request.read);
-	take_list(&reader, "write", &request.write);
-	take_list(&reader, "hosts", &request.hosts);
-	take_list(&reader, "without", &request.without);
-	take_list(&reader, "environment", &request.environment);
-	request.audit = take_flag(&reader, "audit");
-	request.workspace = take_text(&reader, "workspace");
-	request.copy_mapping.from = take_text(&reader, "mirror_from");
-	request.copy_mapping.to = take_text(&reader, "mirror_to");
-	take_list(&reader, "mirror_git_dirs", &request.copy_mapping.git_dirs);
-	request.home = take_text(&reader, "home");
-	request.tmp = take_text(&reader, "tmp");
-	request.command = take_text(&reader, "command");
-	request.uid = to_number(&reader, take(&reader, "uid"), UINT32_MAX - 1);
+	reader_take_list(&reader, "policies", &request.policies);
+	reader_take_list(&reader, "read", &request.read);
+	reader_take_list(&reader, "write", &request.write);
+	reader_take_list(&reader, "hosts", &request.hosts);
+	reader_take_list(&reader, "without", &request.without);
+	reader_take_list(&reader, "environment", &request.environment);
+	request.audit = reader_take_flag(&reader, "audit");
+	request.workspace = reader_take_text(&reader, "workspace");
+	request.copy_mapping.from = reader_take_text(&reader, "mirror_from");
+	request.copy_mapping.to = reader_take_text(&reader, "mirror_to");
+	reader_take_list(&reader, "mirror_git_dirs", &request.copy_mapping.git_dirs);
+	request.home = reader_take_text(&reader, "home");
+	request.tmp = reader_take_text(&reader, "tmp");
+	request.command = reader_take_text(&reader, "command");
+	request.uid = reader_to_number(&reader, reader_take(&reader, "uid"), UINT32_MAX - 1);
 	reader.malformed |= !is_absolute(request.workspace) || !is_absolute(request.home) ||
 			    (request.tmp && !is_absolute(request.tmp));
 	const int result = finish(&reader, "policy request", error);

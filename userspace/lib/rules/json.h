@@ -9,6 +9,13 @@
 json_t *policy_to_json(const struct policy *policy);
 /* Trusts nothing: on success every invariant of policy.h and every limit holds. */
 int policy_from_json(const json_t *json, struct policy *ret, struct error *error);
+/*
+ * Appends the `hosts` and `secrets` of a policy's JSON; a missing list is empty. It checks types
+ * only, and no name is NULL. After a failure `into` is fit only for policy_done().
+ */
+int host_rules_from_json(const json_t *json, struct policy *into);
+/* The same, and `addresses`. */
+int network_rules_from_json(const json_t *json, struct policy *into);
 
 json_t *policy_request_to_json(const struct policy_request *request);
 int policy_request_from_json(const json_t *json, struct policy_request *ret, struct error *error);

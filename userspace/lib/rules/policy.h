@@ -25,11 +25,18 @@ enum rule_kind {
 
 #define ORIGIN_BUILT_IN "built in"
 
+enum source_kind {
+	SOURCE_FILE,
+	SOURCE_FLAG,
+	SOURCE_BUILT_IN,
+};
+
 /* What a person needs to recognise a rule. Several resolved rules can share one source. */
 struct rule_source {
-	char *text;   /* as written: "~/.ssh" */
-	char *origin; /* "FILE:LINE:COLUMN", a flag such as "--write", or "built in" */
-	char *reason; /* or NULL */
+	char *text;            /* as written: "~/.ssh" */
+	char *origin;          /* "FILE:LINE:COLUMN", a flag such as "--write", or "built in" */
+	char *reason;          /* or NULL */
+	enum source_kind kind; /* decisions use this, and never `origin` */
 };
 
 /*

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "rules/hosts.h"
+#include "decide/hosts.h"
 #include "support/scene.h"
 
 #include "support/testing.h"
@@ -37,7 +37,7 @@ static void import_text(const char *format, const char *path, const char *text)
 
 static bool reaches(const char *host)
 {
-	const struct host_rule *rule = find_host_rule(&scene.policy, host, 443, 0);
+	const struct host_rule *rule = find_host_rule(&scene.policy, host, 443);
 
 	return rule && !rule->deny;
 }
@@ -180,7 +180,7 @@ TEST(codex_profiles_let_the_most_specific_path_win)
 	assert_right("/srv/open/ro/a", "read");
 	assert_true(reaches("example.org") && reaches("a.example.org"));
 	assert_false(reaches("bad.example.org"));
-	assert_int_equal(find_host_rule(&scene.policy, "example.org", 443, 0)->methods.count, 3);
+	assert_int_equal(find_host_rule(&scene.policy, "example.org", 443)->methods.count, 3);
 	assert_contains(report, "permissions.mine.filesystem.:odd");
 	assert_contains(report, "permissions.mine.network.proxy_url");
 	import_text("codex", "c.toml",

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "rules/hosts.h"
+#include "decide/hosts.h"
 #include "support/scene.h"
 
 #include "support/testing.h"
@@ -27,7 +27,7 @@ static const char *draft_project(void)
 
 static bool reaches(const char *host, uint16_t port)
 {
-	return find_host_rule(&scene.policy, host, port, 0) != NULL;
+	return find_host_rule(&scene.policy, host, port) != NULL;
 }
 
 TEST(an_unknown_project_gets_base)

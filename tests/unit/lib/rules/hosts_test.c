@@ -1,5 +1,5 @@
+#include "decide/hosts.h"
 #include "policy/warnings.h"
-#include "rules/hosts.h"
 #include "rules/json.h"
 #include "support/scene.h"
 
@@ -7,7 +7,7 @@
 
 static bool reaches(const char *name, uint16_t port)
 {
-	const struct host_rule *rule = find_host_rule(&scene.policy, name, port, 100);
+	const struct host_rule *rule = find_host_rule(&scene.policy, name, port);
 
 	return rule && !rule->deny;
 }

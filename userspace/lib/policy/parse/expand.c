@@ -42,17 +42,6 @@ enum path_set text_path_set(const char *text)
 	return set;
 }
 
-static bool starts_at_home(const char *text)
-{
-	return text[0] == '~' && (!text[1] || text[1] == '/');
-}
-
-bool text_is_relative(const char *text)
-{
-	return text[0] != '/' && !starts_at_home(text) &&
-	       (!text_after(text, "${") || text_after(text, "${uid}"));
-}
-
 struct variables variables_for_checking(const char *rule_text)
 {
 	return (struct variables){
@@ -98,8 +87,8 @@ static int look_up_environment(const struct variables *variables, const char *wa
 	if (!fallback)
 		return fail(error, -ENOKEY, "the variable %.200s is not set", name);
 	fallback += 2;
-	*ret = starts_at_home(fallback) ? xasprintf("%s%s", variables->home, fallback + 1)
-					: xstrdup(fallback);
+	*ret = text_starts_at_home(fallback) ? xasprintf("%s%s", variables->home, fallback + 1)
+					     : xstrdup(fallback);
 	return 0;
 }
 
@@ -142,7 +131,7 @@ static int substitute(const struct variables *variables, const char *text, bool 
 		as_pattern ? pattern_add_literal : buffer_add_text;
 	const char *at = text;
 
-	if (starts_at_home(at)) {
+	if (text_starts_at_home(at)) {
 		add_literal(out, variables->home);
 		at++;
 	}

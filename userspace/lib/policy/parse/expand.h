@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/resolve/resolve.h"
+#include "rules/rule_text.h"
 
 /* Variables with any number of values. A rule that starts with one holds for each. */
 enum path_set {
@@ -53,6 +54,5 @@ int expand_value(const struct variables *variables, const char *text, char **ret
 /* Values with which a text can be checked before the real ones are known. */
 struct variables variables_for_checking(const char *rule_text);
 enum path_set text_path_set(const char *text);
-bool text_is_relative(const char *text);
 /* An absolute path without empty, "." and ".." names. Symlinks are not looked at. */
 NEVER_NULL char *path_tidy(const char *path);

@@ -117,7 +117,8 @@ static int add_built_in(struct policy_resolver *resolver, enum rule_kind kind, c
 		.kind = kind,
 		.pattern = pattern_from_literal(path),
 		.source = { path_abbreviate(path, resolver->policy.home), xstrdup(BUILT_IN),
-			    xstrdup(kind == RULE_DENY ? STORE_REASON : REAL_REASON) },
+			    xstrdup(kind == RULE_DENY ? STORE_REASON : REAL_REASON),
+			    SOURCE_BUILT_IN },
 	};
 
 	if (except)

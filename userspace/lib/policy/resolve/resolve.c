@@ -68,10 +68,11 @@ static int resolve_lists(struct policy_resolver *resolver)
 	int result = 0;
 
 	FOR_EACH(host, &resolver->request->hosts)
-		result = result
-				 ?: resolve_allow(
-					    resolver,
-					    &(struct entry){ .source = { *host, "--host", NULL } });
+		result =
+			result
+				?: resolve_allow(resolver,
+						 &(struct entry){ .source = { *host, "--host", NULL,
+									      SOURCE_FLAG } });
 	FOR_EACH_FILE(file, &resolver->set)
 		for (enum list list = 0; list < LIST_COUNT; list++)
 			FOR_EACH(entry, &file->content.lists[list])
@@ -94,7 +95,7 @@ static void note_if_overruled(struct policy_resolver *resolver, const char *what
 		if (!rule)
 			continue;
 		AUTO_FREE char *word = text_for_shell(rule->source.text);
-		const bool can_drop = !text_equal(rule->source.origin, BUILT_IN);
+		const bool can_drop = rule->source.kind != SOURCE_BUILT_IN;
 		resolver_note(resolver, "%s %s is overruled by `%s %s` (%s)%s%s", what, path,
 			      rule_kind_name(kind), rule->source.text, rule->source.origin,
 			      can_drop ? "; to lift that, add --without " : "",

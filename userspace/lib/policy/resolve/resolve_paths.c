@@ -174,8 +174,9 @@ static int add_entries(struct policy_resolver *resolver, bool restrictions)
 	return result;
 }
 
+/* Without a flag, the rule is built in. */
 static struct path_rule literal_rule(const struct policy_resolver *resolver, enum rule_kind kind,
-				     const char *path, const char *origin)
+				     const char *path, const char *flag)
 {
 	AUTO_FREE char *tidy = path_tidy(path);
 
@@ -183,7 +184,8 @@ static struct path_rule literal_rule(const struct policy_resolver *resolver, enu
 		.kind = kind,
 		.pattern = pattern_from_literal(tidy),
 		.source = { .text = path_abbreviate(tidy, resolver->policy.home),
-			    .origin = xstrdup(origin) },
+			    .origin = xstrdup(flag ?: BUILT_IN),
+			    .kind = flag ? SOURCE_FLAG : SOURCE_BUILT_IN },
 	};
 }
 
@@ -244,7 +246,7 @@ static void find_parents(struct policy_resolver *resolver)
 
 static int add_built_in(struct policy_resolver *resolver, enum rule_kind kind, const char *path)
 {
-	AUTO_RULE struct path_rule rule = literal_rule(resolver, kind, path, BUILT_IN);
+	AUTO_RULE struct path_rule rule = literal_rule(resolver, kind, path, NULL);
 
 	rule.source.reason =
 		xstrdup(kind == RULE_DENY ? "The log tells of other sandboxes." : OWN_FILES_REASON);

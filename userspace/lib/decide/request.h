@@ -1,12 +1,11 @@
 /* What layers of policy say to a name or a request. It needs no library and no connection. */
 #pragma once
 
+#include "decide/hosts.h"
 #include "decide/url_path.h"
-#include "gateway/gateway.h"
 
-struct inquiry {
-	const struct gateway_layer *layers;
-	size_t layer_count;
+struct host_query {
+	const struct host_layers *layers;
 	const char *name;       /* or NULL */
 	const uint8_t *address; /* or NULL */
 	uint16_t port;
@@ -23,24 +22,25 @@ struct web_request {
 };
 
 /* What the layers need to see before they can answer for a name. */
-struct scrutiny {
+struct inspection {
 	bool refused; /* nothing: the name is refused outright */
 	bool requests, paths, pushes;
 };
 
-struct objection {
-	char *why; /* the caller's: "the policy allows only ...". NULL if there is no objection */
-	const struct gateway_layer *layer;
+struct request_decision {
+	char *why; /* the caller's: "the policy allows only ...". NULL if it is allowed */
+	const struct host_layer *layer;
 	const struct rule_source *rule; /* that denies, comes nearest or allows; or NULL */
 	const char *culprit;            /* one of the request's refs, or NULL */
+	bool denies;                    /* `rule` is one of `network.deny` */
 	bool grantable;
 };
 
-struct scrutiny ruling_scrutiny(const struct inquiry *inquiry);
-/* The first among the layers that audit, or among those that do not. `request` may be NULL. */
-struct objection ruling_objection(const struct inquiry *inquiry, const struct web_request *request,
-				  bool auditing);
-/* For a request with no body. An enforcing layer's objection comes before an auditing one's. */
-struct objection ruling_explain(const struct gateway_layer *layers, size_t count,
-				const char *method, const char *name, uint16_t port,
-				const char *raw_path);
+struct inspection request_inspection(const struct host_query *query);
+/* The first refusal among the layers that audit, or among those that do not. `request` may be NULL.
+ */
+struct request_decision request_evaluate(const struct host_query *query,
+					 const struct web_request *request, bool auditing);
+/* For a request with no body. An enforcing layer's refusal comes before an auditing one's. */
+struct request_decision request_explain(const struct host_layers *layers, const char *method,
+					const char *name, uint16_t port, const char *raw_path);

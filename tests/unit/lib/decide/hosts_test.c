@@ -1,5 +1,5 @@
 #include "base/buffer.h"
-#include "decide/verdict.h"
+#include "decide/hosts.h"
 #include "explain/hosts.h"
 #include "ip/address.h"
 #include "ip/hosts_file.h"
@@ -16,18 +16,17 @@ static const char *const marks[] = {
 /* Each run as FIRST-LAST, with the mark of its port action. `parent` may be NULL. */
 static char *runs_of(const struct policy *parent, const char *name, struct opening opening)
 {
-	struct gateway_layer items[] = {
-		{ &scene.policy, "the policy", false },
-		parent && parent->is_ceiling ? layer_of_ceiling(parent)
-					     : (struct gateway_layer){ parent, "a parent", false }
-	};
-	const struct name_layers layers = { items, parent ? 2 : 1, 2 };
-	AUTO_NAME_RULES struct name_rules rules = name_rules_find(&layers, name);
+	struct host_layer items[] = { { &scene.policy, LAYER_OWN },
+				      parent && parent->is_ceiling
+					      ? layer_of_ceiling(parent)
+					      : (struct host_layer){ parent, LAYER_PARENT } };
+	const struct host_layers layers = { items, parent ? 2 : 1, 2 };
+	AUTO_HOST_MATCHES struct host_matches rules = host_matches_find(&layers, name);
 	struct resolved ports = { 0 };
 	struct buffer text = { 0 };
 
 	opening.deadline = END_OF_TIME;
-	if (name_open_ports(&rules, opening, &ports) < 0)
+	if (host_open_ports(&rules, opening, &ports) < 0)
 		return xstrdup("too many");
 	for (const struct resolved_ports *run = ports.runs;
 	     run < ports.runs + LIMIT_PORT_RUNS && run->deadline; run++)
