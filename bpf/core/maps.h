@@ -74,6 +74,15 @@ struct {
 	PINNED;
 } change_counts MAP;
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, ACCOUNT_COUNT);
+	__type(key, __u32);
+	__type(value, struct account);
+	PINNED;
+} accounts MAP;
+
 /* Device to serial, for each living filesystem that the daemon has seen mounted. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -87,7 +96,7 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 16 * LIMIT_OWNED_OBJECTS);
+	__uint(max_entries, MARK_ENTRIES);
 	__type(key, struct mark_key);
 	__type(value, struct mark);
 	PINNED;

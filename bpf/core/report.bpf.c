@@ -5,17 +5,16 @@
  */
 #include "core/report.h"
 
+#include "core/accounts.h"
+
 #define DRAFTS_PER_CPU 4
 #define NAME_BYTES 256
 #define SIGNED_FROM offsetof(struct denial, uid)
 
-/* A sandbox may send a burst of 1,000 records, and 200 a second after that. */
-#define RECORD_COST_NS 5000000ULL
-#define BURST_NS (1000 * RECORD_COST_NS)
 /* Beyond the burst, room is kept for denials unlike those of the flood. */
-#define RESERVE_NS (200 * RECORD_COST_NS)
+#define EXTRA_NS (200 * RECORD_COST_NS)
 #define QUEUE_BYTES (RING_BYTES / 8)
-#define QUEUE_RESERVE_BYTES (RING_BYTES / 32)
+#define QUEUE_EXTRA_BYTES (RING_BYTES / 32)
 
 /* Programs can be preempted, so even a CPU's own drafts are claimed atomically. */
 struct draft {
@@ -188,22 +187,45 @@ static __always_inline __u64 backlog_ns(const struct counters *counters, __u64 n
 	return until > now ? until - now : 0;
 }
 
-static __always_inline bool may_send(struct counters *counters, struct draft *draft)
+__noinline int is_under_pressure(__u32 handle, __u64 now)
 {
-	const __u64 backlog = backlog_ns(counters, draft->denial.boot_time);
-	const __u32 kind = hash_kind(draft);
-	__u32 *last = &counters->kinds[(kind >> 1) % KIND_SLOTS];
+	const struct counters *outermost = get_counters(outermost_of(handle));
+	const struct account *account = outermost_account(handle);
 
-	if (backlog > BURST_NS + RESERVE_NS || counters->queued > QUEUE_BYTES + QUEUE_RESERVE_BYTES)
+	return outermost && account &&
+	       (backlog_ns(outermost, now) > RECORD_BURST_NS / 2 ||
+		account->queued_denials > QUEUE_BYTES / 2);
+}
+
+/* One user has half of the ring at most, and its last quarter is for those with little in it. */
+static __always_inline bool has_room_in_ring(__u32 handle, __s64 queued)
+{
+	if (queued <= QUEUE_RESERVED_BYTES)
+		return true;
+	const struct account *user = user_account(handle);
+	return (!user || user->queued_denials <= RING_BYTES / 2) &&
+	       bpf_ringbuf_query(&denials, BPF_RB_AVAIL_DATA) <= RING_BYTES / 4 * 3;
+}
+
+__noinline int may_send(__u32 handle, __u32 kind, __u64 now)
+{
+	const struct account *account = outermost_account(handle);
+
+	if (!account)
 		return false;
-	/* The ring's last quarter is kept for sandboxes that have little in it. */
-	if (counters->queued > QUEUE_RESERVE_BYTES / 8 &&
-	    bpf_ringbuf_query(&denials, BPF_RB_AVAIL_DATA) > RING_BYTES / 4 * 3)
+	const __s64 queued = account->queued_denials;
+	if (queued > QUEUE_BYTES + QUEUE_EXTRA_BYTES || !has_room_in_ring(handle, queued))
 		return false;
-	if ((backlog > BURST_NS || counters->queued > QUEUE_BYTES) && *last == kind)
+	struct counters *outermost = get_counters(outermost_of(handle));
+	if (!outermost)
+		return false;
+	const __u64 backlog = backlog_ns(outermost, now);
+	__u32 *last = &outermost->kinds[(kind >> 1) % KIND_SLOTS];
+	if (backlog > RECORD_BURST_NS + EXTRA_NS ||
+	    ((backlog > RECORD_BURST_NS || queued > QUEUE_BYTES) && *last == kind))
 		return false;
 	*last = kind;
-	counters->busy_until = draft->denial.boot_time + backlog + RECORD_COST_NS;
+	outermost->busy_until = now + backlog + RECORD_COST_NS;
 	return true;
 }
 
@@ -218,10 +240,10 @@ static __always_inline __u32 send(struct counters *counters, struct draft *draft
 		!__sync_val_compare_and_swap(slot, 0, (__u64)denial->signature << 32);
 
 	denial->repeat_slot = counts_repeats ? index : NO_REPEAT_SLOT;
-	__sync_fetch_and_add(&counters->queued, size);
+	charge_queue(denial->handle, size, false);
 	if (bpf_ringbuf_output(&denials, denial, size, 0) == 0)
 		return 0;
-	__sync_fetch_and_add(&counters->queued, -size);
+	charge_queue(denial->handle, -size, false);
 	return 1 + (counts_repeats ? (__u32)__sync_lock_test_and_set(slot, 0) : 0);
 }
 
@@ -233,14 +255,16 @@ __noinline int deliver_draft(__u32 index, __u32 handle)
 	if (!draft || !counters)
 		return 1;
 	/* Under pressure, the same act by different processes is merged too. */
-	const bool pressed = backlog_ns(counters, draft->denial.boot_time) > BURST_NS / 2 ||
-			     counters->queued > QUEUE_BYTES / 2;
-	const __u64 hash = mix_well(hash_record(draft), pressed ? 0 : draft->denial.pid);
+	const __u32 pid =
+		is_under_pressure(handle, draft->denial.boot_time) ? 0 : draft->denial.pid;
+	const __u64 hash = mix_well(hash_record(draft), pid);
 
 	draft->denial.signature = (__u32)hash | 1U << 31;
 	if (count_repeat(counters, draft->denial.signature))
 		return 0;
-	return may_send(counters, draft) ? (int)send(counters, draft) : 1;
+	if (!may_send(handle, hash_kind(draft), draft->denial.boot_time))
+		return 1;
+	return (int)send(counters, draft);
 }
 
 __noinline int claim_draft(void)
@@ -254,9 +278,9 @@ __noinline int claim_draft(void)
 	return -1;
 }
 
-__noinline int send_record(const struct report *report, __u64 *queued)
+__noinline int send_record(const struct report *report)
 {
-	if (!report || !queued)
+	if (!report)
 		return -EINVAL;
 	const int index = claim_draft();
 	struct draft *draft = get_draft(index);
@@ -264,10 +288,10 @@ __noinline int send_record(const struct report *report, __u64 *queued)
 		return -EAGAIN;
 	fill_draft(index, draft, report);
 	const __u64 size = sizeof(draft->denial) + (draft->length & (DENIAL_TEXT_BYTES - 1));
-	__sync_fetch_and_add(queued, size);
+	charge_queue(report->handle, size, true);
 	const long failed = bpf_ringbuf_output(&denials, &draft->denial, size, 0);
 	if (failed)
-		__sync_fetch_and_add(queued, -size);
+		charge_queue(report->handle, -size, true);
 	__sync_lock_test_and_set(&draft->claimed, 0);
 	return failed ? -EAGAIN : 0;
 }

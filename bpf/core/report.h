@@ -18,8 +18,8 @@ struct report {
 
 /* Counts and records it. Returns `error`, or 0 where audit mode lets the act through. */
 int refuse(const struct report *report, int error);
-/* A record that stands for no refusal. Adds its size to `queued`, or is negative. */
-int send_record(const struct report *report, __u64 *queued);
+/* A record of a change, which is no refusal. Negative if it was not sent. */
+int send_record(const struct report *report);
 int is_audited(__u32 handle, __u32 cause, __u32 enforced_ok);
 int refuse_number(__u32 handle, __u32 op, __u32 cause, __u32 number, int error);
 

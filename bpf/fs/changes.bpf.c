@@ -38,10 +38,11 @@ __noinline int lift_if_made(struct search *search, address_t dentry)
 /* Two stars in a rule have no waypoints, so ownership passes down, on half the quota at most. */
 static __always_inline bool inherits_owner(const struct search *search, address_t dentry)
 {
-	const struct counters *counters = get_counters(search->handle);
+	const struct account *outermost = outermost_account(search->handle);
 
-	return may_lie_beneath(search, RIGHT_UNLESS_MADE) && counters &&
-	       counters->owned < LIMIT_OWNED_OBJECTS / 2 &&
+	return may_lie_beneath(search, RIGHT_UNLESS_MADE) && outermost &&
+	       outermost->owned < LIMIT_OWNED_OBJECTS / 2 &&
+	       !owner_quota_cause(search->handle, 0) &&
 	       owns_inode(folder_of(dentry), search->handle);
 }
 
@@ -56,10 +57,10 @@ __noinline int expect_folder(const struct search *search, address_t dentry)
 		.name_hash = BPF_CORE_READ(AS(dentry, dentry), d_name.hash),
 		.handle = search->handle,
 	};
-	if (!may_own_more(search->handle))
-		return -ENOSPC;
-	bpf_map_update_elem(&expected_folders, &dentry, &expected, BPF_ANY);
-	return 0;
+	const int cause = owner_quota_cause(search->handle, 0);
+	if (!cause)
+		bpf_map_update_elem(&expected_folders, &dentry, &expected, BPF_ANY);
+	return cause;
 }
 
 /* A mkdir that failed leaves its entry behind, and the dentry's memory is used again. */
@@ -71,12 +72,25 @@ __noinline int own_if_expected(address_t dentry, address_t inode, __u32 handle)
 		return 0;
 	if (expected->handle == handle && expected->parent == folder_of(dentry) &&
 	    expected->name_hash == BPF_CORE_READ(AS(dentry, dentry), d_name.hash))
-		mark_inode(inode, handle);
+		mark_inode(inode, handle, ALREADY_ALLOWED);
 	bpf_map_delete_elem(&expected_folders, &dentry);
 	return 0;
 }
 
-/* Denials come first: a change takes neither their share of the ring nor its second half. */
+/* Denials come first. Changes have half of the ring, and one user's have half of that. */
+__noinline int may_queue_change(__u32 handle)
+{
+	const struct account *outermost = outermost_account(handle);
+	const struct account *user = user_account(handle);
+	const __u64 in_ring = bpf_ringbuf_query(&denials, BPF_RB_AVAIL_DATA);
+
+	if (!outermost || outermost->queued_changes > CHANGE_QUEUE_BYTES)
+		return false;
+	if (outermost->queued_changes <= QUEUE_RESERVED_BYTES)
+		return in_ring <= RING_BYTES / 4 * 3;
+	return in_ring <= RING_BYTES / 2 && (!user || user->queued_changes <= RING_BYTES / 4);
+}
+
 __noinline int report_change(__u32 handle, __u32 rights, address_t dentry, address_t from)
 {
 	const __u32 slot = SLOT_OF(handle);
@@ -94,9 +108,7 @@ __noinline int report_change(__u32 handle, __u32 rights, address_t dentry, addre
 
 	if (!counts)
 		return 0;
-	if (counts->queued > CHANGE_QUEUE_BYTES ||
-	    bpf_ringbuf_query(&denials, BPF_RB_AVAIL_DATA) > RING_BYTES / 2 ||
-	    send_record(&report, &counts->queued) < 0)
+	if (!may_queue_change(handle) || send_record(&report) < 0)
 		counts->lost = 1;
 	return 0;
 }

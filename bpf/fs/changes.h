@@ -7,7 +7,7 @@
 
 /* Takes RIGHT_UNLESS_MADE out of the search's findings if the sandbox made the dentry's folder. */
 int lift_if_made(struct search *search, address_t dentry);
-/* Before a mkdir that is allowed. Negative if the folder must be owned, and cannot be. */
+/* Before a mkdir that is allowed. A cause if the folder must be owned, and cannot be. */
 int expect_folder(const struct search *search, address_t dentry);
 int own_if_expected(address_t dentry, address_t inode, __u32 handle);
 /* `rights` are the REPORTS that the change falls under. `from` is the source of a folder's move. */

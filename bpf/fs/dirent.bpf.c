@@ -19,11 +19,10 @@ static __always_inline int guard_change(struct dentry *dentry, __u32 op, __u32 t
 	if (verdict || op != OP_CREATE)
 		return verdict;
 	report_if_wanted(search, dentry, access.need);
-	if ((!search->path_rights.shared || may_own_more(handle)) &&
-	    (!makes_folder || expect_folder(search, address_of(dentry)) == 0))
-		return 0;
-	return hook_result(
-		refuse_path(handle, op, CAUSE_OWNS_TOO_MUCH, address_of(dentry), -EACCES));
+	int cause = search->path_rights.shared ? owner_quota_cause(handle, 0) : 0;
+	if (!cause && makes_folder)
+		cause = expect_folder(search, address_of(dentry));
+	return cause ? hook_result(refuse_path(handle, op, cause, address_of(dentry), -EACCES)) : 0;
 }
 
 SEC("lsm/inode_create")
@@ -100,7 +99,7 @@ int OBSERVER(mark_new_entry, struct dentry *dentry, struct inode *inode)
 		if (!locating.search.path_rights.shared)
 			return 0;
 	}
-	mark_inode(address_of(inode), handle);
+	mark_inode(address_of(inode), handle, ALREADY_ALLOWED);
 	return 0;
 }
 
@@ -151,9 +150,8 @@ __noinline int compare_ends(const struct origin *origin, const struct search *se
 	     ((origin->access.flags & ACCESS_SOURCE_IN_DOUBT) || path_rights->unknown ||
 	      !keeps_rights(&origin->cursor, &path_rights->cursor, type))))
 		return refuse_move(search->handle, op, from, to, enforced_ok);
-	if (path_rights->shared && mark_inode((address_t)inode, search->handle) < 0)
-		return refuse_path(search->handle, op, CAUSE_OWNS_TOO_MUCH, to, -EACCES);
-	return 0;
+	const int cause = path_rights->shared ? mark_inode((address_t)inode, search->handle, 0) : 0;
+	return cause ? refuse_path(search->handle, op, cause, to, -EACCES) : 0;
 }
 
 #define GO_ON 1

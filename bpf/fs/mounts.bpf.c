@@ -35,9 +35,9 @@ int HOOK(guard_mount, const struct super_block *filesystem)
 	    magic == CGROUP2_SUPER_MAGIC)
 		return 0;
 	if (magic == TMPFS_MAGIC || magic == RAMFS_MAGIC || magic == DEVPTS_SUPER_MAGIC) {
-		if (mark_add(&key, 0, handle) == 0)
+		cause = mark_add(&key, 0, handle, 0);
+		if (!cause)
 			return 0;
-		cause = CAUSE_OWNS_TOO_MUCH;
 	}
 	return hook_result(refuse_filesystem(handle, address_of(filesystem->s_type->name), cause));
 }

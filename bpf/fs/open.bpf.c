@@ -3,6 +3,7 @@
 #include "fs/access.h"
 
 #define PROT_EXEC 0x4
+#define PTMX_DEVICE (5 << 20 | 2)
 #define USER_PREFIX "user."
 
 static __always_inline __u32 need_of(const struct file *file)
@@ -40,6 +41,12 @@ static __always_inline bool is_plainly_allowed(const struct search *search, __u3
 		 search->wanted);
 }
 
+static __always_inline int refuse_for_quota(__u32 handle, int cause, const struct file *file)
+{
+	return hook_result(
+		refuse_path(handle, OP_CREATE, cause, address_of(file->f_path.dentry), -EACCES));
+}
+
 SEC("lsm/file_open")
 int HOOK(guard_open, struct file *file)
 {
@@ -48,6 +55,13 @@ int HOOK(guard_open, struct file *file)
 
 	if (!handle)
 		return 0;
+	/* This makes a terminal, and no later hook can refuse one that could not be marked. */
+	if (file->f_inode->i_rdev == PTMX_DEVICE) {
+		const int cause = owner_quota_cause(handle, 0);
+
+		if (cause && refuse_for_quota(handle, cause, file))
+			return -EACCES;
+	}
 	const __u32 need = need_of(file);
 	locate(&locating, handle, file->f_path.dentry, rights_wanted(need));
 	if (is_plainly_allowed(&locating.search, need))
@@ -56,9 +70,13 @@ int HOOK(guard_open, struct file *file)
 	const struct access access = access_of(file);
 	struct path_rights *path_rights = &locating.search.path_rights;
 	/* O_TMPFILE passes no create hook, so this is where such a file in /tmp becomes its own. */
-	if (path_rights->shared && (file->f_flags & O_UNNAMED) &&
-	    mark_inode(address_of(file->f_inode), handle) == 0)
+	if (path_rights->shared && (file->f_flags & O_UNNAMED)) {
+		const int cause = mark_inode(address_of(file->f_inode), handle, 0);
+
+		if (cause)
+			return refuse_for_quota(handle, cause, file);
 		path_rights->forced |= RIGHT_READ | RIGHT_WRITE;
+	}
 	const int verdict = conclude(&locating.search, file->f_path.dentry, &access);
 	if (!verdict)
 		report_if_wanted(&locating.search, file->f_path.dentry, 0);

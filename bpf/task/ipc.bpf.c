@@ -17,9 +17,8 @@ static __always_inline int mark_new(const void *object, __u32 kind, __u32 handle
 		mark_remove(&key);
 		return 0;
 	}
-	return mark_add(&key, 0, handle)
-		       ? forbid(handle, OP_CREATE, CAUSE_OWNS_TOO_MUCH, 0, -ENOSPC)
-		       : 0;
+	const int cause = mark_add(&key, 0, handle, 0);
+	return cause ? forbid(handle, OP_CREATE, cause, 0, -ENOSPC) : 0;
 }
 
 /* Without an object, the call only asks for the system's limits. */
