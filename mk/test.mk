@@ -30,12 +30,34 @@ $(BUILD)/guest/probe-arm32: tests/guest/programs/arm32/probe.c tests/guest/progr
 	$(Q)$(CLANG) --target=armv7a-linux-gnueabi -ffreestanding -fno-pic $(WARNINGS) -O2 -c $< -o $@.o
 	$(Q)$$($(CC) -print-prog-name=ld) -m armelf_linux_eabi -z noexecstack $@.o -o $@
 
+# The last release, from which test_released.py upgrades.
+RELEASED_COMMIT := c5a8ac9
+RELEASED := $(BUILD)/released-$(RELEASED_COMMIT)
+WITH_RELEASED := GUEST_INSTALL=install-released
+
+$(RELEASED)/built:
+	$(call say,MAKE,$(RELEASED))
+	$(Q)git cat-file -e '$(RELEASED_COMMIT)^{commit}' 2>/dev/null || { \
+		echo "The upgrade test builds commit $(RELEASED_COMMIT), which this checkout lacks." \
+			"In a shallow clone, run: git fetch --unshallow" >&2; exit 1; }
+	$(Q)rm -rf $(@D) && mkdir -p $(@D)/source
+	$(Q)git archive $(RELEASED_COMMIT) | tar -x -C $(@D)/source
+	$(Q)$(MAKE) --no-print-directory -C $(@D)/source install BUILD=build WERROR= DESTDIR= PREFIX=../prefix
+	$(Q)touch $@
+
+.PHONY: install-released
+install-coverage: install-released
+install-released: install-tests $(RELEASED)/built
+	mkdir -p $(DESTDIR)$(PREFIX)/released
+	cp -R $(RELEASED)/prefix/. $(DESTDIR)$(PREFIX)/released
+
 .PHONY: install-tests guest-test test test-smoke test-kernels test-slow soak demo
 install-tests: install $(TEST_PROGRAMS)
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(TEST_PROGRAMS)
 
 guest-test:
-	+$(Q)tools/guest-test $(KERNEL) $(BOOT) $(TEST)
+	+$(Q)$(if $(findstring released,$(or $(TEST),released)),$(WITH_RELEASED)) \
+		tools/guest-test $(KERNEL) $(BOOT) $(TEST)
 
 test:
 	$(Q)tools/install-packages build guest test
@@ -56,8 +78,8 @@ test-kernels:
 
 test-slow:
 	$(Q)tools/install-packages build guest test
-	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS)
-	+$(Q)$(FOR_UPGRADES) tools/guest-suite stock -m slow
+	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) $(RELEASED)/built
+	+$(Q)$(FOR_UPGRADES) $(WITH_RELEASED) tools/guest-suite stock -m slow
 
 soak:
 	$(Q)tools/install-packages build guest test

@@ -3,11 +3,12 @@
 import json
 import os
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from harness.daemon import request
+from harness.daemon import GATEWAY, request
 from harness.fleet import CEILING
 from harness.names import NXDOMAIN, ask, fetch, name_server
 from harness.network import LISTED, THIS_HOST, UNLISTED, connect, on_remote_host, serve
@@ -280,15 +281,19 @@ def test_a_copy_has_the_ceiling_of_its_original(admin, shell, workspace):
     assert (workspace / "README").read_text() == "readme\n"
 
 
-def test_status_is_unhealthy_while_the_gateway_is_down(daemon):
-    children = Path(f"/proc/{daemon.process.pid}/task/{daemon.process.pid}/children")
+def test_status_is_unhealthy_while_a_user_s_gateway_is_down(daemon, sandbox):
+    sandbox("--host", "db.test")
+    assert request("status")["problems"] == []
 
     def is_reported():
-        for pid in children.read_text().split():
-            if Path(f"/proc/{pid}/comm").read_text() == "cgfence-gateway\n":
-                os.kill(int(pid), signal.SIGKILL)
-        answer = cgfence("status")
-        return answer.returncode == 1 and "cgfence-gateway is down" in answer.stdout
+        for pid in daemon.helpers(GATEWAY):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        answer = cgfence("status", "--json")
+        status = json.loads(answer.stdout)
+        assert answer.returncode == (1 if status["problems"] else 0)
+        return not status["gateway"] and any("gateway" in each for each in status["problems"])
 
     wait_until(is_reported, "status to notice")
     wait_until(lambda: cgfence("status").returncode == 0, "the gateway to be back")
+    assert request("status")["gateway"]

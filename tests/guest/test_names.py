@@ -11,6 +11,7 @@ from socket import AF_INET, SOCK_DGRAM, SOCK_STREAM
 
 import pytest
 
+from harness.daemon import GATEWAY, program_of, status_of
 from harness.names import (AAAA, FORMERR, HTTPS, NAME_SERVER, NOERROR, NXDOMAIN, PTR, RESOLV_CONF,
                            SETTINGS, TXT, NameServer, ask, exchange, name_server, question,
                            read_reply, replaced, settings)
@@ -43,11 +44,11 @@ def allowing(*rules, **more):
 
 
 def gateway_pid(daemon):
-    pid = daemon.process.pid
-    return int(wait_until(Path(f"/proc/{pid}/task/{pid}/children").read_text, "the gateway"))
+    pid, = wait_until(lambda: daemon.helpers(GATEWAY), "the gateway")
+    return pid
 
 
-def doors(kind):
+def listeners(kind):
     """The IPv4 sockets of the sandboxes that are running."""
     lines = as_root("ss", "-Hln4", "-u" if kind == SOCK_DGRAM else "-t")
     return [("127.0.0.1", int(port)) for port in re.findall(r"127\.0\.0\.1:(6\d{4})", lines)]
@@ -180,19 +181,19 @@ def test_quic_fails_at_its_first_datagram(sandbox, servers):
     assert "QUIC" in box.denial(op="send", target="db.test:443")["message"]
 
 
-def test_nobody_else_gets_through_a_sandbox_s_doors(sandbox, outsider):
+def test_nobody_else_gets_through_to_a_sandbox_s_listeners(sandbox, outsider):
     box = sandbox("--host", "db.test")
-    (datagram_door,), (stream_door,) = doors(SOCK_DGRAM), doors(SOCK_STREAM)
+    (udp_listener,), (tcp_listener,) = listeners(SOCK_DGRAM), listeners(SOCK_STREAM)
     neighbour = sandbox("--host", "localhost:*")
     message = question("db.test")
     for probe in (outsider, neighbour):
         with new_socket(probe, AF_INET, SOCK_DGRAM) as client:
-            probe.call("sendto", client, message, len(message), 0, *sockaddr(datagram_door))
+            probe.call("sendto", client, message, len(message), 0, *sockaddr(udp_listener))
             assert not readable(probe, client, 0.5)
         with new_socket(probe, AF_INET) as client:
             wait = struct.pack("qq", 0, 300000)
             probe.call("setsockopt", client, socket.SOL_SOCKET, socket.SO_SNDTIMEO, wait, 16)
-            assert probe.attempt("connect", client, *sockaddr(stream_door)) == "EINPROGRESS"
+            assert probe.attempt("connect", client, *sockaddr(tcp_listener)) == "EINPROGRESS"
     assert ask(box, "db.test").records == [LISTED]
     box.enter_namespaces(CLONE_NEWNET)
     assert connect(box, (NAME_SERVER, 53), SOCK_DGRAM) == "EACCES"
@@ -272,10 +273,11 @@ def test_audit_mode_reports_and_lets_through(sandbox, servers):
 
 
 def test_the_gateway_has_no_privilege_and_comes_back(sandbox, daemon, outsider, events):
+    daemon.restart()
     box = sandbox("--host", "db.test")
     assert ask(box, "db.test").records
     pid = gateway_pid(daemon)
-    status = dict(re.findall(r"(\w+):\s*(.*)", Path(f"/proc/{pid}/status").read_text()))
+    status = status_of(pid)
     assert set(status["Uid"].split()) == {"2147483646"} and status["NoNewPrivs"] == "1"
     assert {int(status[f"Cap{kind}"], 16) for kind in ("Prm", "Eff", "Bnd", "Amb")} == {0}
     assert Path(f"/proc/{pid}/mem").stat().st_uid == 0
@@ -310,13 +312,12 @@ def test_without_the_daemon_names_fail_and_addresses_lapse(sandbox, daemon, serv
     ask(box, "db.test")
     with settings(daemon, "address_grace: 3"):
         assert connect(box, DB) == OK
-        door, = doors(SOCK_DGRAM)
+        listener, = listeners(SOCK_DGRAM)
         assert ask(box, "other.test").records and connect(box, OTHER_DB) == OK
         pid = gateway_pid(daemon)
         daemon.kill()
-        wait_until(lambda: not Path(f"/proc/{pid}/exe").exists() and not doors(SOCK_DGRAM),
-                   "the gateway to end")
-        squatter = servers.local(door, SOCK_DGRAM)
+        wait_until(lambda: not program_of(pid) and not listeners(SOCK_DGRAM), "the gateway to end")
+        squatter = servers.local(listener, SOCK_DGRAM)
         assert send(box, (NAME_SERVER, 53)) == "ECONNREFUSED" and not arrived(squatter)
         assert connect(box, (LISTED, 443)) == "ECONNREFUSED"
         wait_until(lambda: connect(box, OTHER_DB) == "EACCES", "the address to lapse", 10)

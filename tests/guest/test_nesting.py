@@ -84,9 +84,9 @@ def test_a_child_ends_with_its_parent(box, inside, events):
 
 def test_mounts_and_audit_mode_do_not_widen_a_child(shell, home):
     output = shell(f"""
-        mkdir door
-        unshare -Urm sh -c 'mount --bind {home}/elsewhere door &&
-            cgfence run --quiet -- cat README door/notes' 2>&1 || true
+        mkdir bound
+        unshare -Urm sh -c 'mount --bind {home}/elsewhere bound &&
+            cgfence run --quiet -- cat README bound/notes' 2>&1 || true
         cgfence run --audit -- true 2>&1 || echo "status $?"
     """)
     assert "readme" in output and "another project" not in output

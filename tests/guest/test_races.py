@@ -31,7 +31,7 @@ def race(cleanup, workspace, scale):
                  for cpu in (0, 1)]
         rival = Hammer(cleanup, "try", *rival_acts, flags=rival_flags, cpu=1, cwd=workspace)
         time.sleep(scale(2, 60))
-        assert all(tally.get(OK, 0) > 50 for tally in rival.outcomes()), "the rival barely ran"
+        assert all(each.get(OK, 0) > 50 for each in rival.outcomes()), "the rival barely ran"
         return [loop.outcomes() for loop in loops]
     return start
 

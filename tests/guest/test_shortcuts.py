@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from harness.attach import Cgroup
-from harness.maps import crowded_roster
+from harness.maps import colliding_member_cache
 from harness.probe import OK
 from harness.system import as_root, make_file
 
 
-def test_a_crowded_roster_gives_the_same_members(cleanup, unconfined, workspace):
-    cleanup.enter_context(crowded_roster())
+def test_a_colliding_member_cache_gives_the_same_members(cleanup, unconfined, workspace):
+    cleanup.enter_context(colliding_member_cache())
     cgroup = Cgroup(workspace)
     cleanup.callback(cgroup.remove)
     outsider, early = unconfined(), cgroup.add(unconfined())

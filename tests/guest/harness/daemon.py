@@ -3,6 +3,7 @@
 import glob
 import gzip
 import json
+import os
 import re
 import signal
 import socket
@@ -17,8 +18,21 @@ INSIDE_SOCKET = "/run/cgfence/inside.sock"
 EVENT_LOG = Path("/var/log/cgfence/events.jsonl")
 OUTPUT = Path("/var/log/cgfenced.log")
 PINS = Path("/sys/fs/bpf/cgfence")
+GATEWAY = "cgfence-gateway"
 LOAD_TIME = 180
 MEASURING_COVERAGE = Path("/usr/local/share/cgfence/coverage").exists()
+
+
+def program_of(pid):
+    """None once the process has ended."""
+    try:
+        return Path(f"/proc/{pid}/exe").readlink().name
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+
+
+def status_of(pid):
+    return dict(re.findall(r"(\w+):[ \t]*(.*)", Path(f"/proc/{pid}/status").read_text()))
 
 
 class Daemon:
@@ -49,10 +63,30 @@ class Daemon:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.search(rf"{field}:\s*(\d+)", status)[1]) << 10
 
+    def child_programs(self):
+        """The name of each child's program, by its pid. Short jobs come and go."""
+        programs = {}
+        for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                for pid in map(int, (thread / "children").read_text().split()):
+                    programs[pid] = program_of(pid)
+        return {pid: name for pid, name in programs.items() if name}
+
     def children(self):
-        """The pid of each, by its name."""
-        pids = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text()
-        return {Path(f"/proc/{pid}/comm").read_text().strip(): int(pid) for pid in pids.split()}
+        """A pid for each name. For a helper that each user has, see helpers()."""
+        return {name: pid for pid, name in self.child_programs().items()}
+
+    def helpers(self, program):
+        return {pid for pid, name in self.child_programs().items() if name == program}
+
+    def restart(self, program="cgfenced"):
+        """Afterwards only users who need one have a gateway."""
+        assert self.stop() == 0
+        self.start(program)
+
+    def cpu_seconds(self):
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def stop(self):
         self.process.terminate()

@@ -31,9 +31,9 @@ class Hammer:
     def outcomes(self):
         """Ends the loop; returns an {outcome: count} for each act."""
         self.process.stdin.close()
-        tallies = defaultdict(dict)
+        counts = defaultdict(dict)
         for line in self.process.stdout:
             if line != "middle\n":
                 index, outcome, count = line.split()
-                tallies[index][outcome] = int(count)
-        return list(tallies.values())
+                counts[index][outcome] = int(count)
+        return list(counts.values())
