@@ -17,10 +17,17 @@ $(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy
 	$(Q)clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
 	$(Q)touch $@
 
-.PHONY: lint lint-format lint-c lint-symbols lint-shell lint-python format
+# The folders of userspace/cgfenced. Each may include only those before it.
+DAEMON_FOLDERS := settings monitor core dns report gateway systemd enforce fleet api
+DAEMON_MOST_LINES := 12000
+DAEMON_SOURCES := $(foreach folder,cgfenced $(cgfenced.libraries:%=lib/%), \
+	$(call sources_in,userspace/$(folder)))
+
+.PHONY: lint lint-format lint-c lint-symbols lint-includes lint-daemon lint-shell lint-python format
 lint:
 	$(Q)tools/install-packages build lint
-	$(Q)$(MAKE) $(PARALLEL) -k lint-format lint-shell lint-python lint-c lint-symbols
+	$(Q)$(MAKE) $(PARALLEL) -k lint-format lint-shell lint-python lint-includes lint-c \
+		lint-symbols lint-daemon
 
 lint-format:
 	$(Q)clang-format --dry-run -Werror $(C_FILES)
@@ -31,6 +38,14 @@ lint-c: $(TIDY_STAMPS)
 lint-symbols: $(call all_archives,release)
 	$(Q)! nm -g --defined-only --format=just-symbols $^ | sort | uniq -d | \
 		sed -n 's/^[a-z][a-z0-9_]*$$/& is defined twice/p' | grep .
+
+lint-includes:
+	$(Q)tools/lint-includes --libraries '$(LIBRARIES)' --daemon-folders '$(DAEMON_FOLDERS)' \
+		$(foreach name,$(PROGRAMS),'$($(name).folder) $($(name).libraries)')
+
+lint-daemon: $(DAEMON_SOURCES:%.c=$(BUILD)/release/%.o)
+	$(Q)tools/lint-daemon --build $(BUILD)/release --most-lines $(DAEMON_MOST_LINES) \
+		$(DAEMON_SOURCES)
 
 lint-shell:
 	$(Q)shellcheck $(SHELL_SCRIPTS)
