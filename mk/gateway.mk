@@ -6,5 +6,6 @@ $(foreach flavour,release sanitize coverage, \
 GATEWAY_FLAVOUR ?= sanitize
 
 .PHONY: gateway-test
-gateway-test: $(BUILD)/$(GATEWAY_FLAVOUR)/gateway-driver
-	$(Q)cd tests/gateway && GATEWAY_DRIVER=$(abspath $<) /usr/bin/python3 -B -m pytest -q $(TEST)
+gateway-test: $(BUILD)/$(GATEWAY_FLAVOUR)/gateway-driver $(BUILD)/release/cgfence-gateway
+	$(Q)cd tests/gateway && GATEWAY_DRIVER=$(abspath $<) GATEWAY_PROGRAM=$(abspath $(word 2,$^)) \
+		/usr/bin/python3 -B -m pytest -q $(TEST)

@@ -2,21 +2,24 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "gateway/proxy/vault.h"
+#include "gateway/proxy/secrets.h"
 
 #define REAL "sEcret"
 
 static void reveal(const uint8_t *data, size_t size, struct mask *mask)
 {
-	const struct secret_rule rule = { "TOKEN", "a.example", { 443, 443 }, { "", "", NULL } };
-	AUTO(vault_done) struct vault vault = { 0 };
+	const struct secret_rule rule = {
+		"TOKEN", "a.example", { 443, 443 }, { "", "", NULL, SOURCE_FILE }
+	};
+	AUTO(secrets_done) struct secrets secrets = { 0 };
 	AUTO(http_message_done) struct http_message request = { 0 };
 	AUTO_FREE char *login = xstrndup((const char *)data, size);
 
-	require(vault_fill(&vault, &(struct gateway_secret){ "dummy", REAL, &rule, 0 }, 1) == 0);
+	require(secrets_fill(&secrets, &(struct gateway_secret){ "dummy", REAL, &rule, 0 }, 1) ==
+		0);
 	http_message_set(&request, "Authorization", login);
-	require(!vault_reveal(&vault, "b.example", 443, &request, mask) && !mask->reach);
-	vault_reveal(&vault, "a.example", 443, &request, mask);
+	require(!secrets_reveal(&secrets, "b.example", 443, &request, mask) && !mask->reach);
+	secrets_reveal(&secrets, "a.example", 443, &request, mask);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -9,6 +9,7 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from descriptions import description
 from harness.web import Site
 from peers import HOST, PATIENCE, Peer, free_port
 
@@ -16,19 +17,44 @@ NAMES = [HOST, "other.example", "localhost"]
 
 
 class Box:
-    """One sandbox, whose connections go to one port."""
+    """One sandbox, whose connections go to one port. It may be inside another."""
 
-    def __init__(self, gateway, number, port):
-        self.gateway, self.number, self.port = gateway, number, port
+    def __init__(self, gateway, number, port, parent=None):
+        self.gateway, self.port = gateway, port
         self.address = f"127.0.0.{2 + number}"
+        self.handle, self.upper = 2 * number + 1, 2 * number + 2
+        self.parent = parent.handle if parent else 0
+        self.outermost = parent.outermost if parent else self.upper
+        self.held_layers, self.held_secrets = [], []
+        self.tell("end")
+        self.announce()
         self.authority = gateway.folder / f"authority-{number}.pem"
-        self.authority.write_text(self.tell(port=port))
+        self.authority.write_text(self.tell("listen", address=self.address, port=port))
 
-    def tell(self, **command):
-        return self.gateway.tell(box=self.number, **command)
+    def tell(self, op, **members):
+        return self.gateway.tell(op, handle=self.handle, **members)
+
+    def announce(self):
+        """Each has a parent for its second layer, which is in audit mode while there is none."""
+        own, *others = self.held_layers or [{"rules": []}]
+        upper = next((layer for layer in others if "ceiling" not in layer), {"audit": True})
+        ceilings = [layer for layer in others if "ceiling" in layer]
+        for handle, parent, layer, distance in ((self.upper, self.parent, upper, 1),
+                                                (self.handle, self.upper, own, 0)):
+            secrets = [each for each in self.held_secrets if each.get("distance", 0) == distance]
+            described = description(layer, secrets, [] if parent else ceilings)
+            assert self.gateway.tell("sandbox", handle=handle, parent=parent, seed=f"{handle:064x}",
+                                     outermost=self.outermost, **described) == 0
 
     def layers(self, *layers):
-        self.tell(layers=layers)
+        self.held_layers = layers
+        self.announce()
+
+    def secrets(self, *secrets):
+        """Returns how many the gateway has taken."""
+        self.held_secrets = secrets
+        self.announce()
+        return self.tell("secrets")
 
     def allow(self, *rules, **options):
         rules = [{"host": rule} if isinstance(rule, str) else rule for rule in rules]
@@ -56,7 +82,7 @@ class Box:
 
     def await_connections(self, count):
         deadline = time.monotonic() + PATIENCE
-        while self.tell() != count:
+        while self.tell("connections") != count:
             assert time.monotonic() < deadline
             time.sleep(0.02)
 
@@ -65,15 +91,15 @@ class Gateway:
     def __init__(self, process, folder, cleanup):
         self.process, self.folder, self.cleanup = process, folder, cleanup
 
-    def tell(self, **command):
-        print(json.dumps(command), file=self.process.stdin, flush=True)
+    def tell(self, op, **members):
+        print(json.dumps({"op": op, **members}), file=self.process.stdin, flush=True)
         return json.loads(self.process.stdout.readline())[0]
 
     def configure(self, **settings):
-        assert self.tell(settings=settings) is None
+        assert self.tell("settings", **settings) is None
 
-    def box(self, port, *rules, number=0, **options):
-        box = Box(self, number, port)
+    def box(self, port, *rules, number=0, parent=None, **options):
+        box = Box(self, number, port, parent)
         box.allow(*rules, **options)
         return box
 

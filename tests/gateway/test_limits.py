@@ -19,20 +19,20 @@ def is_served(box):
 @pytest.mark.parametrize("data", [b"", GREETING[:20], GREETING, b"SSH-2.0"],
                          ids=["nothing", "half a hello", "a silent server", "half a banner"])
 def test_a_greeting_has_a_deadline(gateway, origin, data):
-    gateway.configure(greeting_ms=200)
+    gateway.configure(handshake_ms=200)
     assert gateway.box(origin.port, HOST).connect().send(data).rest() == b""
 
 
 def test_a_handshake_has_a_deadline(gateway, origin):
     box = gateway.box(origin.port, {"host": HOST, "methods": ["GET"]})
     client = box.connect_tls()
-    gateway.configure(greeting_ms=500)
+    gateway.configure(handshake_ms=500)
     status, text = client.send(request()).refusal()
     assert status == 502 and "timed out" in text
 
 
 def test_trickling_does_not_extend_a_head_s_deadline(gateway, origin):
-    gateway.configure(greeting_ms=1000)
+    gateway.configure(handshake_ms=1000)
     client = gateway.box(origin.port, HOST).connect().send(b"GET /")
     deadline = time.monotonic() + 10
     while client.send(b"a").is_silent():
@@ -41,7 +41,7 @@ def test_trickling_does_not_extend_a_head_s_deadline(gateway, origin):
 
 
 def test_a_slow_response_lasts_until_it_falls_silent(gateway, origin):
-    gateway.configure(greeting_ms=1000, silence_ms=1500)
+    gateway.configure(handshake_ms=1000, silence_ms=1500)
     box = gateway.box(origin.port, HOST)
     client = box.connect().send(request())
     server = origin.accept().send(b"HTTP/1.1 200 OK\r\n\r\n")
@@ -70,7 +70,7 @@ def test_a_side_that_does_not_read_slows_the_other(gateway, origin, deaf):
 
 
 def test_a_sandbox_has_a_share_of_the_connections(gateway, site):
-    gateway.configure(tenant_connections=20, connections=48)
+    gateway.configure(sandbox_connections=20, connections=48)
     first, second, third = (gateway.box(site.http, HOST, number=number) for number in range(3))
     held = [first.connect() for _ in range(20)]
     first.await_connections(20)
@@ -107,7 +107,7 @@ def test_another_address_of_the_name_is_tried(gateway, origin, cleanup, fault):
     origin.accept().send(OK)
     assert client.read(len(OK)) == OK
 
-    gateway.configure(greeting_ms=2000)
+    gateway.configure(handshake_ms=2000)
     box.allow("*.example", {"address": True})
     clients = [box.connect().send(request(host=host)) for host in (HOST, "twice.example")]
     assert [client.refusal()[0] for client in clients] == [502, 502]

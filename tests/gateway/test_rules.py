@@ -61,7 +61,7 @@ def test_the_server_is_verified(gateway, site):
     box = gateway.box(site.https, {"host": "*.example", "methods": ["GET"]})
     assert box.curl("https://other.example/").stdout == "other.example GET /\n"
     assert "not trusted (hostname mismatch)" in box.curl("https://third.example/").stdout
-    assert "No such file" in gateway.tell(settings={"ca_file": str(site.folder / "missing")})
+    assert "No such file" in gateway.tell("settings", ca_file=str(site.folder / "missing"))
     assert box.curl("https://other.example/").stdout == "other.example GET /\n"
     gateway.configure()
     assert "not trusted (self-signed" in box.curl("https://other.example/unverified").stdout
@@ -111,7 +111,7 @@ def test_a_kept_connection_follows_the_policy(gateway, origin):
     origin.accept_tls().send(OK)
     assert client.read(len(OK)) == OK
     box.layers({"rules": [READ_ACME]}, {"rules": [{"host": HOST, "paths": ["/acme/open"]}]})
-    assert "the parent allows only these paths" in client.send(request("/acme")).refusal()[1]
+    assert "a parent sandbox allows only these" in client.send(request("/acme")).refusal()[1]
 
 
 def test_a_private_address_counts_only_rules_that_say_so(gateway, site):

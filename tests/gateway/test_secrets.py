@@ -14,7 +14,7 @@ STREAM = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 
 def keeper(gateway, port):
     box = gateway.box(port, "*.example")
-    assert box.tell(secrets=[{"host": HOST, "stand_in": STAND_IN, "value": VALUE}]) == 0
+    assert box.secrets({"host": HOST, "stand_in": STAND_IN, "value": VALUE}) == 1
     return box
 
 
@@ -88,8 +88,8 @@ def test_an_echo_in_pieces_and_in_other_forms(gateway, origin):
                          ids=["a shorter one", "a child's longer one", "a child's guess"])
 def test_one_secret_does_not_uncover_another(gateway, origin, value, distance):
     box = gateway.box(origin.port, HOST)
-    box.tell(secrets=[{"host": HOST, "stand_in": "value", "value": value, "distance": distance},
-                      {"host": HOST, "stand_in": STAND_IN, "value": VALUE, "distance": 1}])
+    box.secrets({"host": HOST, "stand_in": "value", "value": value, "distance": distance},
+                {"host": HOST, "stand_in": STAND_IN, "value": VALUE, "distance": 1})
     client = box.connect_tls().send(request("/", BEARER))
     server = origin.accept_tls()
     assert VALUE in server.head()
@@ -131,4 +131,4 @@ def test_an_echo_across_websocket_frames(gateway, origin):
 @pytest.mark.parametrize("value", ["", "a\r\nHost: other.example"])
 def test_a_value_must_fit_a_header(gateway, origin, value):
     box = keeper(gateway, origin.port)
-    assert box.tell(secrets=[{"host": HOST, "stand_in": STAND_IN, "value": value}]) < 0
+    assert box.secrets({"host": HOST, "stand_in": STAND_IN, "value": value}) == 0

@@ -6,6 +6,7 @@ import socket
 import time
 
 import pytest
+from descriptions import CEILING, OWN, PARENT
 from peers import ACCESS_DENIED, HOST, hello, server_hello, server_name
 
 OURS, THEIRS = server_name(HOST.encode()), server_name(b"other.example")
@@ -30,8 +31,9 @@ def test_curl_gets_the_server_s_own_certificate(gateway, site, options):
         f"{HOST} GET /a\n"
     assert "access denied" in box.curl("https://other.example/", *options).stderr
     assert gateway.denial() == {
-        "op": "connect", "target": f"other.example:{site.https}", "layer": "the policy",
-        "rule": None, "audited": False, "grantable": True,
+        "op": "connect", "target": f"other.example:{site.https}",
+        "host": "other.example", "port": site.https, "layer": {"index": 0, "kind": OWN},
+        "rule": None, "denies": False, "audited": False, "grantable": True,
         "message": f"Blocked: connecting to other.example:{site.https}, because the policy does "
                    "not allow that host."}
 
@@ -121,19 +123,19 @@ def test_bytes_stuck_in_one_tunnel_reach_no_other(gateway, origin):
     assert client.rest() == b"fresh"
 
 
-def test_every_layer_must_consent(gateway, origin):
+def test_every_layer_must_allow(gateway, origin):
     box = gateway.box(origin.port)
     everything = {"rules": [{"host": "*.example"}]}
     denial = {"host": "other.example", "deny": True, "reason": "It is a drop box."}
-    for parent in {"rules": [{"host": HOST}]}, {"rules": [denial], "open": True}:
+    for parent in {"rules": [{"host": HOST}]}, {"rules": [denial], "ceiling": True}:
         box.layers(everything, parent)
         tunnel(box, origin)
         assert box.connect().send(hello(THEIRS)).rest() == ACCESS_DENIED
     unlisted, denied = gateway.denials()
-    assert unlisted["layer"] == denied["layer"] == "the parent"
-    assert denied["message"].endswith("the parent denies that host. It is a drop box.")
+    assert (unlisted["layer"]["kind"], denied["layer"]["kind"]) == (PARENT, CEILING)
+    assert denied["message"].endswith("the ceiling denies that host. It is a drop box.")
     assert not denied["grantable"]
-    box.layers()
+    gateway.tell("end", handle=box.upper)
     assert box.connect().send(hello(OURS)).rest() == ACCESS_DENIED
 
 

@@ -5,13 +5,12 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/deadline.h"
 #include "cgfence/limits.h"
-#include "gateway/proxy/consent.h"
-#include "gateway/proxy/greeting.h"
+#include "gateway/listeners.h"
+#include "gateway/protocol.h"
+#include "gateway/proxy/connection.h"
 #include "gateway/tls/contexts.h"
-
-/* The last quarter of the connections is kept for sandboxes that have fewer than this. */
-#define MODEST_CONNECTIONS 16
 
 static void adopt_settings(struct gateway *gateway, const struct gateway_settings *given)
 {
@@ -21,12 +20,43 @@ static void adopt_settings(struct gateway *gateway, const struct gateway_setting
 	*settings = *given;
 	settings->proxy_login = settings->ca_file = NULL;
 	settings->connections = given->connections ?: LIMIT_WEB_CONNECTIONS;
-	settings->tenant_connections =
-		given->tenant_connections ?: LIMIT_WEB_CONNECTIONS_PER_SANDBOX;
-	settings->greeting_ms = given->greeting_ms ?: LIMIT_WEB_GREETING_SECONDS * 1000;
+	settings->sandbox_connections =
+		given->sandbox_connections ?: LIMIT_WEB_CONNECTIONS_PER_SANDBOX;
+	settings->handshake_ms = given->handshake_ms ?: LIMIT_WEB_GREETING_SECONDS * 1000;
 	settings->silence_ms = given->silence_ms ?: LIMIT_WEB_SILENCE_SECONDS * 1000;
 	free(gateway->proxy_credential);
 	gateway->proxy_credential = login && *login ? base64_encode(login, strlen(login)) : NULL;
+}
+
+static void on_exit_timer(evutil_socket_t fd, short what, void *context)
+{
+	const struct gateway *gateway = context;
+
+	(void)fd, (void)what;
+	event_base_loopbreak(gateway->base);
+}
+
+void gateway_plan_exit(struct gateway *gateway)
+{
+	if (gateway->is_draining && !gateway->connection_count)
+		evtimer_add(gateway->exit_timer, &((struct timeval){ 0, 0 }));
+	else if (LIST_EMPTY(&gateway->sandboxes))
+		evtimer_add(gateway->exit_timer, &((struct timeval){ GATEWAY_IDLE_SECONDS, 0 }));
+	else
+		evtimer_del(gateway->exit_timer);
+}
+
+void gateway_drain(struct gateway *gateway)
+{
+	struct sandbox *sandbox;
+
+	gateway->is_draining = true;
+	gateway->drain_deadline = deadline_in(GATEWAY_DRAIN_MS);
+	LIST_FOREACH(sandbox, &gateway->sandboxes, siblings) {
+		listeners_close(sandbox);
+		connections_drain(sandbox);
+	}
+	gateway_plan_exit(gateway);
 }
 
 struct gateway *gateway_new(struct event_base *base)
@@ -35,7 +65,10 @@ struct gateway *gateway_new(struct event_base *base)
 
 	/* Neither splice() nor OpenSSL can say MSG_NOSIGNAL. */
 	signal(SIGPIPE, SIG_IGN);
-	gateway->base = base;
+	gateway->base = gateway->upstream.base = base;
+	gateway->orig_dsts = -1;
+	gateway->exit_timer = evtimer_new(base, on_exit_timer, gateway);
+	gateway_plan_exit(gateway);
 	adopt_settings(gateway, &(struct gateway_settings){ 0 });
 	return gateway;
 }
@@ -65,6 +98,9 @@ void gateway_free(struct gateway *gateway)
 {
 	if (!gateway)
 		return;
+	while (!LIST_EMPTY(&gateway->sandboxes))
+		sandbox_end(LIST_FIRST(&gateway->sandboxes));
+	event_free(gateway->exit_timer);
 	for (size_t i = 0; i < gateway->spare_pipe_count; i++) {
 		close_fd(&gateway->spare_pipes[i][0]);
 		close_fd(&gateway->spare_pipes[i][1]);
@@ -74,78 +110,4 @@ void gateway_free(struct gateway *gateway)
 	SSL_CTX_free(gateway->verifying);
 	free(gateway->proxy_credential);
 	free(gateway);
-}
-
-struct tenant *tenant_new(struct gateway *gateway, const struct tenant_hooks *hooks, void *context,
-			  const uint8_t seed[AUTHORITY_SEED_BYTES])
-{
-	struct tenant *tenant = xcalloc(1, sizeof(*tenant));
-
-	tenant->gateway = gateway;
-	tenant->hooks = *hooks;
-	tenant->context = context;
-	memcpy(tenant->authority.seed, seed, AUTHORITY_SEED_BYTES);
-	LIST_INIT(&tenant->visits);
-	return tenant;
-}
-
-void tenant_free(struct tenant *tenant)
-{
-	if (!tenant)
-		return;
-	while (!LIST_EMPTY(&tenant->visits))
-		visit_free(LIST_FIRST(&tenant->visits));
-	free(tenant->layers.items);
-	vault_done(&tenant->vault);
-	authority_done(&tenant->authority);
-	free(tenant);
-}
-
-void tenant_set_layers(struct tenant *tenant, const struct gateway_layer *layers, size_t count)
-{
-	tenant->layers.count = 0;
-	for (size_t i = 0; i < count; i++)
-		ARRAY_PUSH(&tenant->layers, layers[i]);
-}
-
-int tenant_set_secrets(struct tenant *tenant, const struct gateway_secret *secrets, size_t count)
-{
-	return vault_fill(&tenant->vault, secrets, count);
-}
-
-char *tenant_certificate(struct tenant *tenant)
-{
-	return authority_certificate(tenant->authority.seed);
-}
-
-static bool has_room(const struct tenant *tenant)
-{
-	const struct gateway *gateway = tenant->gateway;
-	const size_t all = gateway->settings.connections;
-
-	return tenant->visit_count < gateway->settings.tenant_connections &&
-	       gateway->visit_count <
-		       (tenant->visit_count < MODEST_CONNECTIONS ? all : all / 4 * 3);
-}
-
-void tenant_serve(struct tenant *tenant, int fd, const uint8_t address[16], uint16_t port,
-		  uint64_t peer)
-{
-	const bool welcome = has_room(tenant);
-	struct visit *visit = visit_new(tenant, fd, address, port, peer);
-
-	if (!visit)
-		return;
-	if (welcome) {
-		greeting_begin(visit);
-		visit_run(visit);
-		return;
-	}
-	free(consent_object(visit, NULL, NULL, "too many web connections are open"));
-	visit_free(visit);
-}
-
-size_t tenant_connection_count(const struct tenant *tenant)
-{
-	return tenant->visit_count;
 }

@@ -1,42 +1,45 @@
-/*
- * One query: judged, sent upstream only if allowed, and answered only once the daemon has put its
- * addresses in the kernel.
- */
+#include "gateway/dns/lookup.h"
+
 #include <string.h>
 
 #include "base/text.h"
-#include "gateway/service.h"
-#include "rules/destination.h"
+#include "gateway/denial.h"
+#include "gateway/dns/stream.h"
+#include "gateway/link.h"
+#include "gateway/listeners.h"
+#include "gateway/settings.h"
+#include "ip/route.h"
 
 /* Past the first, only sandboxes with little under way are served. c-ares has 65,536 ids. */
 #define BUSY_LOOKUPS 8192
 #define MOST_LOOKUPS 32768
 #define FEW_LOOKUPS 4
+/* Only datagrams can wait their turn: each stream adds a lookup. */
+#define SANDBOX_LOOKUPS (LIMIT_LOOKUPS + LIMIT_DNS_CONNECTIONS)
 #define PLACEHOLDER_TTL 60
 
 struct lookup {
 	LIST_ENTRY(lookup) link;
-	struct customer *customer; /* NULL once nobody waits for it */
-	struct caller caller;
+	struct sandbox *sandbox; /* NULL once nobody waits for it */
+	struct quota *quota;     /* charged until it is freed, even if nobody waits */
+	struct dns_client client;
 	struct dns_query query;
 	struct dns_answer answer;
 	json_int_t ticket; /* 0 until the daemon is asked */
 };
 
-static void let_go(struct lookup *lookup)
+static void detach(struct lookup *lookup)
 {
-	struct customer *customer = TAKE(lookup->customer);
-
-	if (!customer)
-		return;
-	LIST_REMOVE(lookup, link);
-	if (customer->lookup_count-- == LIMIT_LOOKUPS)
-		customer_pace(customer);
+	if (TAKE(lookup->sandbox))
+		LIST_REMOVE(lookup, link);
 }
 
 static void lookup_free(struct lookup *lookup)
 {
-	let_go(lookup);
+	detach(lookup);
+	if (lookup->quota->used[QUOTA_LOOKUPS]-- == LIMIT_LOOKUPS)
+		listeners_pace(lookup->quota);
+	quota_unref(lookup->quota);
 	dns_query_done(&lookup->query);
 	dns_answer_done(&lookup->answer);
 	free(lookup);
@@ -44,26 +47,26 @@ static void lookup_free(struct lookup *lookup)
 
 static void finish(struct lookup *lookup, ldns_pkt_rcode code)
 {
-	const struct caller *caller = &lookup->caller;
+	const struct dns_client *client = &lookup->client;
 	AUTO_BUFFER struct buffer reply = { 0 };
 
 	if (code != LDNS_RCODE_NOERROR)
 		dns_answer_done(&lookup->answer);
 	lookup->answer.code = code;
-	dns_reply_write(&lookup->query, &lookup->answer, caller->stream, &reply);
-	if (caller->stream)
-		stream_reply(caller->stream, &reply);
+	dns_reply_write(&lookup->query, &lookup->answer, client->stream, &reply);
+	if (client->stream)
+		stream_reply(client->stream, &reply);
 	else
-		(void)sendto(event_get_fd(lookup->customer->listeners[caller->listener]),
-			     reply.data, reply.length, MSG_DONTWAIT,
-			     (const struct sockaddr *)&caller->address, caller->address_length);
+		(void)sendto(event_get_fd(lookup->sandbox->listeners[client->listener]), reply.data,
+			     reply.length, MSG_DONTWAIT, (const struct sockaddr *)&client->address,
+			     client->address_length);
 	lookup_free(lookup);
 }
 
-void lookup_leased(struct customer *customer, const json_t *reply)
+void lookup_leased(struct sandbox *sandbox, const json_t *reply)
 {
 	const char *usable = json_get_text(reply, "usable") ?: "";
-	struct lookup *lookup = LIST_FIRST(&customer->lookups);
+	struct lookup *lookup = LIST_FIRST(&sandbox->lookups);
 	size_t kept = 0;
 
 	while (lookup && lookup->ticket != json_get_integer(reply, "ticket"))
@@ -90,11 +93,12 @@ static void ask_for_lease(struct lookup *lookup, bool is_placeholder)
 
 		json_array_append_new(addresses, json_string(text));
 	}
-	lookup->ticket = (json_int_t)++lookup->customer->service->tickets;
-	customer_report(lookup->customer, &lookup->caller.orig_dst,
-			json_pack("{ss sI ss si so sb}", "op", "lease", "ticket", lookup->ticket,
-				  "name", lookup->query.name, "ttl", lookup->answer.ttl,
-				  "addresses", addresses, "placeholder", is_placeholder));
+	lookup->ticket = (json_int_t)++lookup->sandbox->gateway->tickets;
+	json_t *request = json_pack("{ss sI ss si so sb}", "op", "lease", "ticket", lookup->ticket,
+				    "name", lookup->query.name, "ttl", lookup->answer.ttl,
+				    "addresses", addresses, "placeholder", is_placeholder);
+	if (!link_ask_for_lease(lookup->sandbox, &lookup->client.orig_dst, request))
+		finish(lookup, LDNS_RCODE_SERVFAIL);
 }
 
 /* A connection to the gateway succeeds at once, so a client would never fall back to IPv4. */
@@ -113,13 +117,13 @@ static void on_answer(void *context, struct dns_answer answer)
 	struct lookup *lookup = context;
 
 	lookup->answer = answer;
-	if (!lookup->customer) {
+	if (!lookup->sandbox) {
 		lookup_free(lookup);
 		return;
 	}
 	drop_unreachable(lookup);
 	const bool left_to_proxy = answer.code != LDNS_RCODE_NOERROR &&
-				   web_is_proxied(lookup->customer->service, lookup->query.name);
+				   gateway_is_proxied(lookup->sandbox->gateway, lookup->query.name);
 	if (left_to_proxy && lookup->query.type == LDNS_RR_TYPE_A) {
 		ARRAY_PUSH(&lookup->answer.addresses, address_placeholder(lookup->query.name));
 		lookup->answer.ttl = PLACEHOLDER_TTL;
@@ -130,25 +134,25 @@ static void on_answer(void *context, struct dns_answer answer)
 		finish(lookup, left_to_proxy ? LDNS_RCODE_NOERROR : answer.code);
 }
 
-static struct name_verdict judge_name(const struct customer *customer, const char *name)
+static struct host_decision judge_name(const struct sandbox *sandbox, const char *name)
 {
-	AUTO_NAME_RULES struct name_rules rules = name_rules_find(&customer->layers, name);
+	AUTO_HOST_MATCHES struct host_matches matches = host_matches_find(&sandbox->layers, name);
 
-	return name_judge(&rules, 0, false);
+	return host_decide(&matches, 0, false);
 }
 
-static bool was_just_refused(const struct customer *customer, const char *name)
+static bool was_just_refused(const struct sandbox *sandbox, const char *name)
 {
 	for (size_t i = 0; i < RECENT_REFUSALS; i++)
-		if (text_equal(customer->refused[i], name))
+		if (text_equal(sandbox->refused[i], name))
 			return true;
 	return false;
 }
 
 /* The C library's own guesses: a reverse lookup, or another name with a search domain added. */
-static bool is_probe(const struct customer *customer, const struct dns_query *query)
+static bool is_probe(const struct sandbox *sandbox, const struct dns_query *query)
 {
-	struct upstream *upstream = &customer->service->upstream;
+	struct upstream *upstream = &sandbox->gateway->upstream;
 	const size_t length = strlen(query->name);
 
 	if (query->type == LDNS_RR_TYPE_PTR && host_pattern_matches("*.arpa", query->name))
@@ -160,7 +164,7 @@ static bool is_probe(const struct customer *customer, const struct dns_query *qu
 		if (!host_pattern_matches(below, query->name))
 			continue;
 		AUTO_FREE char *stem = xstrndup(query->name, length - strlen(*domain) - 1);
-		if (!judge_name(customer, stem).fault || was_just_refused(customer, stem))
+		if (!judge_name(sandbox, stem).fault || was_just_refused(sandbox, stem))
 			return true;
 	}
 	return false;
@@ -168,20 +172,19 @@ static bool is_probe(const struct customer *customer, const struct dns_query *qu
 
 static void report_refusal(const struct lookup *lookup, bool audited)
 {
-	struct customer *customer = lookup->customer;
+	struct sandbox *sandbox = lookup->sandbox;
 	const char *name = lookup->query.name;
 
-	if (is_probe(customer, &lookup->query))
+	if (is_probe(sandbox, &lookup->query))
 		return;
-	if (!was_just_refused(customer, name)) {
-		char **oldest = &customer->refused[customer->refusals++ % RECENT_REFUSALS];
+	if (!was_just_refused(sandbox, name)) {
+		char **oldest = &sandbox->refused[sandbox->refusals++ % RECENT_REFUSALS];
 
 		free(*oldest);
 		*oldest = xstrdup(name);
 	}
-	customer_report(customer, &lookup->caller.orig_dst,
-			json_pack("{ss so sb}", "op", "refused", "name", json_from_bytes(name),
-				  "audited", audited));
+	link_report_denial(sandbox, &lookup->client.orig_dst, audited,
+			   json_pack("{ss so}", "op", "resolve", "name", json_from_bytes(name)));
 }
 
 static void answer_localhost(struct lookup *lookup)
@@ -201,26 +204,42 @@ static bool is_relayed(ldns_rr_type type)
 	       type == LDNS_RR_TYPE_SRV || type == LDNS_RR_TYPE_TXT || type == LDNS_RR_TYPE_SSHFP;
 }
 
+static void refuse_for_limit(struct lookup *lookup, size_t limit, const char *whose)
+{
+	const char *name = lookup->query.name;
+	AUTO_FREE char *message = xasprintf("Blocked: looking up %s, because too many lookups are "
+					    "under way: the limit is %zu %s.",
+					    name, limit, whose);
+
+	denial_report(
+		lookup->sandbox, &lookup->client.orig_dst,
+		&(struct gateway_denial){ .op = "resolve", .target = name, .message = message });
+	finish(lookup, LDNS_RCODE_SERVFAIL);
+}
+
 static void resolve(struct lookup *lookup)
 {
-	const struct customer *customer = lookup->customer;
-	struct upstream *upstream = &customer->service->upstream;
-	const struct name_verdict verdict = judge_name(customer, lookup->query.name);
-	const size_t room = customer->lookup_count > FEW_LOOKUPS ? BUSY_LOOKUPS : MOST_LOOKUPS;
+	const struct sandbox *sandbox = lookup->sandbox;
+	struct upstream *upstream = &sandbox->gateway->upstream;
+	const struct host_decision decision = judge_name(sandbox, lookup->query.name);
+	const size_t used = lookup->quota->used[QUOTA_LOOKUPS];
+	const size_t room = used > FEW_LOOKUPS ? BUSY_LOOKUPS : MOST_LOOKUPS;
 
-	if (verdict.fault)
-		report_refusal(lookup, verdict.allowed);
-	if (!verdict.allowed)
+	if (decision.fault)
+		report_refusal(lookup, decision.allowed);
+	if (!decision.allowed)
 		finish(lookup, LDNS_RCODE_NXDOMAIN);
 	else if (!is_relayed(lookup->query.type))
 		finish(lookup, LDNS_RCODE_NOERROR);
+	else if (used > SANDBOX_LOOKUPS)
+		refuse_for_limit(lookup, SANDBOX_LOOKUPS, QUOTA_OF_SANDBOX);
 	else if (upstream->pending >= room)
-		finish(lookup, LDNS_RCODE_SERVFAIL);
+		refuse_for_limit(lookup, room, QUOTA_OF_USER);
 	else
 		upstream_ask(upstream, lookup->query.name, lookup->query.type, on_answer, lookup);
 }
 
-bool lookup_start(struct customer *customer, const struct caller *caller, const uint8_t *bytes,
+bool lookup_start(struct sandbox *sandbox, const struct dns_client *client, const uint8_t *bytes,
 		  size_t length)
 {
 	struct dns_query query;
@@ -228,10 +247,11 @@ bool lookup_start(struct customer *customer, const struct caller *caller, const 
 	if (dns_query_read(bytes, length, &query) < 0)
 		return false;
 	struct lookup *lookup = xcalloc(1, sizeof(*lookup));
-	*lookup = (struct lookup){ .customer = customer, .caller = *caller, .query = query };
-	LIST_INSERT_HEAD(&customer->lookups, lookup, link);
-	if (++customer->lookup_count == LIMIT_LOOKUPS)
-		customer_pace(customer);
+	*lookup = (struct lookup){ .sandbox = sandbox, .client = *client, .query = query };
+	LIST_INSERT_HEAD(&sandbox->lookups, lookup, link);
+	lookup->quota = quota_ref(sandbox->quota);
+	if (++lookup->quota->used[QUOTA_LOOKUPS] == LIMIT_LOOKUPS)
+		listeners_pace(lookup->quota);
 	if (query.flaw)
 		finish(lookup, query.flaw);
 	else if (text_equal(query.name, "localhost") ||
@@ -242,16 +262,16 @@ bool lookup_start(struct customer *customer, const struct caller *caller, const 
 	return true;
 }
 
-void lookups_abandon(struct customer *customer, const struct stream *stream)
+void lookups_abandon(struct sandbox *sandbox, const struct stream *stream)
 {
-	for (struct lookup *lookup = LIST_FIRST(&customer->lookups), *next; lookup; lookup = next) {
+	for (struct lookup *lookup = LIST_FIRST(&sandbox->lookups), *next; lookup; lookup = next) {
 		next = LIST_NEXT(lookup, link);
-		if (stream && lookup->caller.stream != stream)
+		if (stream && lookup->client.stream != stream)
 			continue;
 		/* One that is upstream cannot be called back, and is freed by its answer. */
 		if (lookup->ticket)
 			lookup_free(lookup);
 		else
-			let_go(lookup);
+			detach(lookup);
 	}
 }

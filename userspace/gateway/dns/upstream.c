@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "gateway/dns/cares.h"
-#include "rules/destination.h"
+#include "ip/address.h"
 
 #define CONFIGURATION_FILE "/etc/resolv.conf"
 #define TICK_US 100000

@@ -3,123 +3,127 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "gateway/http/exchange.h"
+#include "gateway/http/transaction.h"
 #include "gateway/proxy/dial.h"
 #include "gateway/proxy/tunnel.h"
 
-static bool give_up(struct visit *visit, const char *why)
+static bool give_up(struct connection *connection, const char *why)
 {
-	const struct web_request *request = &exchange_of(visit)->summary;
+	const struct web_request *request = &transaction_of(connection)->summary;
 	AUTO_FREE char *text = xasprintf("%s %s failed: %s.", request->method, request->url, why);
 
-	return exchange_fail(visit, HTTP_STATUS_BAD_GATEWAY, text_for_terminal(text));
+	return transaction_fail(connection, HTTP_STATUS_BAD_GATEWAY, text_for_terminal(text));
 }
 
-static bool distrust(struct visit *visit, const char *why)
+static bool distrust(struct connection *connection, const char *why)
 {
-	return exchange_fail(
-		visit, HTTP_STATUS_BAD_GATEWAY,
-		consent_object(visit, "http", &exchange_of(visit)->summary, "%s", why));
+	return transaction_fail(connection, HTTP_STATUS_BAD_GATEWAY,
+				report_refusal(connection, "http",
+					       &transaction_of(connection)->summary, "%s", why));
 }
 
-static bool speaks_to_proxy(const struct visit *visit)
+static bool speaks_to_proxy(const struct connection *connection)
 {
-	return dial_uses_proxy(visit) && !visit->server.tls;
+	return dial_uses_proxy(connection) && !connection->server.tls;
 }
 
-static void add_credentials(struct visit *visit, struct exchange *exchange)
+static void add_credentials(struct connection *connection, struct http_transaction *transaction)
 {
-	const char *credential = visit->tenant->gateway->proxy_credential;
-	struct http_message *request = &exchange->request;
+	const char *credential = connection->sandbox->gateway->proxy_credential;
+	struct http_message *request = &transaction->request;
 
-	if (visit->server.tls)
-		exchange->carries_secret = vault_reveal(&visit->tenant->vault, visit->name,
-							visit->port, request, &exchange->mask);
-	if (speaks_to_proxy(visit) && credential) {
+	if (connection->server.tls)
+		transaction->carries_secret =
+			secrets_reveal(&connection->sandbox->secrets, connection->name,
+				       connection->port, request, &transaction->mask);
+	if (speaks_to_proxy(connection) && credential) {
 		AUTO_FREE char *value = xasprintf("Basic %s", credential);
 
 		http_message_set(request, "Proxy-Authorization", value);
-		mask_add(&exchange->mask, credential, "");
+		mask_add(&transaction->mask, credential, "");
 	}
-	if (!exchange->mask.reach)
+	if (!transaction->mask.reach)
 		return;
 	/* Compression would carry an echo past the mask. */
 	http_message_set(request, "Accept-Encoding", "identity");
 	http_message_remove(request, "Sec-WebSocket-Extensions");
 }
 
-static void send_head(struct visit *visit, struct exchange *exchange)
+static void send_head(struct connection *connection, struct http_transaction *transaction)
 {
-	const struct target *target = &exchange->target;
-	struct http_message *request = &exchange->request;
-	struct buffer *out = &visit->server.out;
-	const bool reusable = request->keep_alive && !speaks_to_proxy(visit);
+	const struct target *target = &transaction->target;
+	struct http_message *request = &transaction->request;
+	struct buffer *out = &connection->server.out;
+	const bool reusable = request->keep_alive && !speaks_to_proxy(connection);
 
-	exchange->wants_websocket = request->parser.method == HTTP_GET && request->parser.upgrade &&
-				    request->complete && http_message_is_websocket(request);
+	transaction->wants_websocket = request->parser.method == HTTP_GET &&
+				       request->parser.upgrade && request->complete &&
+				       http_message_is_websocket(request);
 	if (target->authority && !http_message_header(request, "Host"))
 		http_message_set(request, "Host", target->authority);
-	add_credentials(visit, exchange);
+	add_credentials(connection, transaction);
 
 	buffer_printf(out, "%s ", http_message_method(request));
-	if (speaks_to_proxy(visit))
-		buffer_printf(out, "http://%s:%u", visit->name, visit->port);
+	if (speaks_to_proxy(connection))
+		buffer_printf(out, "http://%s:%u", connection->name, connection->port);
 	/* Where paths are limited, the server gets the one that was judged. */
-	if (exchange->scrutiny.paths || exchange->scrutiny.pushes)
+	if (transaction->inspection.paths || transaction->inspection.pushes)
 		buffer_add_text(out, target->path.normal);
-	else if (target->raw_path[0] == '/' || !speaks_to_proxy(visit))
+	else if (target->raw_path[0] == '/' || !speaks_to_proxy(connection))
 		buffer_add_text(out, target->raw_path);
 	buffer_printf(out, "%s HTTP/1.%u\r\n", target->query, request->parser.http_minor);
 	http_message_write_headers(request, request->framing,
-				   exchange->wants_websocket ? "Upgrade"
-				   : reusable                ? NULL
-							     : "close",
+				   transaction->wants_websocket ? "Upgrade"
+				   : reusable                   ? NULL
+								: "close",
 				   out);
 }
 
 /* Whether anything moved, or a negative errno if the request will never be whole. */
-static int send_body(struct visit *visit, struct exchange *exchange)
+static int send_body(struct connection *connection, struct http_transaction *transaction)
 {
-	struct channel *client = &visit->client, *server = &visit->server;
-	struct http_message *request = &exchange->request;
+	struct channel *client = &connection->client, *server = &connection->server;
+	struct http_message *request = &transaction->request;
 	const bool filled = channel_fill(client);
 	const size_t waiting = client->in.length;
 
 	/* The server learns of a client that has left as it would without the gateway. */
-	if (exchange->sent && client->ended && !waiting)
+	if (transaction->sent && client->ended && !waiting)
 		channel_end_like(server, client);
-	if (exchange->sent || !channel_has_room(server))
+	if (transaction->sent || !channel_has_room(server))
 		return filled;
 	if (http_message_read_body(request, &client->in) < 0)
 		return -EBADMSG;
 	if (client->ended && !request->complete)
 		return -ECONNRESET;
 	http_message_write_body(request, request->body.length, request->framing, &server->out);
-	exchange->sent = request->complete;
-	return filled || waiting || exchange->sent;
+	transaction->sent = request->complete;
+	return filled || waiting || transaction->sent;
 }
 
-static void expect_response(struct exchange *exchange)
+static void expect_response(struct http_transaction *transaction)
 {
-	http_message_done(&exchange->response);
-	http_message_init(&exchange->response, HTTP_RESPONSE);
-	exchange->response.bodiless = exchange->request.parser.method == HTTP_HEAD;
+	http_message_done(&transaction->response);
+	http_message_init(&transaction->response, HTTP_RESPONSE);
+	transaction->response.bodiless = transaction->request.parser.method == HTTP_HEAD;
 }
 
-static void return_head(struct visit *visit, struct exchange *exchange, const char *connection)
+static void return_head(struct connection *connection, struct http_transaction *transaction,
+			const char *connection_header)
 {
-	struct http_message *response = &exchange->response;
+	struct http_message *response = &transaction->response;
 
-	mask_apply(&exchange->mask, &response->line);
+	mask_apply(&transaction->mask, &response->line);
 	FOR_EACH(header, &response->headers) {
 		if (header_is(header, "Content-Length") && response->framing == FRAMING_LENGTH)
 			continue;
-		mask_apply(&exchange->mask, &header->name);
-		mask_apply(&exchange->mask, &header->value);
+		mask_apply(&transaction->mask, &header->name);
+		mask_apply(&transaction->mask, &header->value);
 	}
-	buffer_printf(&visit->client.out, "HTTP/1.1 %03u %s\r\n", response->parser.status_code,
+	buffer_printf(&connection->client.out, "HTTP/1.1 %03u %s\r\n", response->parser.status_code,
 		      buffer_text(&response->line));
-	http_message_write_headers(response, exchange->framing, connection, &visit->client.out);
+	http_message_write_headers(response, transaction->framing, connection_header,
+				   &connection->client.out);
 }
 
 static bool is_encoded(const struct http_message *response)
@@ -131,123 +135,128 @@ static bool is_encoded(const struct http_message *response)
 	return false;
 }
 
-static bool switch_protocols(struct visit *visit, struct exchange *exchange)
+static bool switch_protocols(struct connection *connection, struct http_transaction *transaction)
 {
-	if (!exchange->wants_websocket || !http_message_is_websocket(&exchange->response))
-		return give_up(visit, "the server switched to a protocol that was not asked for");
-	return_head(visit, exchange, "Upgrade");
-	return tunnel_begin(visit, &exchange->mask);
+	if (!transaction->wants_websocket || !http_message_is_websocket(&transaction->response))
+		return give_up(connection,
+			       "the server switched to a protocol that was not asked for");
+	return_head(connection, transaction, "Upgrade");
+	return tunnel_begin(connection, &transaction->mask);
 }
 
-static bool answer_with_head(struct visit *visit, struct exchange *exchange)
+static bool answer_with_head(struct connection *connection, struct http_transaction *transaction)
 {
-	const struct http_message *request = &exchange->request, *response = &exchange->response;
+	const struct http_message *request = &transaction->request,
+				  *response = &transaction->response;
 
 	if (response->parser.status_code == HTTP_STATUS_SWITCHING_PROTOCOLS)
-		return switch_protocols(visit, exchange);
+		return switch_protocols(connection, transaction);
 	if (response->parser.status_code < HTTP_STATUS_OK) {
 		if (request->parser.http_minor)
-			return_head(visit, exchange, NULL);
-		expect_response(exchange);
+			return_head(connection, transaction, NULL);
+		expect_response(transaction);
 		return true;
 	}
-	if (exchange->carries_secret && is_encoded(response))
-		return distrust(visit,
+	if (transaction->carries_secret && is_encoded(response))
+		return distrust(connection,
 				"it carried a secret, and the server compressed its response, "
 				"which could hide an echo");
-	exchange->framing = response->framing == FRAMING_CHUNKS && !request->parser.http_minor
-				    ? FRAMING_CLOSE
-				    : response->framing;
-	exchange->keep_client =
-		request->keep_alive && exchange->sent && exchange->framing != FRAMING_CLOSE;
-	exchange->answered = true;
-	return_head(visit, exchange, exchange->keep_client ? NULL : "close");
+	transaction->framing = response->framing == FRAMING_CHUNKS && !request->parser.http_minor
+				       ? FRAMING_CLOSE
+				       : response->framing;
+	transaction->keep_client = request->keep_alive && transaction->sent &&
+				   transaction->framing != FRAMING_CLOSE &&
+				   !connection->sandbox->gateway->is_draining;
+	transaction->answered = true;
+	return_head(connection, transaction, transaction->keep_client ? NULL : "close");
 	return true;
 }
 
-static bool receive_head(struct visit *visit, struct exchange *exchange)
+static bool receive_head(struct connection *connection, struct http_transaction *transaction)
 {
-	struct channel *server = &visit->server;
-	const int result = http_message_read_head(&exchange->response, &server->in);
+	struct channel *server = &connection->server;
+	const int result = http_message_read_head(&transaction->response, &server->in);
 
 	if (result == 0)
-		return answer_with_head(visit, exchange);
+		return answer_with_head(connection, transaction);
 	if (result != -EAGAIN) {
 		AUTO_FREE char *why = xasprintf("the server's response was refused, because %s",
-						exchange->response.problem);
+						transaction->response.problem);
 
-		return give_up(visit, why);
+		return give_up(connection, why);
 	}
 	if (!server->ended)
 		return false;
 	/* Clients try again when a kept connection closes unanswered, but not after a 502. */
-	if (visit->server_is_used && !server->in.length)
-		return visit_finish(visit);
-	return give_up(visit, "the server hung up without answering");
+	if (connection->server_is_used && !server->in.length)
+		return connection_finish(connection);
+	return give_up(connection, "the server hung up without answering");
 }
 
-static bool conclude(struct visit *visit, const struct exchange *exchange)
+static bool conclude(struct connection *connection, const struct http_transaction *transaction)
 {
-	if (exchange->framing == FRAMING_CLOSE)
-		channel_end_like(&visit->client, &visit->server);
-	if (!exchange->keep_client)
-		return visit_finish(visit);
-	visit->server_is_used = true;
-	if (!exchange->response.keep_alive || speaks_to_proxy(visit) || visit->server.ended ||
-	    visit->server.shut)
-		visit_close_server(visit);
-	return exchange_begin(visit);
+	if (transaction->framing == FRAMING_CLOSE)
+		channel_end_like(&connection->client, &connection->server);
+	if (!transaction->keep_client || connection->sandbox->gateway->is_draining)
+		return connection_finish(connection);
+	connection->server_is_used = connection->is_kept = true;
+	if (!transaction->response.keep_alive || speaks_to_proxy(connection) ||
+	    connection->server.ended || connection->server.shut)
+		connection_close_server(connection);
+	return transaction_begin(connection);
 }
 
-static bool receive_body(struct visit *visit, struct exchange *exchange)
+static bool receive_body(struct connection *connection, struct http_transaction *transaction)
 {
-	struct http_message *response = &exchange->response;
-	struct channel *server = &visit->server;
+	struct http_message *response = &transaction->response;
+	struct channel *server = &connection->server;
 	const bool arrived = server->in.length;
 
 	if (http_message_read_body(response, &server->in) < 0)
-		return give_up(visit, "the server's response is malformed");
+		return give_up(connection, "the server's response is malformed");
 	response->complete |= server->ended && response->framing == FRAMING_CLOSE;
-	http_message_write_body(response,
-				mask_stream(&exchange->mask, &response->body, response->complete),
-				exchange->framing, &visit->client.out);
+	http_message_write_body(
+		response, mask_stream(&transaction->mask, &response->body, response->complete),
+		transaction->framing, &connection->client.out);
 	if (response->complete)
-		return conclude(visit, exchange);
-	return server->ended ? give_up(visit, "the server hung up half way") : arrived;
+		return conclude(connection, transaction);
+	return server->ended ? give_up(connection, "the server hung up half way") : arrived;
 }
 
-static bool relay(struct visit *visit)
+static bool relay(struct connection *connection)
 {
-	struct exchange *exchange = exchange_of(visit);
-	const int sending = send_body(visit, exchange);
+	struct http_transaction *transaction = transaction_of(connection);
+	const int sending = send_body(connection, transaction);
 
 	if (sending == -EBADMSG)
-		return exchange_reject(visit, sending, exchange->request.problem);
-	if (sending < 0 || visit->client.shut)
-		return visit_enter(visit, NULL);
-	const bool moved = channel_fill(&visit->server) || sending;
+		return transaction_reject(connection, sending, transaction->request.problem);
+	if (sending < 0 || connection->client.shut)
+		return connection_enter(connection, NULL);
+	const bool moved = channel_fill(&connection->server) || sending;
 
-	if (!channel_has_room(&visit->client))
+	if (!channel_has_room(&connection->client))
 		return moved;
-	return (exchange->answered ? receive_body : receive_head)(visit, exchange) || moved;
+	return (transaction->answered ? receive_body : receive_head)(connection, transaction) ||
+	       moved;
 }
 
-static bool reach_server(struct visit *visit)
+static bool reach_server(struct connection *connection)
 {
 	struct error error;
 	const int result =
-		dial_server(visit, visit->client.tls ? DIAL_VERIFIED : DIAL_HTTP, &error);
+		dial_server(connection, connection->client.tls ? DIAL_VERIFIED : DIAL_HTTP, &error);
 
 	if (result == -EAGAIN)
 		return false;
 	if (result < 0)
-		return (result == -EKEYREJECTED ? distrust : give_up)(visit, error.text);
-	send_head(visit, exchange_of(visit));
-	expect_response(exchange_of(visit));
-	return visit_enter(visit, relay);
+		return (result == -EKEYREJECTED ? distrust : give_up)(connection, error.text);
+	send_head(connection, transaction_of(connection));
+	expect_response(transaction_of(connection));
+	return connection_enter(connection, relay);
 }
 
-bool forward_begin(struct visit *visit)
+bool forward_begin(struct connection *connection)
 {
-	return visit_enter_briefly(visit, reach_server);
+	connection->is_undecided = false;
+	return connection_enter_briefly(connection, reach_server);
 }

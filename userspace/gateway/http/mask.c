@@ -32,7 +32,7 @@ void mask_begin_stage(struct mask *mask)
 	ARRAY_ADD(&mask->stages);
 }
 
-void mask_add(struct mask *mask, const char *real, const char *stand_in)
+void mask_add(struct mask *mask, const char *real, const char *placeholder)
 {
 	const size_t length = strlen(real);
 
@@ -45,8 +45,8 @@ void mask_add(struct mask *mask, const char *real, const char *stand_in)
 			return;
 	if (!length)
 		return;
-	char *shown = strlen(stand_in) == length ? xstrdup(stand_in)
-						 : memset(xcalloc(length + 1, 1), '*', length);
+	char *shown = strlen(placeholder) == length ? xstrdup(placeholder)
+						    : memset(xcalloc(length + 1, 1), '*', length);
 
 	ARRAY_PUSH(&stage->disguises, (struct disguise){ xstrdup(real), shown, length });
 	if (length > stage->longest) {
@@ -106,9 +106,9 @@ static char *in_json(const char *real, const char *escaped)
 	return buffer_take(&form);
 }
 
-void mask_add_secret(struct mask *mask, const char *real, const char *stand_in)
+void mask_add_secret(struct mask *mask, const char *real, const char *placeholder)
 {
-	mask_add(mask, real, stand_in);
+	mask_add(mask, real, placeholder);
 	for (int offset = 0; offset < 3; offset++)
 		add_form(mask, inside_base64(real, offset));
 	add_form(mask, in_case(real, tolower));

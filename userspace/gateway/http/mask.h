@@ -27,10 +27,10 @@ struct mask {
 };
 
 void mask_begin_stage(struct mask *mask);
-/* To the last stage. Shows `stand_in` for `real` if it is as long, and otherwise asterisks. */
-void mask_add(struct mask *mask, const char *real, const char *stand_in);
+/* To the last stage. Shows `placeholder` for `real` if it is as long, and otherwise asterisks. */
+void mask_add(struct mask *mask, const char *real, const char *placeholder);
 /* The same, and hides the forms in which servers commonly quote a value. */
-void mask_add_secret(struct mask *mask, const char *real, const char *stand_in);
+void mask_add_secret(struct mask *mask, const char *real, const char *placeholder);
 void mask_apply(const struct mask *mask, struct buffer *text);
 /* Applies the mask, and returns how much can go on whatever follows. */
 size_t mask_stream(const struct mask *mask, struct buffer *text, bool is_whole);

@@ -1,7 +1,6 @@
 #include "gateway/proxy/dial.h"
 
 #include <errno.h>
-#include <netinet/in.h>
 #include <openssl/err.h>
 #include <poll.h>
 #include <string.h>
@@ -9,7 +8,7 @@
 
 #include "base/deadline.h"
 #include "gateway/tls/contexts.h"
-#include "rules/destination.h"
+#include "ip/address.h"
 #include "rules/find_rule.h"
 
 /* Time for one lost packet to be sent again. */
@@ -25,7 +24,7 @@ enum stage {
 };
 
 struct dial {
-	struct visit_task task;
+	struct connection_task task;
 	enum stage stage;
 	struct http_message reply;
 	uint8_t spares[SPARE_ADDRESSES + 1][16];
@@ -33,16 +32,16 @@ struct dial {
 	bool has_spares;
 };
 
-static void dial_free(struct visit *visit, struct visit_task *task)
+static void dial_free(struct connection *connection, struct connection_task *task)
 {
 	struct dial *dial = (struct dial *)task;
 
-	visit->alarm = DEADLINE_NEVER;
+	connection->alarm = DEADLINE_NEVER;
 	http_message_done(&dial->reply);
 	free(dial);
 }
 
-static struct visit_task *dial_new(void)
+static struct connection_task *dial_new(void)
 {
 	struct dial *dial = xcalloc(1, sizeof(*dial));
 
@@ -52,47 +51,44 @@ static struct visit_task *dial_new(void)
 	return &dial->task;
 }
 
-bool dial_uses_proxy(const struct visit *visit)
+bool dial_uses_proxy(const struct connection *connection)
 {
-	return visit->route == GATEWAY_PROXY;
+	return connection->route == ROUTE_PROXY;
 }
 
-static int start_connecting(const uint8_t address[16], uint16_t port)
+static int start_connecting(const uint8_t bytes[16], uint16_t port)
 {
-	struct sockaddr_in v4 = { .sin_family = AF_INET, .sin_port = htons(port) };
-	struct sockaddr_in6 v6 = { .sin6_family = AF_INET6, .sin6_port = htons(port) };
-	const bool is_v4 = address_is_ipv4(address);
-	AUTO_CLOSE int fd =
-		socket(is_v4 ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	struct address address;
+	struct sockaddr_storage to;
+
+	memcpy(address.bytes, bytes, sizeof(address.bytes));
+	const socklen_t length = address_to_socket(&address, port, &to);
+	AUTO_CLOSE int fd = socket(to.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
 	if (fd < 0)
 		return -errno;
-	memcpy(&v4.sin_addr, address + 12, sizeof(v4.sin_addr));
-	memcpy(&v6.sin6_addr, address, sizeof(v6.sin6_addr));
-	if (connect(fd, is_v4 ? (struct sockaddr *)&v4 : (struct sockaddr *)&v6,
-		    is_v4 ? sizeof(v4) : sizeof(v6)) < 0 &&
-	    errno != EINPROGRESS)
+	if (connect(fd, (const struct sockaddr *)&to, length) < 0 && errno != EINPROGRESS)
 		return -errno;
 	return TAKE_FD(fd);
 }
 
-static int unreachable(const struct visit *visit, int code, struct error *error)
+static int unreachable(const struct connection *connection, int code, struct error *error)
 {
 	return fail(error, code, "the %s cannot be reached: %s",
-		    dial_uses_proxy(visit) ? "upstream proxy" : "server", strerror(-code));
+		    dial_uses_proxy(connection) ? "upstream proxy" : "server", strerror(-code));
 }
 
-static int try_address(struct visit *visit, const uint8_t address[16], uint16_t port)
+static int try_address(struct connection *connection, const uint8_t address[16], uint16_t port)
 {
-	channel_close(&visit->server);
+	channel_close(&connection->server);
 	const int fd = start_connecting(address, port);
 
-	return fd < 0 ? fd : visit_open_server(visit, fd) ?: -EAGAIN;
+	return fd < 0 ? fd : connection_open_server(connection, fd) ?: -EAGAIN;
 }
 
-static int connection_state(const struct visit *visit)
+static int connection_state(const struct connection *connection)
 {
-	struct pollfd watched = { .fd = visit->server.fd, .events = POLLOUT };
+	struct pollfd watched = { .fd = connection->server.fd, .events = POLLOUT };
 	socklen_t size = sizeof(int);
 	int code = 0;
 
@@ -102,94 +98,95 @@ static int connection_state(const struct visit *visit)
 }
 
 /* With no address rule on either, the layers say of both what they say of the name. */
-static bool can_stand_in(const struct visit *visit, const uint8_t address[16])
+static bool can_substitute(const struct connection *connection, const uint8_t address[16])
 {
-	const struct tenant *tenant = visit->tenant;
+	const struct sandbox *sandbox = connection->sandbox;
 
-	FOR_EACH(layer, &tenant->layers)
-		if (find_address_rule(layer->policy, address, visit->port) ||
-		    find_address_rule(layer->policy, visit->address, visit->port))
+	FOR_EACH(layer, &sandbox->layers)
+		if (find_address_rule(layer->policy, address, connection->port) ||
+		    find_address_rule(layer->policy, connection->address, connection->port))
 			return false;
-	return memcmp(address, visit->address, sizeof(visit->address)) != 0 &&
-	       tenant->hooks.route(tenant->context, visit->name, address, visit->port) ==
-		       visit->route;
+	return memcmp(address, connection->address, sizeof(connection->address)) != 0 &&
+	       route_find(sandbox, connection->name, address) == connection->route;
 }
 
 /* The other family comes first, since a whole family is what most often fails. */
-static void find_spares(const struct visit *visit, struct dial *dial)
+static void find_spares(const struct connection *connection, struct dial *dial)
 {
-	const struct tenant *tenant = visit->tenant;
+	const struct sandbox *sandbox = connection->sandbox;
 	uint8_t known[KNOWN_ADDRESSES][16];
 
 	dial->has_spares = true;
-	if (visit->route == GATEWAY_UNRESOLVED || !tenant->hooks.addresses_of)
+	if (connection->route == ROUTE_UNRESOLVED)
 		return;
-	const size_t count =
-		tenant->hooks.addresses_of(tenant->context, visit->name, known, KNOWN_ADDRESSES);
+	const size_t count = route_addresses_of(sandbox, connection->name, known, KNOWN_ADDRESSES);
 
 	for (int same = 0; same < 2; same++)
 		for (size_t i = 0; i < count && dial->spare_count < SPARE_ADDRESSES; i++)
-			if ((address_is_ipv4(known[i]) == address_is_ipv4(visit->address)) ==
+			if ((address_is_ipv4(known[i]) == address_is_ipv4(connection->address)) ==
 				    same &&
-			    can_stand_in(visit, known[i]))
+			    can_substitute(connection, known[i]))
 				memcpy(dial->spares[dial->spare_count++], known[i],
 				       sizeof(known[i]));
 	/* It may only have been slow, so it gets the time that is left. */
 	if (dial->spare_count)
-		memcpy(dial->spares[dial->spare_count++], visit->address, sizeof(visit->address));
+		memcpy(dial->spares[dial->spare_count++], connection->address,
+		       sizeof(connection->address));
 }
 
 /* The client's connect() has succeeded already, so it will not try the name's other addresses. */
-static int connect_directly(struct visit *visit, struct dial *dial)
+static int connect_directly(struct connection *connection, struct dial *dial)
 {
-	const bool is_new = !channel_is_open(&visit->server);
-	int result =
-		is_new ? try_address(visit, visit->address, visit->port) : connection_state(visit);
+	const bool is_new = !channel_is_open(&connection->server);
+	int result = is_new ? try_address(connection, connection->address, connection->port)
+			    : connection_state(connection);
 
 	if (is_new)
-		visit->alarm = deadline_in(ATTEMPT_MS);
-	while (result < 0 && (result != -EAGAIN || !deadline_left(visit->alarm))) {
+		connection->alarm = deadline_in(ATTEMPT_MS);
+	while (result < 0 && (result != -EAGAIN || !deadline_left(connection->alarm))) {
 		if (!dial->has_spares)
-			find_spares(visit, dial);
-		visit->alarm = DEADLINE_NEVER;
+			find_spares(connection, dial);
+		connection->alarm = DEADLINE_NEVER;
 		if (dial->spares_tried == dial->spare_count)
 			break;
-		result = try_address(visit, dial->spares[dial->spares_tried++], visit->port);
-		visit->alarm = deadline_in(ATTEMPT_MS);
+		result = try_address(connection, dial->spares[dial->spares_tried++],
+				     connection->port);
+		connection->alarm = deadline_in(ATTEMPT_MS);
 	}
 	return result;
 }
 
-static int connect_to_proxy(struct visit *visit)
+static int connect_to_proxy(struct connection *connection)
 {
-	const struct gateway_settings *settings = &visit->tenant->gateway->settings;
+	const struct gateway_settings *settings = &connection->sandbox->gateway->settings;
 
-	if (channel_is_open(&visit->server))
-		return connection_state(visit);
+	if (channel_is_open(&connection->server))
+		return connection_state(connection);
 	return settings->proxy_port
-		       ? try_address(visit, settings->proxy_address, settings->proxy_port)
+		       ? try_address(connection, settings->proxy_address, settings->proxy_port)
 		       : -EDESTADDRREQ;
 }
 
 /* The proxy is given the name that was judged, so it reaches no other. */
-static void ask_proxy(struct visit *visit)
+static void ask_proxy(struct connection *connection)
 {
-	const char *credential = visit->tenant->gateway->proxy_credential;
-	struct buffer *out = &visit->server.out;
+	const char *credential = connection->sandbox->gateway->proxy_credential;
+	struct buffer *out = &connection->server.out;
 
-	buffer_printf(out, "CONNECT %s:%u HTTP/1.1\r\nHost: %s:%u\r\n", visit->name, visit->port,
-		      visit->name, visit->port);
+	buffer_printf(out, "CONNECT %s:%u HTTP/1.1\r\nHost: %s:%u\r\n", connection->name,
+		      connection->port, connection->name, connection->port);
 	if (credential)
 		buffer_printf(out, "Proxy-Authorization: Basic %s\r\n", credential);
 	buffer_add_text(out, "\r\n");
 }
 
-static int await_proxy(struct visit *visit, struct http_message *reply, struct error *error)
+static int await_proxy(struct connection *connection, struct http_message *reply,
+		       struct error *error)
 {
-	channel_fill(&visit->server);
-	const int result = http_message_read_head(reply, &visit->server.in);
+	channel_fill(&connection->server);
+	const int result = http_message_read_head(reply, &connection->server.in);
 
-	if (result == -EAGAIN && !visit->server.ended)
+	if (result == -EAGAIN && !connection->server.ended)
 		return result;
 	if (result < 0)
 		return fail(error, -EPROTO, "the upstream proxy gave no proper answer");
@@ -199,24 +196,24 @@ static int await_proxy(struct visit *visit, struct http_message *reply, struct e
 	return 0;
 }
 
-static int start_tls(struct visit *visit, struct error *error)
+static int start_tls(struct connection *connection, struct error *error)
 {
-	struct gateway *gateway = visit->tenant->gateway;
+	struct gateway *gateway = connection->sandbox->gateway;
 
 	gateway->verifying = gateway->verifying ?: verifying_context_new(NULL);
-	if (channel_start_tls(&visit->server,
-			      verifying_client_new(gateway->verifying, visit->name)))
+	if (channel_start_tls(&connection->server,
+			      verifying_client_new(gateway->verifying, connection->name)))
 		return fail(error, -ENOMEM, "TLS could not be set up");
 	return 0;
 }
 
-static int shake_hands(struct visit *visit, struct error *error)
+static int shake_hands(struct connection *connection, struct error *error)
 {
-	const int result = channel_handshake(&visit->server);
+	const int result = channel_handshake(&connection->server);
 
 	if (result != -EPROTO)
 		return result;
-	const long verdict = SSL_get_verify_result(visit->server.tls);
+	const long verdict = SSL_get_verify_result(connection->server.tls);
 
 	if (verdict != X509_V_OK)
 		return fail(error, -EKEYREJECTED, "the server's certificate is not trusted (%s)",
@@ -225,45 +222,45 @@ static int shake_hands(struct visit *visit, struct error *error)
 		    ERR_reason_error_string(ERR_peek_error()) ?: "it hung up");
 }
 
-static int advance(struct visit *visit, enum dial_kind kind, struct error *error)
+static int advance(struct connection *connection, enum dial_kind kind, struct error *error)
 {
-	struct dial *dial = (struct dial *)visit->dial;
+	struct dial *dial = (struct dial *)connection->dial;
 	int result = 0;
 
 	if (dial->stage == STAGE_CONNECTING) {
-		result = dial_uses_proxy(visit) ? connect_to_proxy(visit)
-						: connect_directly(visit, dial);
+		result = dial_uses_proxy(connection) ? connect_to_proxy(connection)
+						     : connect_directly(connection, dial);
 		if (result < 0)
-			return result == -EAGAIN ? result : unreachable(visit, result, error);
-		visit->alarm = DEADLINE_NEVER;
+			return result == -EAGAIN ? result : unreachable(connection, result, error);
+		connection->alarm = DEADLINE_NEVER;
 		dial->stage = STAGE_REACHED;
-		if (dial_uses_proxy(visit) && kind != DIAL_HTTP) {
-			ask_proxy(visit);
+		if (dial_uses_proxy(connection) && kind != DIAL_HTTP) {
+			ask_proxy(connection);
 			dial->stage = STAGE_ASKING_PROXY;
 		}
 	}
 	if (dial->stage == STAGE_ASKING_PROXY)
-		result = await_proxy(visit, &dial->reply, error);
+		result = await_proxy(connection, &dial->reply, error);
 	if (result < 0 || kind != DIAL_VERIFIED)
 		return result;
 	if (dial->stage != STAGE_SHAKING_HANDS)
-		result = start_tls(visit, error);
+		result = start_tls(connection, error);
 	dial->stage = STAGE_SHAKING_HANDS;
-	return result ?: shake_hands(visit, error);
+	return result ?: shake_hands(connection, error);
 }
 
-int dial_server(struct visit *visit, enum dial_kind kind, struct error *error)
+int dial_server(struct connection *connection, enum dial_kind kind, struct error *error)
 {
-	if (!visit->dial && channel_is_open(&visit->server))
+	if (!connection->dial && channel_is_open(&connection->server))
 		return 0;
-	visit->dial = visit->dial ?: dial_new();
-	int result = advance(visit, kind, error);
+	connection->dial = connection->dial ?: dial_new();
+	int result = advance(connection, kind, error);
 
-	if (result == -EAGAIN && visit_is_late(visit))
-		result = unreachable(visit, -ETIMEDOUT, error);
+	if (result == -EAGAIN && connection_is_late(connection))
+		result = unreachable(connection, -ETIMEDOUT, error);
 	if (result == 0)
-		dial_free(visit, TAKE(visit->dial));
+		dial_free(connection, TAKE(connection->dial));
 	else if (result != -EAGAIN)
-		visit_close_server(visit);
+		connection_close_server(connection);
 	return result;
 }

@@ -14,7 +14,7 @@ struct flow {
 };
 
 struct tunnel {
-	struct visit_task task;
+	struct connection_task task;
 	struct flow up, down;
 	struct mask mask;
 	struct frames frames;
@@ -46,14 +46,14 @@ static void return_pipe(struct gateway *gateway, struct flow *flow)
 	flow->piped = 0;
 }
 
-static void tunnel_free(struct visit *visit, struct visit_task *task)
+static void tunnel_free(struct connection *connection, struct connection_task *task)
 {
 	struct tunnel *tunnel = (struct tunnel *)task;
 
 	if (tunnel->up.piped)
-		return_pipe(visit->tenant->gateway, &tunnel->up);
+		return_pipe(connection->sandbox->gateway, &tunnel->up);
 	if (tunnel->down.piped)
-		return_pipe(visit->tenant->gateway, &tunnel->down);
+		return_pipe(connection->sandbox->gateway, &tunnel->down);
 	mask_done(&tunnel->mask);
 	buffer_done(&tunnel->frames.message);
 	free(tunnel);
@@ -143,27 +143,27 @@ static bool carry_frames(struct tunnel *tunnel, struct channel *from, struct cha
 	return end_after(from, to) || filled || from->in.length != waiting;
 }
 
-static bool relay(struct visit *visit)
+static bool relay(struct connection *connection)
 {
-	struct tunnel *tunnel = (struct tunnel *)visit->task;
-	struct gateway *gateway = visit->tenant->gateway;
+	struct tunnel *tunnel = (struct tunnel *)connection->task;
+	struct gateway *gateway = connection->sandbox->gateway;
 
-	if (visit->client.shut && visit->server.shut)
-		return visit_enter(visit, NULL);
-	const bool moved = carry(gateway, &tunnel->up, &visit->client, &visit->server);
+	if (connection->client.shut && connection->server.shut)
+		return connection_enter(connection, NULL);
+	const bool moved = carry(gateway, &tunnel->up, &connection->client, &connection->server);
 
 	if (tunnel->mask.reach)
-		return carry_frames(tunnel, &visit->server, &visit->client) || moved;
-	return carry(gateway, &tunnel->down, &visit->server, &visit->client) || moved;
+		return carry_frames(tunnel, &connection->server, &connection->client) || moved;
+	return carry(gateway, &tunnel->down, &connection->server, &connection->client) || moved;
 }
 
-bool tunnel_begin(struct visit *visit, struct mask *mask)
+bool tunnel_begin(struct connection *connection, struct mask *mask)
 {
 	struct tunnel *tunnel = xcalloc(1, sizeof(*tunnel));
 
 	tunnel->task.free = tunnel_free;
 	if (mask)
 		SWAP(tunnel->mask, *mask);
-	visit_set_task(visit, &tunnel->task);
-	return visit_enter(visit, relay);
+	connection_set_task(connection, &tunnel->task);
+	return connection_enter(connection, relay);
 }

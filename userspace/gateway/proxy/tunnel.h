@@ -1,7 +1,7 @@
-/* The last phase of a visit whose bytes need no more judging. */
+/* The last phase of a connection whose bytes need no more judging. */
 #pragma once
 
-#include "gateway/proxy/visit.h"
+#include "gateway/proxy/connection.h"
 
 /* With a mask, which it takes over, what the server sends must be WebSocket frames. */
-bool tunnel_begin(struct visit *visit, struct mask *mask);
+bool tunnel_begin(struct connection *connection, struct mask *mask);

@@ -18,9 +18,9 @@ struct channel {
 	struct buffer in, out;
 	bool read_stalled, write_stalled; /* until the next event, which is edge-triggered */
 	bool ended;                       /* nothing more will be read */
-	bool cut;                         /* it ended with an error, or without TLS's farewell */
-	bool ending;                      /* shut down once `out` is sent */
-	bool shut;                        /* nothing more can be written */
+	bool cut;    /* it ended with an error, or without TLS's close_notify */
+	bool ending; /* shut down once `out` is sent */
+	bool shut;   /* nothing more can be written */
 };
 
 /* Takes over `fd`, even when it fails. */

@@ -184,7 +184,7 @@ static void set_sentence(json_t *event, const char *key, char *sentence)
 	free(sentence);
 }
 
-void denial_describe(json_t *event, const struct denial *denial, json_int_t count,
+void denial_describe(json_t *event, const struct denial *denial,
 		     const struct denial_setting *setting)
 {
 	const struct mounts *const views[] = { setting->host, setting->own_view };
@@ -203,20 +203,12 @@ void denial_describe(json_t *event, const struct denial *denial, json_int_t coun
 	const struct blame blame = find_blame(denial, setting, &names[PART_TARGET]);
 	const char *access = access_of(refusal, &blame.reason);
 
-	json_object_set_new(event, "verdict",
-			    json_string(denial->audited ? "would-deny" : "denied"));
 	json_object_set_new(event, "op", json_string(op_name(refusal->op)));
 	json_object_set_new(event, "target", json_from_bytes(act.target));
 	if (names[PART_OTHER].count)
 		json_object_set_new(event, refusal->number ? "from" : "to",
 				    json_from_bytes(first_of(&names[PART_OTHER])));
 	set_bytes(event, "rule", rule_of(refusal, &blame.reason));
-	json_object_set_new(event, "count", json_integer(count));
-	json_object_set_new(event, "pid", json_integer(denial->pid));
-	json_object_set_new(event, "uid",
-			    denial->pid ? json_integer(denial->uid)
-					: json_incref(json_object_get(event, "owner")));
-	set_bytes(event, "comm", xstrndup(denial->comm, sizeof(denial->comm)));
 	json_object_set_new(event, "exe", json_from_bytes(first_of(&names[PART_EXE]) ?: ""));
 	set_sentence(event, "message", message_of(denial, &act, &blame.reason));
 	set_sentence(event, "hint", hint_of(refusal, &blame, act.target));

@@ -15,8 +15,8 @@ struct denial_setting {
 	const struct mounts *own_view; /* of a sandbox in another mount namespace */
 };
 
-/* Adds the members of a `denial` event. */
-void denial_describe(json_t *event, const struct denial *denial, json_int_t count,
+/* Adds the wording of a `denial` event. */
+void denial_describe(json_t *event, const struct denial *denial,
 		     const struct denial_setting *setting);
 /* The hint for what a ceiling objects to. The caller frees it. */
 NEVER_NULL char *ceiling_hint(bool on_trial);

@@ -20,15 +20,14 @@ static char *rule_of(const struct policy *rules, bool audited, const struct strl
 			 rule ? rule->source.text : "");
 }
 
-void unconfined_describe(json_t *event, const struct denial *denial, json_int_t count,
-			 const struct policy *rules, const struct mounts *host)
+void unconfined_describe(json_t *event, const struct denial *denial, const struct policy *rules,
+			 const struct mounts *host)
 {
 	AUTO_STRLIST struct strlist files = { 0 };
 	AUTO_STRLIST struct strlist exe = { 0 };
 	size_t length;
 	const char *text = record_text(denial, &length);
 	AUTO_FREE char *typed = xstrndup(text, length);
-	AUTO_FREE char *comm = xstrndup(denial->comm, sizeof(denial->comm));
 
 	record_names(denial, PART_OTHER, &host, 1, &files);
 	record_names(denial, PART_EXE, &host, 1, &exe);
@@ -38,15 +37,11 @@ void unconfined_describe(json_t *event, const struct denial *denial, json_int_t 
 	AUTO_FREE char *word = text_for_shell(command);
 	AUTO_FREE char *hint = xasprintf("cgfence run -- %s", word);
 
-	json_object_update_new(event,
-			       json_pack("{sI ss ss so so so sI sI sI so so}", "owner",
-					 (json_int_t)denial->uid, "verdict",
-					 denial->audited ? "would-deny" : "denied", "op", "exec",
-					 "target", json_from_bytes(file), "started_as",
-					 json_from_bytes(command), "rule", json_from_bytes(rule),
-					 "count", count, "pid", (json_int_t)denial->pid, "uid",
-					 (json_int_t)denial->uid, "comm", json_from_bytes(comm),
-					 "exe", json_from_bytes(exe.count ? exe.items[0] : "")));
+	json_object_set_new(event, "op", json_string("exec"));
+	json_object_set_new(event, "target", json_from_bytes(file));
+	json_object_set_new(event, "started_as", json_from_bytes(command));
+	json_object_set_new(event, "rule", json_from_bytes(rule));
+	json_object_set_new(event, "exe", json_from_bytes(exe.count ? exe.items[0] : ""));
 	event_say(event, "%s: running %s, because %s.", denial->audited ? "Would block" : "Blocked",
 		  command, cause_reason(CAUSE_UNCONFINED).why);
 	json_object_set_new(event, "hint", json_string(hint));

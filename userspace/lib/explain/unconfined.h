@@ -5,6 +5,6 @@
 #include "eventlog/denial_record.h"
 #include "rules/policy.h"
 
-/* Adds the members of a `denial` event. `rules` are those of require_add_rules(). */
-void unconfined_describe(json_t *event, const struct denial *denial, json_int_t count,
-			 const struct policy *rules, const struct mounts *host);
+/* Adds the wording of a `denial` event. `rules` are those of require_add_rules(). */
+void unconfined_describe(json_t *event, const struct denial *denial, const struct policy *rules,
+			 const struct mounts *host);

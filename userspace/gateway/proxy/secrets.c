@@ -1,4 +1,4 @@
-#include "gateway/proxy/vault.h"
+#include "gateway/proxy/secrets.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -12,7 +12,7 @@
 #define REPLACEMENTS_PER_REQUEST 16
 
 struct revealing {
-	const struct vault *vault;
+	const struct secrets *secrets;
 	const char *name;
 	uint16_t port;
 	unsigned replacements;
@@ -38,44 +38,45 @@ static int compare_secrets(const void *left, const void *right)
 	return (int)strlen(b->value) - (int)strlen(a->value);
 }
 
-int vault_fill(struct vault *vault, const struct gateway_secret *secrets, size_t count)
+int secrets_fill(struct secrets *secrets, const struct gateway_secret *given, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (!fits_a_header(secrets[i].value) || !fits_a_header(secrets[i].stand_in))
+		if (!fits_a_header(given[i].value) || !fits_a_header(given[i].placeholder))
 			return -EINVAL;
-	vault_done(vault);
+	secrets_done(secrets);
 	for (size_t i = 0; i < count; i++)
-		ARRAY_PUSH(&vault->secrets, (struct kept_secret){
-						    .stand_in = xstrdup(secrets[i].stand_in),
-						    .value = xstrdup(secrets[i].value),
-						    .rule = secret_rule_copy(secrets[i].rule),
-						    .distance = secrets[i].distance,
-					    });
+		ARRAY_PUSH(secrets, (struct kept_secret){
+					    .placeholder = xstrdup(given[i].placeholder),
+					    .value = xstrdup(given[i].value),
+					    .rule = { .name = xstrdup(given[i].rule->name),
+						      .ports = given[i].rule->ports },
+					    .distance = given[i].distance,
+				    });
 	if (count)
-		qsort(vault->secrets.items, count, sizeof(*vault->secrets.items), compare_secrets);
+		qsort(secrets->items, count, sizeof(*secrets->items), compare_secrets);
 	return 0;
 }
 
-bool vault_covers(const struct vault *vault, const char *name, uint16_t port)
+bool secrets_covers(const struct secrets *secrets, const char *name, uint16_t port)
 {
-	FOR_EACH(secret, &vault->secrets)
+	FOR_EACH(secret, secrets)
 		if (secret_covers(&secret->rule, name, port))
 			return true;
 	return false;
 }
 
-/* The secret whose stand-in comes first from *at on, and where. */
-static const struct kept_secret *next_stand_in(const struct revealing *revealing, const char **at,
-					       const char *end)
+/* The secret whose placeholder comes first from *at on, and where. */
+static const struct kept_secret *next_placeholder(const struct revealing *revealing,
+						  const char **at, const char *end)
 {
 	const struct kept_secret *first = NULL;
 	const char *const start = *at;
 
-	FOR_EACH(secret, &revealing->vault->secrets) {
+	FOR_EACH(secret, revealing->secrets) {
 		if (!secret_covers(&secret->rule, revealing->name, revealing->port))
 			continue;
-		const char *found = memmem(start, (size_t)(end - start), secret->stand_in,
-					   strlen(secret->stand_in));
+		const char *found = memmem(start, (size_t)(end - start), secret->placeholder,
+					   strlen(secret->placeholder));
 
 		if (found && (!first || found < *at)) {
 			first = secret;
@@ -85,7 +86,8 @@ static const struct kept_secret *next_stand_in(const struct revealing *revealing
 	return first;
 }
 
-/* In one pass, so that no value is searched for stand-ins. Returns the vault's first one used. */
+/* In one pass, so that no value is searched for placeholders. Returns the first in order that was
+ * used. */
 static const struct kept_secret *replace(struct revealing *revealing, struct buffer *text)
 {
 	const char *rest = buffer_text(text), *end = rest + text->length, *at = rest;
@@ -93,10 +95,10 @@ static const struct kept_secret *replace(struct revealing *revealing, struct buf
 	AUTO_BUFFER struct buffer changed = { 0 };
 
 	while (revealing->replacements < REPLACEMENTS_PER_REQUEST &&
-	       (secret = next_stand_in(revealing, &at, end))) {
+	       (secret = next_placeholder(revealing, &at, end))) {
 		buffer_add(&changed, rest, (size_t)(at - rest));
 		buffer_add_text(&changed, secret->value);
-		rest = at += strlen(secret->stand_in);
+		rest = at += strlen(secret->placeholder);
 		first = first && first < secret ? first : secret;
 		revealing->replacements++;
 	}
@@ -134,10 +136,10 @@ static bool replace_in_basic(struct revealing *revealing, struct buffer *value)
 	return true;
 }
 
-bool vault_reveal(const struct vault *vault, const char *name, uint16_t port,
-		  struct http_message *request, struct mask *mask)
+bool secrets_reveal(const struct secrets *secrets, const char *name, uint16_t port,
+		    struct http_message *request, struct mask *mask)
 {
-	struct revealing revealing = { .vault = vault, .name = name, .port = port };
+	struct revealing revealing = { .secrets = secrets, .name = name, .port = port };
 
 	FOR_EACH(header, &request->headers) {
 		if (header_is(header, "Host") || header_is(header, "Content-Length"))
@@ -146,27 +148,27 @@ bool vault_reveal(const struct vault *vault, const char *name, uint16_t port,
 		    !replace_in_basic(&revealing, &header->value))
 			replace(&revealing, &header->value);
 	}
-	FOR_EACH(secret, &vault->secrets) {
+	FOR_EACH(secret, secrets) {
 		if (!secret_covers(&secret->rule, name, port))
 			continue;
 		mask_begin_stage(mask);
 		if (secret == revealing.in_login)
 			mask_add(mask, revealing.login, revealing.shown_login);
-		mask_add_secret(mask, secret->value, secret->stand_in);
+		mask_add_secret(mask, secret->value, secret->placeholder);
 	}
 	free(revealing.login);
 	free(revealing.shown_login);
 	return revealing.replacements > 0;
 }
 
-void vault_done(struct vault *vault)
+void secrets_done(struct secrets *secrets)
 {
-	FOR_EACH(secret, &vault->secrets) {
+	FOR_EACH(secret, secrets) {
 		explicit_bzero(secret->value, strlen(secret->value));
 		free(secret->value);
-		free(secret->stand_in);
+		free(secret->placeholder);
 		secret_rule_done(&secret->rule);
 	}
-	free(vault->secrets.items);
-	*vault = (struct vault){ 0 };
+	free(secrets->items);
+	*secrets = (struct secrets){ 0 };
 }

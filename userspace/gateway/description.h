@@ -1,0 +1,17 @@
+/* What the daemon says of one sandbox. protocol.h has the form. */
+#pragma once
+
+#include "base/json.h"
+#include "rules/policy.h"
+
+struct description {
+	bool is_valid;
+	uint32_t parent;      /* or 0 */
+	struct policy policy; /* with its grants */
+	ARRAY(struct policy) ceilings;
+	json_t *secrets;
+};
+
+/* Replaces `description`. `json` may be NULL. After a failure it is not valid. */
+int description_read(struct description *description, const json_t *json);
+void description_done(struct description *description);
