@@ -65,7 +65,7 @@ def test_a_list_that_would_lock_everyone_out_is_refused(admin, outsider, workspa
     own = [path.name for path in Path("/usr/local/libexec/cgfence").glob("cgfence-*")]
     assert "cgfence-sink" in own
     # The daemon starts its programs by their descriptors.
-    for entry in "/usr/bin", "bash", *own, "*-gateway", "/dev/fd":
+    for entry in "/usr/bin", "bash", *own, "*-gateway", "/proc/self":
         refusal = admin.settings({"require": [entry]}, check=False)
         assert refusal.returncode == 1 and "name the agent alone" in refusal.stderr
     assert outsider.execute(agent) == "EACCES" and os.system("true") == 0

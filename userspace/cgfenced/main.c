@@ -8,21 +8,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/deadline.h"
 #include "base/file.h"
 #include "base/footprint.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "cgfenced/api/server.h"
-#include "cgfenced/enforce/denials.h"
+#include "cgfenced/dns/dns.h"
+#include "cgfenced/enforce/adopt.h"
 #include "cgfenced/enforce/lifecycle.h"
+#include "cgfenced/enforce/mounts.h"
 #include "cgfenced/enforce/tables.h"
-#include "cgfenced/fleet/reload.h"
-#include "cgfenced/monitor/monitoring.h"
-#include "cgfenced/net/names.h"
+#include "cgfenced/fleet/fleet.h"
+#include "cgfenced/report/denials.h"
+#include "cgfenced/report/explainer.h"
 #include "cgfenced/systemd/notify.h"
-#include "host/diagnose.h"
-#include "kernel/probe.h"
+#include "cgfenced/systemd/userdb.h"
+#include "kernel/programs.h"
 
+#define STOP_PATIENCE_MS 3000
 #define LOCK_FILE RUN_DIR "/lock"
 #define FAILURE_FILE RUN_DIR "/failure"
 
@@ -67,79 +71,155 @@ static int take_lock(struct error *error)
 		       : 0;
 }
 
-static int on_signal(sd_event_source *source, const struct signalfd_siginfo *signal, void *daemon)
+static void publish_for_monitor(void *daemon, json_t *event)
 {
-	if (signal->ssi_signo != SIGHUP)
-		return sd_event_exit(sd_event_source_get_event(source), 0);
-	tables_refresh_all_soon(daemon);
-	daemon_reload(daemon);
+	publish(daemon, event);
+}
+
+static struct vital_signs examine(void *context)
+{
+	struct daemon *daemon = context;
+	json_auto_t *problems = problems_list(daemon, 0);
+	struct error ignored;
+	struct vital_signs signs = { .enforcing = prove_enforcement(daemon, &ignored) == 0,
+				     .gateway_up = gateways_are_well(daemon, 0),
+				     .policy_serial = (uint64_t)fleet_policy_serial(daemon),
+				     .problems = json_array_size(problems) };
+
+	FOR_EACH_SANDBOX(sandbox, daemon)
+		++*(policy_of(sandbox)->audit ? &signs.auditing_sandboxes
+					      : &signs.enforcing_sandboxes);
+	return signs;
+}
+
+/* The monitor comes with the log, so that no event precedes a new sink's first. */
+static int open_log(struct daemon *daemon, struct error *error)
+{
+	const struct monitor_settings *settings = &daemon->settings.monitor;
+	const int result =
+		event_log_open(&daemon->log, LOG_DIR, monitor_settings_log_size(settings), error);
+
+	if (result < 0)
+		return result;
+	daemon->monitor = monitor_new(&(struct monitor_host){
+		&daemon->log, STATE_DIR "/sinks", daemon, publish_for_monitor, examine });
+	monitor_configure(daemon->monitor, settings);
 	return 0;
 }
 
-static int open_loop(struct daemon *daemon, struct error *error)
+static int on_wake(sd_event_source *source, void *daemon)
+{
+	(void)source;
+	fleet_advance(daemon);
+	sandboxes_advance(daemon);
+	server_advance(daemon);
+	return 0;
+}
+
+static int on_signal(sd_event_source *source, const struct signalfd_siginfo *signal, void *context)
+{
+	struct daemon *daemon = context;
+
+	(void)source;
+	/* While it starts, it reads everything anyway. */
+	if (signal->ssi_signo == SIGHUP && daemon->wake) {
+		daemon->mounts_version++;
+		fleet_reload(daemon);
+	}
+	daemon->is_stopping |= signal->ssi_signo != SIGHUP;
+	return 0;
+}
+
+static void set_up_process(struct daemon *daemon)
 {
 	static const int handled[] = { SIGTERM, SIGINT, SIGHUP };
 	const struct rlimit descriptors = { 1 << 18, 1 << 18 };
 	struct rlimit present;
-	int result = sd_event_default(&daemon->loop);
 
 	if (setrlimit(RLIMIT_NOFILE, &descriptors) < 0 && getrlimit(RLIMIT_NOFILE, &present) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ present.rlim_max, present.rlim_max });
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	signal(SIGCHLD, SIG_DFL);
-	for (size_t i = 0; result >= 0 && i < COUNT_OF(handled); i++)
-		result = sd_event_add_signal(daemon->loop, NULL,
-					     handled[i] | SD_EVENT_SIGNAL_PROCMASK, on_signal,
-					     daemon);
-	return result < 0
-		       ? fail(error, result, "cannot set up the event loop: %s", strerror(-result))
-		       : 0;
+	for (size_t i = 0; i < COUNT_OF(handled); i++)
+		if (sd_event_add_signal(main_loop(), NULL, handled[i] | SD_EVENT_SIGNAL_PROCMASK,
+					on_signal, daemon) < 0)
+			abort();
 }
 
-static int start(struct daemon *daemon, struct error *error)
+static int start_enforcing(struct daemon *daemon, struct error *error)
 {
-	TAILQ_INIT(&daemon->connections);
-	int result = host_check(error) ?: service_check_mounts(error) ?: daemon_settings_read(SETTINGS_FILE, &daemon->settings, error) ?: open_loop(daemon, error) ?: kernel_open(&daemon->kernel, error) ?:
-		     monitoring_start(daemon, error) ?: tables_start(daemon, error) ?:
-		     probe_prepare(&daemon->kernel, error) ?: prove_enforcement(daemon, error) ?: host_policy_prepare(daemon, error) ?: denials_start(daemon, error) ?:
-		     names_prepare(daemon, error);
+	int result = programs_check_host(error);
 
-	if (result < 0)
-		return result;
+	result = result ?: service_check_mounts(error);
+	result = result ?: daemon_settings_read(SETTINGS_FILE, &daemon->settings, error);
+	result = result ?: kernel_open(&daemon->kernel, error);
+	result = result ?: table_prepare_probe(&daemon->kernel, error);
+	result = result ?: open_log(daemon, error);
+	result = result ?: mounts_start(daemon, error);
+	result = result ?: prove_enforcement(daemon, error);
+	return result ?: dns_prepare(daemon, error);
+}
+
+static int start_serving(struct daemon *daemon, struct error *error)
+{
+	fleet_prepare(daemon);
+	if (denials_start(daemon, error) < 0 || server_start(daemon, error) < 0)
+		return -EIO;
 	sandboxes_adopt(daemon);
-	kernel_retire_others(&daemon->kernel);
-	result = names_start(daemon, error) ?: host_policy_start(daemon, error) ?: server_start(daemon, error) ?: service_announce(daemon, error);
-	if (result == 0)
-		publish_health(daemon, NULL, true,
-			       "cgfenced " CGFENCE_VERSION
-			       " has started, and a test denial has proven enforcement.");
+	fleet_start(daemon);
+	if (sd_event_add_defer(main_loop(), &daemon->wake, on_wake, daemon) < 0)
+		abort();
+	publish_health(daemon, NULL, true,
+		       "cgfenced " CGFENCE_VERSION
+		       " has started, and a test denial has proven enforcement.");
 	/* Loading leaves megabytes of the kernel's type information behind. */
 	footprint_shrink();
-	return result;
+	return service_announce(error);
+}
+
+/* Gateways are left to finish their connections. Every other helper ends with this process. */
+static void stop(struct daemon *daemon)
+{
+	const int64_t deadline = deadline_in(STOP_PATIENCE_MS);
+
+	server_stop(daemon);
+	userdb_stop();
+	/* The next daemon reads the ring from here. */
+	sd_event_source_disable_unref(TAKE(daemon->ring_watch));
+	sd_event_source_disable_unref(TAKE(daemon->flush));
+	denials_drain(daemon);
+	denials_flush(daemon->outside, false);
+	FOR_EACH_SANDBOX(sandbox, daemon)
+		denials_flush(sandbox, false);
+	const uint64_t taken = daemon->denials_taken;
+	while (!explainers_have_caught_up(daemon, 0, taken) && deadline_left(deadline))
+		sd_event_run(main_loop(), 1000ULL * (uint64_t)deadline_left(deadline));
+	monitor_stop(&daemon->monitor);
+	event_log_close(&daemon->log);
+	kernel_close(&daemon->kernel);
 }
 
 static int serve(void)
 {
+	static struct fleet fleet;
 	static struct daemon daemon;
 	struct error error;
 
 	if (require_root(&error) < 0 || take_lock(&error) < 0)
 		return complain(&error);
 	unlink(FAILURE_FILE);
-	if (start(&daemon, &error) < 0) {
+	daemon.fleet = &fleet;
+	daemon.problems = json_object();
+	set_up_process(&daemon);
+	if (start_enforcing(&daemon, &error) < 0 || start_serving(&daemon, &error) < 0) {
 		file_replace(FAILURE_FILE, error.text, 0644);
 		service_report_failure(&error);
 		return complain(&error);
 	}
-	const int result = sd_event_loop(daemon.loop);
-	names_stop(&daemon);
-	denials_stop(&daemon);
-	monitor_stop(&daemon.monitor);
-	event_log_close(&daemon.log);
-	kernel_close(&daemon.kernel);
-	server_stop(&daemon);
-	return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+	while (!daemon.is_stopping && sd_event_run(main_loop(), UINT64_MAX) >= 0)
+		continue;
+	stop(&daemon);
+	return daemon.is_stopping ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int main(int count, char **arguments)
@@ -148,6 +228,7 @@ int main(int count, char **arguments)
 	const bool statistics = text_equal(option, "--verifier-statistics");
 	struct error error;
 
+	helpers_prepare();
 	if (count == 1)
 		return serve();
 	if (statistics || text_equal(option, "--check"))

@@ -9,10 +9,17 @@ static char *ailment_of(const json_t *status)
 	if (!json_is_true(json_object_get(status, "enforcing")))
 		return member_bytes(status, "problem");
 	if (json_is_false(json_object_get(status, "gateway")))
-		return xstrdup("cgfence-gateway is down, so no sandbox can use a host name. They "
-			       "stay confined, and cgfenced keeps restarting it; `cgfence events` "
-			       "as root says how it ended.");
-	return json_to_bytes(json_object_get(status, "start_problem"));
+		return xstrdup(
+			"cgfence-gateway is down, so its sandboxes cannot use host names. They "
+			"stay confined, and cgfenced keeps restarting it; `cgfence events` "
+			"as root says how it ended.");
+	AUTO_STRLIST struct strlist problems = { 0 };
+	char *obstacle = json_to_bytes(json_object_get(status, "start_problem"));
+
+	json_to_strlist(json_object_get(status, "problems"), &problems);
+	if (obstacle)
+		strlist_adopt(&problems, obstacle);
+	return problems.count ? strlist_join(&problems, " ") : NULL;
 }
 
 static void print_in_words(const json_t *status)
@@ -70,7 +77,8 @@ const struct cli_command cli_status = {
 	.summary = "say whether the kernel is enforcing",
 	.details =
 		"Exits 0 only while the daemon answers, a real test denial has shown that the\n"
-		"kernel enforces, the gateway is up and sandboxes can start; otherwise 1. Also\n"
+		"kernel enforces, sandboxes can start and every promise is kept; otherwise 1. "
+		"Also\n"
 		"shows the ceiling and the bundle's serial. `cgfence doctor` looks for causes.\n",
 	.examples = "  cgfence status\n  cgfence status --json | jq .healthy\n",
 	.options = TAKES(JSON),

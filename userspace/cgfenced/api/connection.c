@@ -6,9 +6,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "cgfenced/core/jobs.h"
 #include "cgfenced/core/process.h"
-#include "cgfenced/systemd/scope.h"
 #include "control/request.h"
 
 #define READ_BYTES (1 << 16)
@@ -50,7 +48,7 @@ static void charge(struct connection *connection, size_t bytes)
 	connection->charged_bytes = bytes;
 }
 
-static void wait_for_turn(struct connection *connection, bool waits)
+void connection_wait_for_turn(struct connection *connection, bool waits)
 {
 	if (waits == connection->waits_for_turn)
 		return;
@@ -60,43 +58,22 @@ static void wait_for_turn(struct connection *connection, bool waits)
 		return;
 	}
 	TAILQ_INSERT_TAIL(&connection->quota->waiting, connection, turn_link);
-	sd_event_source_set_enabled(connection->daemon->next_turn, SD_EVENT_ONESHOT);
-}
-
-void connection_resume(struct connection *connection)
-{
-	if (connection->phase != PHASE_DEFERRED || connection->job)
-		return;
-	connection->phase = PHASE_ANSWERING;
-	wait_for_turn(connection, true);
-}
-
-void connections_resume(struct daemon *daemon)
-{
-	struct connection *connection;
-
-	TAILQ_FOREACH(connection, &daemon->connections, link)
-		connection_resume(connection);
+	sd_event_source_set_enabled(connection->daemon->server->next_turn, SD_EVENT_ONESHOT);
 }
 
 void connection_close(struct connection *connection)
 {
-	job_cancel(&connection->job);
-	json_decref(connection->ceilings);
-	wait_for_turn(connection, false);
+	connection->daemon->server->on_close(connection);
+	connection_wait_for_turn(connection, false);
 	charge(connection, 0);
-	scope_abandon(connection->scope);
 	user_quota_leave(connection->quota);
-	TAILQ_REMOVE(&connection->daemon->connections, connection, link);
+	TAILQ_REMOVE(&connection->daemon->server->connections, connection, link);
 	sd_event_source_disable_unref(connection->io);
 	sd_event_source_disable_unref(connection->timeout);
 	close_socket(&connection->fd);
 	close_fd(&connection->received_fd);
 	buffer_done(&connection->input);
 	buffer_done(&connection->output);
-	free(connection->access_request.id);
-	free(connection->access_request.access);
-	free(connection->access_request.target);
 	event_filter_done(&connection->filter);
 	replay_done(&connection->replay);
 	free(connection);
@@ -146,7 +123,8 @@ void connection_advance(struct connection *connection)
 	const enum phase phase = connection->phase;
 	const bool has_output = connection->output.length > 0;
 
-	charge(connection, connection->input.length + connection->output.length);
+	charge(connection,
+	       connection->input.length + connection->call_bytes + connection->output.length);
 	if (!written || (phase == PHASE_CLOSING && !has_output) ||
 	    (connection->charged_bytes && user_quota_is_exceeded(connection->quota))) {
 		connection_close(connection);
@@ -154,8 +132,8 @@ void connection_advance(struct connection *connection)
 	}
 	sd_event_source_set_io_events(connection->io, (phase == PHASE_READING ? EPOLLIN : 0) |
 							      (has_output ? EPOLLOUT : 0));
-	wait_for_turn(connection,
-		      phase == PHASE_ANSWERING || (phase == PHASE_REPLAYING && !has_output));
+	connection_wait_for_turn(connection, phase == PHASE_ANSWERING ||
+						     (phase == PHASE_REPLAYING && !has_output));
 }
 
 static void take_fds(struct connection *connection, struct msghdr *message)
@@ -237,12 +215,11 @@ static int on_timeout(sd_event_source *source, uint64_t now, void *connection)
 	return 0;
 }
 
-static void turn_away(int fd)
+void connection_turn_away(int fd, const char *why)
 {
 	struct connection refused = { .fd = fd };
 
-	refuse(&refused, -EDQUOT,
-	       "you have too many connections to cgfenced. Close some and try again");
+	refuse(&refused, -EDQUOT, why);
 	buffer_done(&refused.output);
 	close_socket(&fd);
 }
@@ -257,7 +234,8 @@ void connection_open(struct daemon *daemon, int fd)
 					   : user_quota_join(daemon, peer.uid, inside);
 
 	if (!quota) {
-		turn_away(fd);
+		connection_turn_away(
+			fd, "you have too many connections to cgfenced. Close some and try again");
 		return;
 	}
 	struct connection *connection = xcalloc(1, sizeof(*connection));
@@ -268,25 +246,9 @@ void connection_open(struct daemon *daemon, int fd)
 					   .pid = peer.pid,
 					   .inside = inside,
 					   .received_fd = -1 };
-	TAILQ_INSERT_TAIL(&daemon->connections, connection, link);
-	if (sd_event_add_io(daemon->loop, &connection->io, fd, EPOLLIN, on_ready, connection) < 0 ||
-	    sd_event_add_time_relative(daemon->loop, &connection->timeout, CLOCK_MONOTONIC,
+	TAILQ_INSERT_TAIL(&daemon->server->connections, connection, link);
+	if (sd_event_add_io(main_loop(), &connection->io, fd, EPOLLIN, on_ready, connection) < 0 ||
+	    sd_event_add_time_relative(main_loop(), &connection->timeout, CLOCK_MONOTONIC,
 				       REQUEST_TIMEOUT_US, 0, on_timeout, connection) < 0)
 		connection_close(connection);
-}
-
-int connections_take_turn(sd_event_source *source, void *daemon)
-{
-	const struct user_quota *quota = user_quota_next(daemon);
-
-	if (!quota)
-		return 0;
-	struct connection *connection = TAILQ_FIRST(&quota->waiting);
-	wait_for_turn(connection, false);
-	if (connection->phase == PHASE_ANSWERING)
-		answer_request(connection);
-	else
-		replay_events(connection);
-	connection_advance(connection);
-	return sd_event_source_set_enabled(source, SD_EVENT_ONESHOT);
 }

@@ -2,95 +2,94 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "cgfenced/api/call.h"
-#include "cgfenced/enforce/update.h"
-#include "explain/denial.h"
-#include "explain/overruled.h"
+#include "cgfenced/api/handlers.h"
+#include "cgfenced/core/events.h"
+#include "cgfenced/core/quota.h"
+#include "cgfenced/enforce/changes.h"
 
-static int find_changeable(struct call *call, struct sandbox **ret)
+/* Answers the request with that id, and every other that asked for just what `grant` gives. */
+static void answer_askers(struct daemon *daemon, uint32_t handle, const char *id,
+			  const struct grant *grant)
 {
-	const int result = call_sandbox(call, ret);
+	for (struct connection *asker = TAILQ_FIRST(&daemon->server->connections), *next; asker;
+	     asker = next) {
+		next = TAILQ_NEXT(asker, link);
+		if (asker->phase != PHASE_AWAITING || asker->inside != handle)
+			continue;
+		const struct control_request *asked = &asker->call->request;
+		if (!text_equal(asker->call->request_id, id) &&
+		    !(grant && text_equal(asked->access, grant->access) &&
+		      text_equal(asked->target, grant->target)))
+			continue;
+		asker->phase = PHASE_CLOSING;
+		connection_reply(asker,
+				 json_pack("{s:b,s:b}", "ok", true, "granted", grant != NULL), -1);
+		connection_advance(asker);
+	}
+}
 
-	if (result == 0 && (*ret)->attached && call->connection->uid != 0)
+static void on_changed(void *context, const struct change *change, int result,
+		       const struct error *error)
+{
+	struct call *call = context;
+	const struct sandbox *sandbox = sandbox_by_handle(call->daemon, (uint32_t)call->awaited);
+
+	call->change = NULL;
+	call->result = result < 0 ? fail(&call->error, result, "%s", error->text) : 0;
+	if (result == 0 && change->kind == CHANGE_POLICY)
+		json_object_set_new(call->reply, "sandbox", sandbox_describe(sandbox));
+	if (result == 0 && change->kind == CHANGE_GRANT) {
+		json_object_set_new(call->reply, "grant", grant_describe(&change->grant));
+		answer_askers(call->daemon, sandbox->handle, change->answers, &change->grant);
+	}
+}
+
+static int start_change(struct call *call, enum change_kind kind)
+{
+	struct control_request *request = &call->request;
+	struct change change = { kind, call->connection->uid, .done = on_changed, .context = call };
+	struct sandbox *sandbox;
+	const int result = call_sandbox(call, &sandbox);
+
+	if (result < 0)
+		return result;
+	if (sandbox->attached && change.by != 0)
 		return fail(&call->error, -EACCES,
 			    "root attached this sandbox, so only root can change its rules");
-	return result;
+	if (kind == CHANGE_POLICY &&
+	    stored_policy_new(request->policy, &change.policy, &call->error) < 0) {
+		stored_policy_release(&change.policy);
+		return -EINVAL;
+	}
+	if (kind == CHANGE_GRANT)
+		change.grant = (struct grant){ NULL,
+					       TAKE(request->access),
+					       TAKE(request->target),
+					       change.by,
+					       deadline_after(request->seconds),
+					       TAKE(request->policy) };
+	if (kind == CHANGE_REVOKE)
+		change.grant.id = TAKE(request->grant);
+	change.answers = TAKE(request->answers);
+	json_decref(TAKE(request->policy));
+	call->awaited = sandbox->handle;
+	call->change = change_start(sandbox, change);
+	return -EINPROGRESS;
 }
 
 int handle_update(struct call *call)
 {
-	struct sandbox *sandbox;
-	const int result = find_changeable(call, &sandbox)
-				   ?: update_policy(sandbox, &call->request.policy, &call->error);
-
-	if (result < 0)
-		return result;
-	json_t *event = sandbox_event(sandbox, "reload", NULL);
-	json_object_set_new(event, "uid", json_integer(call->connection->uid));
-	event_say(event, "Sandbox %s has reloaded policy %s.", sandbox->name, sandbox->policy.name);
-	sandbox_add_rules(sandbox, event);
-	publish(call->daemon, event);
-	return json_object_set_new(call->reply, "sandbox", sandbox_describe(sandbox));
-}
-
-/* Answers the request with that id, and every other that asked for just what `grant` gives. */
-static void answer(const struct sandbox *sandbox, const char *request, const struct grant *grant)
-{
-	for (struct connection *asker = TAILQ_FIRST(&sandbox->daemon->connections), *next; asker;
-	     asker = next) {
-		const struct access_request *access_request = &asker->access_request;
-
-		next = TAILQ_NEXT(asker, link);
-		if (asker->phase != PHASE_AWAITING || asker->inside != sandbox->handle)
-			continue;
-		if (text_equal(access_request->id, request) ||
-		    (grant && text_equal(access_request->access, grant->access) &&
-		     text_equal(access_request->target, grant->target)))
-			call_finish(asker,
-				    json_pack("{s:b,s:b}", "ok", true, "granted", grant != NULL));
-	}
-}
-
-/* Such a grant would change nothing, and its giver should not think otherwise. */
-static int check_under_ceiling(const struct sandbox *sandbox, const struct grant *grant,
-			       struct error *error)
-{
-	AUTO_STRLIST struct strlist overruled = { 0 };
-
-	ceilings_find_overruled(&sandbox_top(sandbox)->ceilings, &grant->rules, &overruled);
-	return overruled.count ? fail(error, -EACCES, "%s. Only the administrator can change that",
-				      overruled.items[0])
-			       : 0;
+	return call->was_deferred ? call->result : start_change(call, CHANGE_POLICY);
 }
 
 int handle_allow(struct call *call)
 {
-	struct control_request *request = &call->request;
-	AUTO(grant_done)
-	struct grant grant = { .access = TAKE(request->access),
-			       .target = TAKE(request->target),
-			       .by = call->connection->uid,
-			       .expires = deadline_after(request->seconds) };
-	struct sandbox *sandbox;
-
-	SWAP(grant.rules, request->policy);
-	const int result =
-		find_changeable(call, &sandbox)
-			?: check_under_ceiling(sandbox, &grant, &call->error) ?: update_grant(sandbox, &grant, request->answers, &call->error);
-	if (result < 0)
-		return result;
-	const struct grant *given = &sandbox->grants.items[sandbox->grants.count - 1];
-	answer(sandbox, request->answers, given);
-	return json_object_set_new(call->reply, "grant", grant_describe(given));
+	return call->was_deferred ? call->result : start_change(call, CHANGE_GRANT);
 }
 
 int handle_revoke(struct call *call)
 {
-	struct sandbox *sandbox;
-
-	return find_changeable(call, &sandbox)
-		       ?: update_revoke(sandbox, call->request.grant, call->connection->uid,
-					&call->error);
+	return call->was_deferred ? call->result : start_change(call, CHANGE_REVOKE);
 }
 
 int handle_request(struct call *call)
@@ -102,29 +101,27 @@ int handle_request(struct call *call)
 	if (!connection->inside)
 		return fail(&call->error, -EINVAL,
 			    "only a process in a sandbox can ask. Outside, use `cgfence allow`");
-	const int result =
-		call_sandbox(call, &sandbox) ?: sandbox_spend_turn(sandbox, &call->error);
+	const int result = call_sandbox(call, &sandbox) ?: quota_spend_turn(sandbox, &call->error);
 	if (result < 0)
 		return result;
 	/* The event's own number, which no other request shares. */
-	connection->access_request =
-		(struct access_request){ xasprintf("r%lld", call->daemon->log.seq + 1),
-					 xstrdup(request->access), xstrdup(request->target) };
+	call->request_id = xasprintf("r%lld", call->daemon->log.seq + 1);
 	connection->phase = PHASE_AWAITING;
+
 	json_t *event = sandbox_event(sandbox, "request", NULL);
-	json_object_update_new(event,
-			       json_pack("{s:s,s:s,s:o,s:o,s:i,s:I}", "request",
-					 connection->access_request.id, "access", request->access,
-					 "target", json_from_bytes(request->target), "reason",
-					 json_from_bytes(request->reason), "pid", connection->pid,
-					 "uid", (json_int_t)connection->uid));
+	json_object_update_new(
+		event, json_pack("{s:s,s:s,s:o,s:o,s:i,s:I}", "request", call->request_id, "access",
+				 request->access, "target", json_from_bytes(request->target),
+				 "reason", json_from_bytes(request->reason), "pid", connection->pid,
+				 "uid", (json_int_t)connection->uid));
 	event_say(event, "Sandbox %s asks to %s %s. It says: %s", sandbox->name,
 		  access_verb(request->access), request->target, request->reason);
-	AUTO_FREE char *hint = allow_command(sandbox->name, request->access, request->target);
-	json_object_set_new(event, "hint", json_string(hint));
+	AUTO_FREE char *word = text_for_shell(request->target);
+	json_object_set_new(
+		event, "hint",
+		json_sprintf("cgfence allow %s --%s %s", sandbox->name, request->access, word));
 	sandbox_publish(sandbox, event);
-	return json_object_set_new(call->reply, "request",
-				   json_string(connection->access_request.id));
+	return json_object_set_new(call->reply, "request", json_string(call->request_id));
 }
 
 int handle_refuse(struct call *call)
@@ -142,6 +139,6 @@ int handle_refuse(struct call *call)
 	event_say(event, "User %u has refused request %s of sandbox %s.", call->connection->uid,
 		  request, sandbox->name);
 	publish(call->daemon, event);
-	answer(sandbox, request, NULL);
+	answer_askers(call->daemon, sandbox->handle, request, NULL);
 	return 0;
 }

@@ -1,89 +1,71 @@
-/* The daemon's state. It has one thread of control; all that must outlive it is pinned or recorded.
+/*
+ * The daemon's state. One thread runs its event loop, and all that must outlive it is pinned or
+ * recorded. A part that waits for another is not called back: daemon_wake() has each look again.
  */
 #pragma once
 
-#include <sys/queue.h>
-#include <systemd/sd-event.h>
-
 #include "cgfenced/monitor/monitor.h"
 #include "cgfenced/settings/settings.h"
+#include "decide/leases.h"
 #include "eventlog/event.h"
 #include "eventlog/log.h"
-#include "kernel/kernel.h"
+#include "ip/hosts_file.h"
+#include "kernel/listeners.h"
+#include "process/jobs.h"
 
-struct user_quota;
-struct bundles;
-struct connection;
-struct jobs;
-struct host_ceilings;
-struct names;
-struct ring_buffer;
-struct sandbox;
-
-TAILQ_HEAD(connections, connection);
+#define USER_COUNT (LIMIT_SANDBOXES + 1)
 
 struct daemon {
-	sd_event *loop;
 	struct kernel kernel;
-	struct event_log log;
+	struct dns_maps dns_maps;
 	struct daemon_settings settings;
-	struct names *names;
-	struct monitor *monitor;
-	struct userdb *userdb;
 	struct mounts host;
+	uint64_t mounts_version; /* rises when tables have to be compiled again */
+	struct hosts_file hosts_file;
+
 	struct sandbox *sandboxes[LIMIT_SANDBOXES]; /* by slot */
-
-	char *settings_problem; /* with the file as it was last read, or NULL */
-	struct jobs *jobs;
-	struct host_ceilings *ceilings;
-	struct bundles *bundles;
-	uint64_t policy_serial;  /* of the signed bundle in force, or 0 */
 	struct sandbox *outside; /* no sandbox: it holds the rules and counters of `require` */
+	struct user *users[USER_COUNT];
+	bool has_lost_cgroups; /* the kernel says that some sandbox's may have been removed */
 
-	struct connections connections;
-	LIST_HEAD(, user_quota) quotas;
-	uint64_t turns; /* taken by all accounts so far */
-	sd_event_source *next_turn;
-
+	struct event_log log;
+	struct monitor *monitor;
+	void (*subscriber)(struct daemon *daemon, const json_t *event, const char *line);
 	struct ring_buffer *ring;
 	size_t records_left;    /* of the batch being read */
-	sd_event_source *flush; /* a timer for repeats, losses and an unwritten log */
+	uint64_t denials_taken; /* so far, to be worded */
 	uint64_t orphan_losses; /* of sandboxes that ended while the log was backed up */
-	int reported_log_failure;
 
-	sd_event_source *mount_watch;
-	sd_event_source *refresh; /* brings stale tables up to date, one a turn */
-	uint32_t refresh_slot;
+	struct fleet *fleet;
+	struct server *server;
+	sd_event_source *wake, *flush, *ring_watch;
+	bool is_stopping;
 
 	int64_t proof_expires; /* a deadline */
 	int proof;             /* 0, or why enforcement is not proven */
-	struct error problem;
-	json_t *broken_promises; /* a sentence under each key of health_set() */
+	struct error proof_problem;
+	json_t *problems; /* see problem_set() */
 };
 
-#define FOR_EACH_SANDBOX(each, daemon)                                                             \
-	for (struct sandbox * each, *const *slot_ = (daemon)->sandboxes;                           \
-	     slot_ < (daemon)->sandboxes + LIMIT_SANDBOXES; slot_++)                               \
+#define FOR_EACH_IN(type, each, slots)                                                             \
+	for (type * each, *const *slot_ = (slots); slot_ < (slots) + COUNT_OF(slots); slot_++)     \
 		if ((each = *slot_))
+#define FOR_EACH_SANDBOX(each, daemon) FOR_EACH_IN(struct sandbox, each, (daemon)->sandboxes)
+#define FOR_EACH_USER(each, daemon) FOR_EACH_IN(struct user, each, (daemon)->users)
 
-/* Logs the event and sends it to those who follow. Takes it over. False if it found no room. */
-bool publish(struct daemon *daemon, json_t *event);
-/* A `health` event, also printed on standard error. `sandbox` may be NULL. */
-PRINTF_LIKE(4, 5)
-void publish_health(struct daemon *daemon, const struct sandbox *sandbox, bool healthy,
-		    const char *format, ...);
-/* While any `key` has a problem, `status` is unhealthy and shows it. NULL clears it. */
-void health_set(struct daemon *daemon, const char *key, const char *problem);
-/* 0 if a test denial has just proven enforcement, otherwise -ENOTRECOVERABLE. */
-int prove_enforcement(struct daemon *daemon, struct error *error);
+/* In a later turn of the loop, whatever waits looks whether it can go on. */
+static inline void daemon_wake(struct daemon *daemon)
+{
+	if (daemon->wake)
+		sd_event_source_set_enabled(daemon->wake, SD_EVENT_ONESHOT);
+}
 
-/* Adds a source that owns `fd`, which is closed on failure too. A negative `fd` is returned as is.
- */
-static inline int watch_fd(struct daemon *daemon, sd_event_source **ret, int fd, uint32_t events,
+/* Adds a source that owns `fd`, which is closed on failure too. A negative `fd` is returned. */
+static inline int watch_fd(sd_event_source **ret, int fd, uint32_t events,
 			   sd_event_io_handler_t handler, void *context)
 {
 	const int result =
-		fd < 0 ? fd : sd_event_add_io(daemon->loop, ret, fd, events, handler, context);
+		fd < 0 ? fd : sd_event_add_io(main_loop(), ret, fd, events, handler, context);
 
 	if (result < 0)
 		close_fd(&fd);

@@ -1,39 +1,60 @@
-/* Events on their way to the log and to clients. */
-#include "base/boot_time.h"
-#include "cgfenced/api/connection.h"
-#include "cgfenced/enforce/denials.h"
+#include "cgfenced/core/events.h"
 
-/* A follower that is further behind is dropped, and resumes from the log. */
-#define FOLLOWER_BACKLOG_BYTES (1 << 20)
+#include <stdio.h>
+
+#define MERGE_FOR_US 1000000
+
+json_t *sandbox_event(const struct sandbox *sandbox, const char *type, const struct timespec *when)
+{
+	if (!sandbox || sandbox == sandbox->daemon->outside)
+		return event_create(type, NULL, when);
+	return event_create(type,
+			    &(struct event_subject){ sandbox->name, sandbox->id,
+						     policy_of(sandbox)->name, sandbox->owner },
+			    when);
+}
+
+void flush_soon(struct daemon *daemon)
+{
+	if (!daemon->flush || timer_is_set(daemon->flush))
+		return;
+	sd_event_source_set_time_relative(daemon->flush, MERGE_FOR_US);
+	sd_event_source_set_enabled(daemon->flush, SD_EVENT_ONESHOT);
+}
 
 bool publish(struct daemon *daemon, json_t *event)
 {
 	json_auto_t *owned = event;
 	AUTO_FREE char *line = event_log_append(&daemon->log, owned);
 
+	if (daemon->log.failure)
+		flush_soon(daemon);
 	if (line)
 		monitor_notice(daemon->monitor, owned);
-	if (daemon->log.failure)
-		denials_flush_soon(daemon);
-	for (struct connection *follower = TAILQ_FIRST(&daemon->connections), *next;
-	     line && follower; follower = next) {
-		next = TAILQ_NEXT(follower, link);
-		if (follower->phase != PHASE_FOLLOWING || !event_matches(owned, &follower->filter))
-			continue;
-		if (follower->output.length > FOLLOWER_BACKLOG_BYTES) {
-			connection_close(follower);
-			continue;
-		}
-		buffer_add_text(&follower->output, line);
-		connection_advance(follower);
-	}
+	if (line && daemon->subscriber)
+		daemon->subscriber(daemon, owned, line);
 	return line;
+}
+
+void publish_health(struct daemon *daemon, const struct sandbox *sandbox, bool healthy,
+		    const char *format, ...)
+{
+	json_t *event = sandbox_event(sandbox, "health", NULL);
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *message = xvasprintf(format, arguments);
+	va_end(arguments);
+	json_object_set_new(event, "healthy", json_boolean(healthy));
+	event_say(event, "%s", message);
+	fprintf(stderr, "cgfenced: %s\n", json_get_text(event, "message"));
+	publish(daemon, event);
 }
 
 enum log_quota_level sandbox_log_quota_level(const struct sandbox *sandbox)
 {
-	return log_quota_level(&sandbox_top(sandbox)->log_quota, sandbox->daemon->log.max_size,
-			       boot_time_now());
+	return log_quota_level(&sandbox_outermost(sandbox)->log_quota,
+			       sandbox->daemon->log.max_size, boot_time_now());
 }
 
 bool sandbox_publish(struct sandbox *sandbox, json_t *event)
@@ -42,8 +63,7 @@ bool sandbox_publish(struct sandbox *sandbox, json_t *event)
 	const uint64_t now = boot_time_now(), before = daemon->log.bytes_appended;
 	json_auto_t *owned = event;
 
-	while (sandbox->parent)
-		sandbox = sandbox->parent;
+	sandbox = sandbox_outermost(sandbox);
 	if (!log_quota_admits(&sandbox->log_quota, daemon->log.max_size, now, owned) ||
 	    !publish(daemon, TAKE(owned)))
 		return false;
@@ -57,15 +77,4 @@ bool sandbox_publish(struct sandbox *sandbox, json_t *event)
 			       sandbox->name ? "Sandbox " : "`require`", sandbox->name ?: "");
 	}
 	return true;
-}
-
-void replay_events(struct connection *connection)
-{
-	if (!replay_step(&connection->replay, &connection->daemon->log, &connection->filter,
-			 &connection->output))
-		return;
-	replay_done(&connection->replay);
-	connection->phase = connection->follow ? PHASE_FOLLOWING : PHASE_CLOSING;
-	if (!connection->follow)
-		connection_reply(connection, json_pack("{s:b}", "end", true), -1);
 }

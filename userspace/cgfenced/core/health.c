@@ -1,52 +1,87 @@
-/* What the daemon says about itself. */
+#include "cgfenced/core/health.h"
+
 #include <errno.h>
-#include <stdio.h>
+#include <sys/statvfs.h>
 
 #include "base/deadline.h"
-#include "cgfenced/core/sandbox.h"
+#include "base/paths.h"
 #include "kernel/probe.h"
 
 /* Any user can ask for the proof, and each one costs a process. */
 #define PROOF_LASTS_MS 1000
+#define LEAST_FREE_BYTES (256 << 10)
 
-void publish_health(struct daemon *daemon, const struct sandbox *sandbox, bool healthy,
-		    const char *format, ...)
+void problem_set(struct daemon *daemon, struct sandbox *sandbox, const char *key,
+		 const char *format, ...)
 {
-	json_t *event = sandbox ? sandbox_event(sandbox, "health", NULL)
-				: event_create("health", NULL, NULL);
+	json_t *problems = sandbox ? sandbox->problems : daemon->problems;
 	va_list arguments;
 
 	va_start(arguments, format);
-	AUTO_FREE char *message = xvasprintf(format, arguments);
+	AUTO_FREE char *sentence = xvasprintf(format, arguments);
 	va_end(arguments);
-	json_object_set_new(event, "healthy", json_boolean(healthy));
-	event_say(event, "%s", message);
-	fprintf(stderr, "cgfenced: %s\n", json_get_text(event, "message"));
-	publish(daemon, event);
+	json_t *problem = json_from_bytes(sentence);
+	if (!json_equal(problem, json_object_get(problems, key)))
+		publish_health(daemon, sandbox, false, "%s", sentence);
+	json_object_set_new(problems, key, problem);
 }
 
-void health_set(struct daemon *daemon, const char *key, const char *problem)
+bool problem_clear(struct daemon *daemon, struct sandbox *sandbox, const char *key)
 {
-	if (!daemon->broken_promises)
-		daemon->broken_promises = json_object();
-	if (problem)
-		json_object_set_new(daemon->broken_promises, key, json_from_bytes(problem));
-	else
-		json_object_del(daemon->broken_promises, key);
+	return json_object_del(sandbox ? sandbox->problems : daemon->problems, key) == 0;
+}
+
+static void add_values(json_t *list, json_t *problems)
+{
+	const char *key;
+	json_t *problem;
+
+	json_object_foreach(problems, key, problem)
+		json_array_append(list, problem);
+}
+
+json_t *problems_list(const struct daemon *daemon, uid_t viewer)
+{
+	json_t *list = json_array();
+	struct statvfs run;
+
+	add_values(list, daemon->problems);
+	FOR_EACH_SANDBOX(sandbox, daemon)
+		if (viewer == 0 || viewer == sandbox->owner)
+			add_values(list, sandbox->problems);
+	if (statvfs(RUN_DIR, &run) == 0 && run.f_blocks &&
+	    run.f_bavail * run.f_frsize < LEAST_FREE_BYTES)
+		json_array_append_new(
+			list,
+			json_string("/run is full, so no sandbox can start. Make room there."));
+	return list;
+}
+
+bool gateways_are_well(const struct daemon *daemon, uid_t viewer)
+{
+	FOR_EACH_USER(user, daemon)
+	{
+		const bool is_wanted = user->gateway.pid || timer_is_set(user->gateway.retry);
+
+		if ((viewer == 0 || viewer == user->uid) && user->sandboxes && is_wanted &&
+		    !helper_is_well(&user->gateway))
+			return false;
+	}
+	return true;
 }
 
 int prove_enforcement(struct daemon *daemon, struct error *error)
 {
-	if (deadline_left(daemon->proof_expires) == 0) {
-		const int before = daemon->proof;
+	const int before = daemon->proof;
+	const char *why = daemon->proof_problem.text;
 
-		daemon->proof = probe_run(&daemon->kernel, &daemon->host, &daemon->problem);
+	if (deadline_left(daemon->proof_expires) == 0) {
+		daemon->proof = probe_run(&daemon->kernel, &daemon->host, &daemon->proof_problem);
 		daemon->proof_expires = deadline_in(PROOF_LASTS_MS);
-		if (daemon->proof < 0 && before == 0)
-			publish_health(daemon, NULL, false, "Enforcement is not proven: %s.",
-				       daemon->problem.text);
-		if (daemon->proof == 0 && before < 0)
-			publish_health(daemon, NULL, true, "Enforcement is proven again.");
 	}
-	return daemon->proof < 0 ? fail(error, -ENOTRECOVERABLE, "%s", daemon->problem.text) : 0;
+	if (daemon->proof < 0 && before == 0)
+		publish_health(daemon, NULL, false, "Enforcement is not proven: %s.", why);
+	if (daemon->proof == 0 && before < 0)
+		publish_health(daemon, NULL, true, "Enforcement is proven again.");
+	return daemon->proof < 0 ? fail(error, -ENOTRECOVERABLE, "%s", why) : 0;
 }

@@ -7,37 +7,33 @@
 #include "base/text.h"
 #include "cgroup/cgroup.h"
 
-/* Each may take an entry in the machine's map of filesystems, which one user must not fill. */
-#define MOUNT_CHARGE (32 << 10)
 #define CHILDREN_REMEMBERED (4UL * LIMIT_NESTED_SANDBOXES)
-#define TURN_NS NANOSECONDS
-#define TURNS_IN_A_BURST 120
-
-void sandbox_make_id(char ret[static SANDBOX_ID_DIGITS + 1])
-{
-	snprintf(ret, SANDBOX_ID_DIGITS + 1, "%0*llx", SANDBOX_ID_DIGITS,
-		 (unsigned long long)random_number() >> (64 - 4 * SANDBOX_ID_DIGITS));
-}
 
 struct sandbox *sandbox_new(struct daemon *daemon)
 {
 	struct sandbox *sandbox = xcalloc(1, sizeof(*sandbox));
 
-	sandbox->daemon = daemon;
-	sandbox->cgroup = -1;
-	sandbox_make_id(sandbox->id);
+	*sandbox = (struct sandbox){ .daemon = daemon,
+				     .problems = json_object(),
+				     .dns = { .listeners = { -1, -1, -1, -1 }, .lease_file = -1 },
+				     .cgroup = -1 };
+	STAILQ_INIT(&sandbox->updates.changes);
+	snprintf(sandbox->id, sizeof(sandbox->id), "%0*llx", SANDBOX_ID_DIGITS,
+		 (unsigned long long)random_number() >> (64 - 4 * SANDBOX_ID_DIGITS));
 	return sandbox;
 }
 
 void sandbox_free(struct sandbox **pointer)
 {
-	struct sandbox *sandbox = TAKE(*pointer);
+	AUTO_FREE struct sandbox *sandbox = TAKE(*pointer);
 
 	if (!sandbox)
 		return;
+	if (sandbox->user)
+		sandbox->user->sandboxes--;
+	job_cancel(&sandbox->renewal.job);
 	sd_event_source_disable_unref(sandbox->population_watch);
 	sd_event_source_disable_unref(sandbox->leader_watch);
-	sd_event_source_disable_unref(sandbox->deadline_watch);
 	close_fd(&sandbox->cgroup);
 	free(sandbox->name);
 	free(sandbox->purpose);
@@ -45,21 +41,20 @@ void sandbox_free(struct sandbox **pointer)
 	strlist_done(&sandbox->command);
 	strlist_done(&sandbox->children);
 	log_quota_done(&sandbox->log_quota);
-	left_done(&sandbox->left);
-	policy_done(&sandbox->policy);
-	policy_done(&sandbox->effective);
-	ceilings_done(&sandbox->ceilings);
-	grant_list_done(&sandbox->grants);
-	policy_request_done(&sandbox->source);
+	rule_set_done(&sandbox->rules);
+	policy_done(&sandbox->dns.rules);
+	json_decref(sandbox->dns.secrets);
+	json_decref(sandbox->spec);
+	json_decref(sandbox->problems);
 	mounts_done(&sandbox->own_view);
-	free(sandbox);
 }
 
 int sandbox_find(const struct daemon *daemon, uid_t viewer, const char *name, struct sandbox **ret,
 		 struct error *error)
 {
-	size_t found = 0;
+	size_t running = 0;
 
+	*ret = NULL;
 	FOR_EACH_SANDBOX(sandbox, daemon) {
 		if (viewer != 0 && sandbox->owner != viewer)
 			continue;
@@ -67,17 +62,19 @@ int sandbox_find(const struct daemon *daemon, uid_t viewer, const char *name, st
 			*ret = sandbox;
 			return 0;
 		}
-		if (text_equal(sandbox->name, name) && found++ == 0)
+		/* One that has all but ended may have passed its name on. */
+		if (text_equal(sandbox->name, name) && (sandbox->how_ended ? !*ret : ++running))
 			*ret = sandbox;
 	}
-	if (found > 1)
+	if (running > 1)
 		return fail(
 			error, -EEXIST,
 			"several users have a sandbox named \"%s\". Use its id from `cgfence ps`",
 			name);
-	return found ? 0
-		     : fail(error, -ENOENT,
+	if (!*ret)
+		return fail(error, -ENOENT,
 			    "there is no sandbox named \"%s\". `cgfence ps` lists yours", name);
+	return 0;
 }
 
 struct sandbox *sandbox_by_handle(const struct daemon *daemon, uint32_t handle)
@@ -86,35 +83,6 @@ struct sandbox *sandbox_by_handle(const struct daemon *daemon, uint32_t handle)
 		SLOT_OF(handle) < LIMIT_SANDBOXES ? daemon->sandboxes[SLOT_OF(handle)] : NULL;
 
 	return sandbox && sandbox->handle == handle ? sandbox : NULL;
-}
-
-static size_t bytes_of(const struct sandbox *sandbox)
-{
-	return sandbox->table_bytes + sandbox->record_bytes + sandbox->left.bytes +
-	       sandbox->own_view.count * MOUNT_CHARGE;
-}
-
-int sandbox_check_quota(const struct sandbox *sandbox, struct error *error)
-{
-	size_t count = 1, bytes = bytes_of(sandbox);
-
-	FOR_EACH_SANDBOX(other, sandbox->daemon) {
-		if (other == sandbox || other->quota_uid != sandbox->quota_uid)
-			continue;
-		count++;
-		bytes += bytes_of(other);
-	}
-	if (count > LIMIT_SANDBOXES_PER_USER)
-		return fail(
-			error, -EDQUOT,
-			"a user may have %d sandboxes at once. End some: `cgfence ps` lists them",
-			LIMIT_SANDBOXES_PER_USER);
-	if (bytes > LIMIT_TABLE_BYTES_PER_USER)
-		return fail(error, -EDQUOT,
-			    "a user's policies may take %d MiB together. End some sandboxes, or "
-			    "use fewer rules",
-			    LIMIT_TABLE_BYTES_PER_USER >> 20);
-	return 0;
 }
 
 void sandbox_tell_parent(const struct sandbox *sandbox)
@@ -138,104 +106,66 @@ bool sandbox_holds(const struct sandbox *sandbox, const struct sandbox *other)
 	return other;
 }
 
-const struct sandbox *sandbox_top(const struct sandbox *sandbox)
+struct sandbox *sandbox_outermost(const struct sandbox *sandbox)
 {
 	while (sandbox->parent)
 		sandbox = sandbox->parent;
-	return sandbox;
+	return (struct sandbox *)sandbox;
 }
 
 const struct sandbox *sandbox_next_layer(const struct sandbox *sandbox)
 {
 	do
 		sandbox = sandbox->parent;
-	while (sandbox && sandbox->policy.audit);
+	while (sandbox && policy_of(sandbox)->audit);
 	return sandbox;
 }
 
 int sandbox_check_mode(const struct sandbox *sandbox, struct error *error)
 {
+	const bool audits = policy_of(sandbox)->audit;
+
 	FOR_EACH_SANDBOX(other, sandbox->daemon)
-		if (!sandbox->policy.audit && other->policy.audit && sandbox_holds(sandbox, other))
+		if (!audits && policy_of(other)->audit && sandbox_holds(sandbox, other))
 			return fail(error, -EBUSY,
 				    "sandbox %s runs inside it in audit mode. Stop that first",
 				    other->name);
-	if (sandbox->policy.audit && sandbox_next_layer(sandbox))
+	if (audits && sandbox_next_layer(sandbox))
 		return fail(error, -EACCES,
 			    "audit mode is not possible inside a sandbox that enforces. Leave out "
 			    "--audit");
 	return 0;
 }
 
-int sandbox_spend_turn(struct sandbox *sandbox, struct error *error)
+void sandbox_kill(struct sandbox *sandbox, bool then_end)
 {
-	const uint64_t now = boot_time_now();
-
-	while (sandbox->parent)
-		sandbox = sandbox->parent;
-	if (sandbox_log_quota_level(sandbox) == LOG_QUOTA_SPENT)
-		return fail(error, -EDQUOT,
-			    "this sandbox has filled its share of the event log. Wait, start a new "
-			    "one, or raise `log.max_size` in cgfenced.yaml");
-	if (sandbox->busy_until > now + TURNS_IN_A_BURST * TURN_NS)
-		return fail(error, -EDQUOT,
-			    "a sandbox may make %d requests or children in a burst, then one a "
-			    "second. Wait a little",
-			    TURNS_IN_A_BURST);
-	sandbox->busy_until = (sandbox->busy_until > now ? sandbox->busy_until : now) + TURN_NS;
-	return 0;
+	sandbox->ending |= then_end;
+	sandbox->was_killed = true;
+	sandbox->is_empty = false;
+	cgroup_kill(sandbox->cgroup);
+	daemon_wake(sandbox->daemon);
 }
 
-void sandbox_add_rules(struct sandbox *sandbox, json_t *event)
-{
-	json_t *rules = rules_to_json(&sandbox->effective);
-
-	rules_digest(rules, sandbox->digest);
-	json_object_set_new(event, "digest", json_string(sandbox->digest));
-	json_object_set_new(event, "rules", rules);
-}
-
-static const char *digest_of(struct sandbox *sandbox)
-{
-	json_auto_t *unused = json_object();
-
-	if (!sandbox->digest[0])
-		sandbox_add_rules(sandbox, unused);
-	return sandbox->digest;
-}
-
-json_t *sandbox_describe(struct sandbox *sandbox)
+json_t *sandbox_describe(const struct sandbox *sandbox)
 {
 	AUTO_FREE char *folder = cgroup_folder(&sandbox->daemon->host, sandbox->cgroup_path);
 	AUTO_U32_ARRAY struct u32_array processes = { 0 };
+	const struct policy *policy = policy_of(sandbox);
+	const char *original = policy_of(sandbox_outermost(sandbox))->original;
 
-	cgroup_processes(sandbox->cgroup, &processes);
-	json_t *facts = json_pack(
-		"{s:o,s:s,s:I,s:s,s:o,s:s,s:o,s:o,s:s,s:i,s:o,s:o,s:s?,s:o,s:s,s:I,s:I}", "name",
+	if (sandbox->cgroup >= 0)
+		cgroup_processes(sandbox->cgroup, &processes);
+	return json_pack(
+		"{so ss sI ss so ss so so ss si so so ss? so ss sI sI ss so so}", "name",
 		json_from_bytes(sandbox->name), "id", sandbox->id, "owner",
 		(json_int_t)sandbox->owner, "kind", sandbox->attached ? "attach" : "run", "policy",
-		json_from_bytes(sandbox->policy.name), "mode",
-		sandbox->policy.audit ? "audit" : "enforce", "workspace",
-		json_from_bytes(sandbox->policy.workspace), "cgroup", json_from_bytes(folder),
+		json_from_bytes(policy->name), "mode", policy->audit ? "audit" : "enforce",
+		"workspace", json_from_bytes(policy->workspace), "cgroup", json_from_bytes(folder),
 		"started", sandbox->started, "pid", sandbox->leader, "command",
 		json_from_strlist(&sandbox->command), "purpose", json_from_bytes(sandbox->purpose),
 		"parent", sandbox->parent ? sandbox->parent->name : NULL, "expires",
-		deadline_to_json(sandbox->expires), "digest", digest_of(sandbox), "processes",
-		(json_int_t)processes.count, "denials",
-		(json_int_t)kernel_counters(&sandbox->daemon->kernel, sandbox->handle)->refused);
-	const char *original = sandbox_top(sandbox)->policy.original;
-	json_object_set_new(facts, "world", json_string(original ? "copy" : "live"));
-	json_object_set_new(facts, "ceilings", ceilings_names(&sandbox_top(sandbox)->ceilings));
-	json_object_set_new(facts, "original", json_from_bytes(original));
-	return facts;
-}
-
-json_t *sandbox_event(const struct sandbox *sandbox, const char *type, const struct timespec *when)
-{
-	if (sandbox == sandbox->daemon->outside)
-		return event_create(type, NULL, when);
-	return event_create(type,
-			    &(struct event_subject){ sandbox->name, sandbox->id,
-						     sandbox->policy.name, sandbox->owner },
-			    when);
+		deadline_to_json(sandbox->expires), "digest", sandbox->rules.digest, "processes",
+		(json_int_t)processes.count, "denials", (json_int_t)counters_of(sandbox)->refused,
+		"world", original ? "copy" : "live", "ceilings",
+		stored_ceilings_names(ceilings_of(sandbox)), "original", json_from_bytes(original));
 }

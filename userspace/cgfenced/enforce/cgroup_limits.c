@@ -61,10 +61,10 @@ static bool holds_processes(int cgroup)
 
 static uint64_t limit_of(const struct sandbox *sandbox, const struct controller *controller)
 {
-	uint64_t value = value_in(&sandbox->policy.limits, controller);
+	uint64_t value = value_in(&policy_of(sandbox)->limits, controller);
 
-	FOR_EACH_CEILING(ceiling, &sandbox->ceilings)
-	value = tighter(value, value_in(&ceiling->limits, controller));
+	FOR_EACH(ceiling, &sandbox->rules.ceilings->summaries)
+		value = tighter(value, value_in(&ceiling->limits, controller));
 	return value;
 }
 

@@ -8,20 +8,12 @@ int sandbox_open_cgroup(struct sandbox *sandbox);
 int sandbox_confine(struct sandbox *sandbox, struct error *error);
 /* Ends it when the process of `pidfd` exits. -1 for none. */
 int sandbox_watch(struct sandbox *sandbox, int pidfd, struct error *error);
-/* Takes over the sandboxes of an earlier daemon. */
-void sandboxes_adopt(struct daemon *daemon);
-
-/* It ends once the event loop sees it empty. */
-void sandbox_kill_soon(struct sandbox *sandbox);
-/* After each of these the sandbox may be gone. */
-void sandbox_kill(struct sandbox *sandbox, bool then_end);
-void sandbox_finish_if_gone(struct sandbox *sandbox);
-/* The same at once, with no look at what it left. */
-void sandbox_end_if_gone(struct sandbox *sandbox);
+/* For one that confines nobody any more. Its `stop` event follows its last denial. */
+void sandbox_finish(struct sandbox *sandbox, const char *how);
+void sandboxes_finish_if_gone(struct daemon *daemon);
 /* Its processes go free. */
 int sandbox_detach(struct sandbox *sandbox, struct error *error);
-
 /* Undoes what was done in the kernel and on disk. */
 void sandbox_dismantle(struct sandbox *sandbox);
-/* Answers those who wait for the sandbox to be empty. */
-void answer_stops(const struct sandbox *sandbox, bool ended);
+/* Takes each sandbox a step further. Only this removes one. */
+void sandboxes_advance(struct daemon *daemon);

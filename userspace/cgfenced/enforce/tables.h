@@ -1,19 +1,24 @@
-/* Keeps each sandbox's table true to its policy and to the host's mounts. */
+/* Has cgfence-compile make a sandbox's table, and checks what comes back. */
 #pragma once
 
 #include "cgfenced/core/sandbox.h"
 
-/* Reads the host's mounts, and follows their changes from then on. */
-int tables_start(struct daemon *daemon, struct error *error);
-/* Notes the mounts of the processes that are about to be confined, where they are not the host's.
- */
-int tables_learn_views(struct sandbox *sandbox, const struct u32_array *processes,
-		       struct error *error);
-/* Compiles the sandbox's policy, and refuses it if it cannot be used on these mounts. */
-int tables_compile(struct sandbox *sandbox, struct u32_array *ret, struct error *error);
-int tables_install(struct sandbox *sandbox, struct u32_array *table, struct error *error);
-/* Brings `effective` up to date, as installing does. */
-void tables_note_effective(struct sandbox *sandbox);
-/* Compiles and installs, whatever has been mounted since the start. */
-int tables_refresh(struct sandbox *sandbox, struct error *error);
-void tables_refresh_all_soon(struct daemon *daemon);
+enum compile_flag {
+	COMPILE_WIDENS = 1 << 0,
+	COMPILE_GRANTING = 1 << 1,
+	COMPILE_STARTING = 1 << 2,
+};
+
+/* The job's input, with `rules` in place of the sandbox's own. */
+NEVER_NULL char *table_question(const struct sandbox *sandbox, const struct rule_set *rules,
+				unsigned int flags);
+/* Checks the job's result, and notes in `rules` what it says of them. */
+int table_take(struct sandbox *sandbox, struct rule_set *rules, struct job_result *result,
+	       struct error *error);
+/* Switches to a table that was taken. */
+int table_install(const struct kernel *kernel, uint32_t handle, struct job_result *result,
+		  struct error *error);
+/* Gives a `start` or `reload` event the whole effective policy. */
+void table_add_rules(json_t *event, const struct sandbox *sandbox, const struct job_result *result);
+/* Gives the test denial its table. */
+int table_prepare_probe(const struct kernel *kernel, struct error *error);

@@ -1,224 +1,228 @@
 #include "cgfenced/enforce/update.h"
 
 #include <errno.h>
-#include <stdio.h>
 
-#include "base/deadline.h"
-#include "base/text.h"
-#include "cgfenced/core/records.h"
-#include "cgfenced/enforce/cgroup_limits.h"
-#include "cgfenced/enforce/denials.h"
-#include "cgfenced/enforce/lifecycle.h"
+#include "cgfenced/core/health.h"
+#include "cgfenced/enforce/changes.h"
 #include "cgfenced/enforce/tables.h"
 
-/* Other users wait meanwhile. */
-#define NARROWING_MS 10000
+/* The one that has its turn, unless that only waits for nested sandboxes. */
+static struct change *open_change(const struct sandbox *sandbox)
+{
+	struct change *first = STAILQ_FIRST(&sandbox->updates.changes);
+
+	return first && !first->is_committed ? first : NULL;
+}
+
+struct change *change_start(struct sandbox *sandbox, struct change change)
+{
+	struct change *queued = xcalloc(1, sizeof(*queued));
+
+	*queued = change;
+	/* A change compiles everything anew, so it need not wait for a mere refresh. */
+	if (STAILQ_EMPTY(&sandbox->updates.changes))
+		job_cancel(&sandbox->updates.compile);
+	STAILQ_INSERT_TAIL(&sandbox->updates.changes, queued, link);
+	daemon_wake(sandbox->daemon);
+	return queued;
+}
+
+static void finish_first(struct sandbox *sandbox, int result, const struct error *error)
+{
+	AUTO_FREE struct change *change = STAILQ_FIRST(&sandbox->updates.changes);
+
+	job_cancel(&sandbox->updates.compile);
+	STAILQ_REMOVE_HEAD(&sandbox->updates.changes, link);
+	sd_event_source_disable_unref(TAKE(sandbox->updates.follow_timeout));
+	if (change->done)
+		change->done(change->context, change, result, error);
+	stored_policy_release(&change->policy);
+	stored_ceilings_release(&change->ceilings);
+	grant_done(&change->grant);
+	free(change->answers);
+	rule_set_done(&change->next);
+	daemon_wake(sandbox->daemon);
+}
 
 /* One that kept its old table could do what its parent no longer may. */
-static void narrow_descendants(struct sandbox *top)
+static void give_up_on(struct sandbox *sandbox, const char *why)
 {
-	const int64_t deadline = deadline_in(NARROWING_MS);
+	publish_health(sandbox->daemon, sandbox, false,
+		       "Sandbox %s is ended, as it cannot follow its parent's rules: %s.",
+		       sandbox->name, why);
+	sandbox_kill(sandbox, true);
+}
+
+static bool lags_behind(const struct sandbox *nested, const struct sandbox *sandbox)
+{
+	return nested->updates.must_follow && !nested->ending &&
+	       sandbox_holds(sandbox, nested->parent);
+}
+
+static int on_follow_timeout(sd_event_source *source, uint64_t now, void *context)
+{
+	const struct sandbox *sandbox = context;
+
+	(void)source, (void)now;
+	FOR_EACH_SANDBOX(nested, sandbox->daemon)
+		if (lags_behind(nested, sandbox))
+			give_up_on(nested, "the nested policies take too long to compile");
+	return 0;
+}
+
+static void pass_down(struct sandbox *sandbox)
+{
+	sandbox->updates.version++;
+	FOR_EACH_SANDBOX(nested, sandbox->daemon) {
+		if (!sandbox_holds(sandbox, nested->parent))
+			continue;
+		nested->updates.must_follow = true;
+		job_cancel(&nested->updates.compile);
+	}
+	timer_set(&sandbox->updates.follow_timeout, LIMIT_FOLLOW_SECONDS * 1000000ULL,
+		  on_follow_timeout, sandbox);
+}
+
+static void take_refresh(struct sandbox *sandbox, struct job_result *compiled)
+{
+	struct error error;
+	int result = table_take(sandbox, &sandbox->rules, compiled, &error);
+
+	result = result
+			 ?: table_install(&sandbox->daemon->kernel, sandbox->handle, compiled,
+					  &error);
+	if (result == 0)
+		problem_clear(sandbox->daemon, sandbox, "table");
+	else if (sandbox->updates.must_follow)
+		give_up_on(sandbox, error.text);
+	else
+		problem_set(sandbox->daemon, sandbox, "table",
+			    "Sandbox %s keeps its rules for the earlier mounts: %s.", sandbox->name,
+			    error.text);
+}
+
+static void on_compiled(void *context, struct job_result *compiled)
+{
+	struct sandbox *sandbox = context;
+	struct change *change = open_change(sandbox);
 	struct error error;
 
-	FOR_EACH_SANDBOX(sandbox, top->daemon) {
-		if (sandbox == top || !sandbox_holds(top, sandbox))
-			continue;
-		if (deadline_left(deadline) == 0)
-			error_set(&error, "the nested policies take too long to compile");
-		else if (tables_refresh(sandbox, &error) == 0)
-			continue;
-		publish_health(top->daemon, sandbox, false,
-			       "Sandbox %s is ended, as it cannot follow its parent's rules: %s.",
-			       sandbox->name, error.text);
-		sandbox_kill_soon(sandbox);
-	}
-}
-
-/* The record changes first: a daemon that dies in between finishes the job when it is back. */
-static int commit(struct sandbox *sandbox, struct error *error)
-{
-	AUTO_U32_ARRAY struct u32_array table = { 0 };
-	const int result = tables_compile(sandbox, &table, error) ?: record_save(sandbox, error) ?: tables_install(sandbox, &table, error);
-
-	if (result < 0)
-		return result;
-	narrow_descendants(sandbox);
-	deadlines_watch(sandbox);
-	return 0;
-}
-
-/* Earlier denials are explained by the rules that made them. */
-static void begin(struct sandbox *sandbox)
-{
-	denials_drain(sandbox->daemon);
-	denials_flush(sandbox, false);
-}
-
-static int roll_back(struct sandbox *sandbox, int result)
-{
-	struct error unused;
-
-	record_save(sandbox, &unused);
-	return result;
-}
-
-int update_policy(struct sandbox *sandbox, struct policy *policy, struct error *error)
-{
-	AUTO_CEILINGS struct ceilings other = { 0 };
-	struct error unused;
-
-	ceilings_copy(&sandbox->ceilings, &other);
-	int result = ceilings_extend(&other, policy, error);
-	if (result < 0)
-		return result;
-	begin(sandbox);
-	SWAP(sandbox->policy, *policy);
-	SWAP(sandbox->ceilings, other);
-	result = sandbox_check_mode(sandbox, error) ?: cgroup_limits_apply(sandbox, error) ?: commit(sandbox, error);
-	if (result == 0)
-		return 0;
-	SWAP(sandbox->policy, *policy);
-	SWAP(sandbox->ceilings, other);
-	cgroup_limits_apply(sandbox, &unused);
-	return roll_back(sandbox, result);
-}
-
-int update_ceilings(struct sandbox *sandbox, struct ceilings *ceilings, const char *digest,
-		    struct error *error)
-{
-	AUTO_FREE char *before = xstrdup(sandbox->ceiling_digest);
-
-	begin(sandbox);
-	SWAP(sandbox->ceilings, *ceilings);
-	snprintf(sandbox->ceiling_digest, sizeof(sandbox->ceiling_digest), "%s", digest);
-	const int result = commit(sandbox, error);
+	sandbox->updates.compile = NULL;
+	daemon_wake(sandbox->daemon);
+	const int result = change ? change_commit(sandbox, change, compiled, &error) : 0;
 	if (result < 0) {
-		SWAP(sandbox->ceilings, *ceilings);
-		snprintf(sandbox->ceiling_digest, sizeof(sandbox->ceiling_digest), "%s", before);
-		return roll_back(sandbox, result);
+		finish_first(sandbox, result, &error);
+		return;
 	}
-	/* The other rules must not wait for a cgroup that cannot take limits any more. */
-	if (cgroup_limits_apply(sandbox, error) < 0)
-		publish_health(sandbox->daemon, sandbox, false,
-			       "Sandbox %s runs on without the ceiling's limits: %s.",
-			       sandbox->name, error->text);
-	return 0;
+	if (change) {
+		change->is_committed = true;
+		pass_down(sandbox);
+		updates_watch_deadlines(sandbox);
+	} else {
+		take_refresh(sandbox, compiled);
+	}
+	if (change && !change->is_installed)
+		return;
+	sandbox->updates.mounts_version = sandbox->updates.compiling_for;
+	sandbox->updates.must_follow = false;
 }
 
-static json_t *grant_event(const struct sandbox *sandbox, const char *type,
-			   const struct grant *grant)
+static char *make_question(void *context)
 {
-	json_t *event = sandbox_event(sandbox, type, NULL);
+	static const unsigned int flags[CHANGE_CEILINGS + 1] = {
+		[CHANGE_POLICY] = COMPILE_WIDENS,
+		[CHANGE_GRANT] = COMPILE_WIDENS | COMPILE_GRANTING,
+	};
+	struct sandbox *sandbox = context;
+	const struct change *change = open_change(sandbox);
 
-	json_object_set_new(event, "grant", json_string(grant->id));
-	json_object_update_new(event, grant_describe(grant));
-	json_object_del(event, "id");
-	return event;
+	sandbox->updates.compiling_for = sandbox->daemon->mounts_version;
+	return table_question(sandbox, change ? &change->next : &sandbox->rules,
+			      change ? flags[change->kind] : 0);
 }
 
-int update_grant(struct sandbox *sandbox, struct grant *grant, const char *answers,
-		 struct error *error)
+static uint32_t lane_of(const struct sandbox *sandbox, const struct change *change)
 {
-	if (sandbox->grants.count >= LIMIT_GRANTS)
-		return fail(error, -EDQUOT,
-			    "a sandbox may have %d grants. Revoke some, or put them in its policy",
-			    LIMIT_GRANTS);
-	AUTO_CEILINGS struct ceilings other = { 0 };
-	ceilings_copy(&sandbox->ceilings, &other);
-	int result = ceilings_extend(&other, &grant->rules, error);
+	if (change && change->kind >= CHANGE_REVOKE)
+		return LANE_NARROWING;
+	if (sandbox->updates.must_follow)
+		return LANE_FOLLOWING;
+	return change ? LANE_USER : sandbox_outermost(sandbox)->handle;
+}
+
+static bool is_followed(const struct sandbox *sandbox)
+{
+	FOR_EACH_SANDBOX(nested, sandbox->daemon)
+		if (lags_behind(nested, sandbox))
+			return false;
+	return true;
+}
+
+void updates_advance(struct sandbox *sandbox)
+{
+	struct sandbox_updates *updates = &sandbox->updates;
+	const bool is_stale =
+		updates->must_follow || updates->mounts_version != sandbox->daemon->mounts_version;
+	struct change *change = open_change(sandbox);
+	struct error error;
+
+	if (sandbox->ending) {
+		updates_end(sandbox);
+		return;
+	}
+	if (!change && !STAILQ_EMPTY(&updates->changes) && is_followed(sandbox)) {
+		finish_first(sandbox, 0, NULL);
+		return;
+	}
+	const int result =
+		change && !change->next.policy ? change_prepare(sandbox, change, &error) : 0;
 	if (result < 0)
-		return result;
-	begin(sandbox);
-	SWAP(sandbox->ceilings, other);
-	grant->id = xasprintf("g%u", ++sandbox->grants_made);
-	FOR_EACH(rule, &grant->rules.hosts)
-		rule->expires = grant->expires;
-	ARRAY_PUSH(&sandbox->grants, *grant);
-	result = commit(sandbox, error);
-	if (result < 0) {
-		SWAP(sandbox->ceilings, other);
-		sandbox->grants.count--;
-		return roll_back(sandbox, result);
-	}
-	json_t *event = grant_event(sandbox, "grant", grant);
-	if (answers)
-		json_object_set_new(event, "request", json_from_bytes(answers));
-	event_say(event, "User %u has let sandbox %s %s %s.", grant->by, sandbox->name,
-		  access_verb(grant->access), grant->target);
-	publish(sandbox->daemon, event);
-	*grant = (struct grant){ 0 };
-	return 0;
-}
-
-static void publish_revoke(const struct sandbox *sandbox, const struct grant *grant, json_t *by,
-			   const char *how)
-{
-	json_t *event = grant_event(sandbox, "revoke", grant);
-
-	json_object_set_new(event, "by", by);
-	event_say(event, "Sandbox %s may no longer %s %s: grant %s %s.", sandbox->name,
-		  access_verb(grant->access), grant->target, grant->id, how);
-	publish(sandbox->daemon, event);
-}
-
-int update_revoke(struct sandbox *sandbox, const char *id, uid_t by, struct error *error)
-{
-	size_t index = 0;
-
-	while (index < sandbox->grants.count && !text_equal(sandbox->grants.items[index].id, id))
-		index++;
-	if (index == sandbox->grants.count)
-		return fail(error, -ENOENT,
-			    "sandbox %s has no grant \"%s\". `cgfence show %s` lists them",
-			    sandbox->name, id, sandbox->name);
-	begin(sandbox);
-	struct grant grant = grant_list_take(&sandbox->grants, index);
-	const int result = commit(sandbox, error);
-	if (result < 0) {
-		ARRAY_PUSH(&sandbox->grants, grant);
-		return roll_back(sandbox, result);
-	}
-	publish_revoke(sandbox, &grant, json_integer(by), "was revoked");
-	grant_done(&grant);
-	return 0;
+		finish_first(sandbox, result, &error);
+	else if (!updates->compile && (change || is_stale))
+		updates->compile = job_start(&(struct job_options){
+			HELPER_COMPILE, sandbox->user->uid, .lane = lane_of(sandbox, change),
+			.make_input = make_question, .end = on_compiled, .context = sandbox });
 }
 
 static int on_deadline(sd_event_source *source, uint64_t when, void *context)
 {
 	struct sandbox *sandbox = context;
-	const uint64_t now = boot_time_now();
-	struct error error;
 
 	(void)source, (void)when;
-	if (sandbox->expires != NEVER && sandbox->expires <= now) {
+	if (sandbox->expires != NEVER && sandbox->expires <= boot_time_now())
 		sandbox_kill(sandbox, true);
-		return 0;
-	}
-	for (size_t index = sandbox->grants.count; index-- > 0;) {
-		if (grant_is_in_force(&sandbox->grants.items[index], now))
-			continue;
-		struct grant grant = grant_list_take(&sandbox->grants, index);
-		publish_revoke(sandbox, &grant, json_null(), "has expired");
-		grant_done(&grant);
-	}
-	if (commit(sandbox, &error) < 0) {
-		publish_health(sandbox->daemon, sandbox, false,
-			       "The other grants of sandbox %s may lapse early: %s.", sandbox->name,
-			       error.text);
-		deadlines_watch(sandbox);
-	}
+	else
+		change_start(sandbox, (struct change){ .kind = CHANGE_EXPIRY });
 	return 0;
 }
 
-void deadlines_watch(struct sandbox *sandbox)
+void updates_watch_deadlines(struct sandbox *sandbox)
 {
 	uint64_t next = sandbox->expires ?: END_OF_TIME;
 
-	FOR_EACH(grant, &sandbox->grants)
+	FOR_EACH(grant, &sandbox->rules.grants)
 		if (grant->expires != NEVER && grant->expires < next)
 			next = grant->expires;
-	sandbox->deadline_watch = sd_event_source_disable_unref(sandbox->deadline_watch);
+	sd_event_source_disable_unref(TAKE(sandbox->updates.deadline));
 	if (next != END_OF_TIME)
-		sd_event_add_time(sandbox->daemon->loop, &sandbox->deadline_watch, CLOCK_BOOTTIME,
+		sd_event_add_time(main_loop(), &sandbox->updates.deadline, CLOCK_BOOTTIME,
 				  next / 1000 + 1, 1000, on_deadline, sandbox);
+}
+
+void updates_end(struct sandbox *sandbox)
+{
+	job_cancel(&sandbox->updates.compile);
+	sd_event_source_disable_unref(TAKE(sandbox->updates.deadline));
+	while (!STAILQ_EMPTY(&sandbox->updates.changes))
+		finish_first(sandbox, open_change(sandbox) ? -ENOENT : 0,
+			     &(struct error){ "the sandbox has ended" });
+}
+
+uint64_t updates_above(const struct sandbox *sandbox)
+{
+	uint64_t sum = 0;
+
+	while ((sandbox = sandbox->parent))
+		sum += sandbox->updates.version;
+	return sum;
 }

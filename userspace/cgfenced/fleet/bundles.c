@@ -9,23 +9,22 @@
 #include "bundle/bundle.h"
 #include "bundle/schedule.h"
 #include "bundle/store.h"
-#include "cgfenced/core/jobs.h"
-#include "cgfenced/enforce/require.h"
 #include "cgfenced/fleet/ceilings.h"
+#include "cgfenced/fleet/require.h"
 
 /* Machines that boot together spread their first polls over this. */
 #define FIRST_POLL_SECONDS 60U
 
 static void poll_in(struct daemon *daemon, uint64_t milliseconds)
 {
-	sd_event_source_set_time_relative(daemon->bundles->timer, 1000 * milliseconds);
-	sd_event_source_set_enabled(daemon->bundles->timer, SD_EVENT_ONESHOT);
+	sd_event_source_set_time_relative(daemon->fleet->bundles.timer, 1000 * milliseconds);
+	sd_event_source_set_enabled(daemon->fleet->bundles.timer, SD_EVENT_ONESHOT);
 }
 
 /* `why` is NULL if all is well. A problem that lasts is reported once. */
 static void end_poll(struct daemon *daemon, const char *why)
 {
-	struct bundles *bundles = daemon->bundles;
+	struct bundles *bundles = &daemon->fleet->bundles;
 	AUTO_FREE char *before = TAKE(bundles->problem);
 
 	bundles->problem = why ? xstrdup(why) : NULL;
@@ -37,16 +36,15 @@ static void end_poll(struct daemon *daemon, const char *why)
 	json_decref(TAKE(bundles->fetched));
 	poll_in(daemon,
 		poll_pause(daemon->settings.bundle.interval, bundles->failures, random_number()));
-	connections_resume(daemon);
+	daemon_wake(daemon);
 }
 
 /* Takes `bundle` over, which may be NULL. */
 static void put_in_force(struct daemon *daemon, json_t *bundle)
 {
-	json_decref(daemon->bundles->bundle);
-	daemon->bundles->bundle = bundle;
-	daemon->bundles->is_damaged = false;
-	daemon->policy_serial = (uint64_t)json_get_integer(bundle, "serial");
+	json_decref(daemon->fleet->bundles.bundle);
+	daemon->fleet->bundles.bundle = bundle;
+	daemon->fleet->bundles.is_damaged = false;
 	require_configure(daemon);
 	ceilings_changed(daemon);
 }
@@ -66,7 +64,7 @@ static void announce(struct daemon *daemon, const json_t *bundle)
 static int take_bundle(struct daemon *daemon, json_t *bundle, const char *digest,
 		       struct error *error)
 {
-	const json_t *present = daemon->bundles->bundle;
+	const json_t *present = daemon->fleet->bundles.bundle;
 	const json_int_t serial = json_get_integer(bundle, "serial");
 	AUTO_FREE char *machine = machine_identity();
 
@@ -92,18 +90,20 @@ static int take_bundle(struct daemon *daemon, json_t *bundle, const char *digest
 	return 0;
 }
 
-static void on_opened(void *context, int result, json_t *answer, const struct error *refusal)
+static void on_opened(void *context, struct job_result *opened)
 {
 	struct daemon *daemon = context;
-	struct bundles *bundles = daemon->bundles;
+	struct bundles *bundles = &daemon->fleet->bundles;
 	json_auto_t *text = json_pack("[O?]", json_object_get(bundles->fetched, "bundle"));
 	const char *etag = json_get_text(bundles->fetched, "etag");
-	struct error error = *refusal;
+	struct error error = opened->error;
 	char digest[DIGEST_TEXT_BYTES];
 
 	bundles->job = NULL;
-	rules_digest(text, digest);
-	result = result ?: take_bundle(daemon, json_object_get(answer, "bundle"), digest, &error);
+	json_digest(text, digest);
+	const int result = opened->code
+				   ?: take_bundle(daemon, json_object_get(opened->answer, "bundle"),
+						  digest, &error);
 	/* Only a good bundle's is kept, since a bad one may get its signature later. */
 	free(bundles->etag);
 	bundles->etag = result == 0 && etag ? xstrdup(etag) : NULL;
@@ -113,23 +113,23 @@ static void on_opened(void *context, int result, json_t *answer, const struct er
 	end_poll(daemon, why);
 }
 
-static void on_fetched(void *context, int result, json_t *answer, const struct error *error)
+static void on_fetched(void *context, struct job_result *result)
 {
 	struct daemon *daemon = context;
-	struct bundles *bundles = daemon->bundles;
+	struct bundles *bundles = &daemon->fleet->bundles;
 
 	bundles->job = NULL;
-	if (result < 0 || (bundles->etag && json_object_get(answer, "unchanged"))) {
-		end_poll(daemon, result < 0 ? error->text : NULL);
+	if (result->code < 0 || (bundles->etag && json_object_get(result->answer, "unchanged"))) {
+		end_poll(daemon, result->code < 0 ? result->error.text : NULL);
 		return;
 	}
-	bundles->fetched = json_incref(answer);
-	bundles->job = job_start(daemon, JOB_CEILING, AS_SERVICE,
-				 json_pack("{ss sO? sO? so}", "op", "open", "bundle",
-					   json_object_get(answer, "bundle"), "signature",
-					   json_object_get(answer, "signature"), "keys",
-					   json_from_strlist(&daemon->settings.bundle.keys)),
-				 on_opened, daemon);
+	bundles->fetched = TAKE(result->answer);
+	json_t *input = json_pack("{ss sO? sO? so}", "op", "open", "bundle",
+				  json_object_get(bundles->fetched, "bundle"), "signature",
+				  json_object_get(bundles->fetched, "signature"), "keys",
+				  json_from_strlist(&daemon->settings.bundle.keys));
+	bundles->job = job_start(&(struct job_options){ HELPER_CEILING, .input = input,
+							.end = on_opened, .context = daemon });
 }
 
 static int on_poll(sd_event_source *source, uint64_t now, void *context)
@@ -138,21 +138,22 @@ static int on_poll(sd_event_source *source, uint64_t now, void *context)
 	const struct daemon_settings *settings = &daemon->settings;
 	json_t *input = json_pack(
 		"{so ss? so si ss? si so so}", "url", json_from_bytes(settings->bundle.url), "etag",
-		daemon->bundles->etag, "ca_file",
+		daemon->fleet->bundles.etag, "ca_file",
 		json_from_bytes(settings->bundle.ca_file ?: settings->ca_file), "seconds",
 		LIMIT_FETCH_SECONDS, "proxy", settings->proxy, "proxy_port", settings->proxy_port,
 		"proxy_login", json_from_bytes(settings->proxy_login), "no_proxy",
 		json_from_strlist(&settings->no_proxy));
 
 	(void)source, (void)now;
-	daemon->bundles->job = job_start(daemon, JOB_FETCH, AS_SERVICE, input, on_fetched, daemon);
+	daemon->fleet->bundles.job = job_start(&(struct job_options){
+		HELPER_FETCH, .input = input, .end = on_fetched, .context = daemon });
 	return 0;
 }
 
 static void withdraw(struct daemon *daemon)
 {
-	free(TAKE(daemon->bundles->problem));
-	if (!daemon->bundles->bundle && !daemon->bundles->is_damaged)
+	free(TAKE(daemon->fleet->bundles.problem));
+	if (!daemon->fleet->bundles.bundle && !daemon->fleet->bundles.is_damaged)
 		return;
 	bundle_remove(BUNDLE_DIR);
 	put_in_force(daemon, NULL);
@@ -163,7 +164,7 @@ static void withdraw(struct daemon *daemon)
 void bundles_configure(struct daemon *daemon, bool now)
 {
 	const struct bundle_settings *settings = &daemon->settings.bundle;
-	struct bundles *bundles = daemon->bundles;
+	struct bundles *bundles = &daemon->fleet->bundles;
 
 	job_cancel(&bundles->job);
 	json_decref(TAKE(bundles->fetched));
@@ -178,19 +179,17 @@ void bundles_configure(struct daemon *daemon, bool now)
 			random_number() % (1000ULL * MIN(settings->interval, FIRST_POLL_SECONDS)));
 }
 
-int bundles_prepare(struct daemon *daemon, struct error *error)
+void bundles_prepare(struct daemon *daemon)
 {
-	struct bundles *bundles = daemon->bundles = xcalloc(1, sizeof(*bundles));
-	int result = bundle_load(BUNDLE_DIR, &bundles->bundle, error);
+	struct bundles *bundles = &daemon->fleet->bundles;
+	struct error error;
+	const int result = bundle_load(BUNDLE_DIR, &bundles->bundle, &error);
 
-	daemon->policy_serial = (uint64_t)json_get_integer(bundles->bundle, "serial");
 	bundles->is_damaged = result < 0 && result != -ENOENT;
 	if (bundles->is_damaged)
 		publish_health(daemon, NULL, false,
-			       "No sandbox starts until a bundle is fetched: %s.", error->text);
-	result = sd_event_add_time(daemon->loop, &bundles->timer, CLOCK_BOOTTIME, UINT64_MAX, 0,
-				   on_poll, daemon);
-	return result < 0
-		       ? fail(error, result, "cannot set up the event loop: %s", strerror(-result))
-		       : 0;
+			       "No sandbox starts until a bundle is fetched: %s.", error.text);
+	if (sd_event_add_time(main_loop(), &bundles->timer, CLOCK_BOOTTIME, UINT64_MAX, 0, on_poll,
+			      daemon) < 0)
+		abort();
 }

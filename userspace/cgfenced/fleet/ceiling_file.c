@@ -1,31 +1,30 @@
 /* Which ceilings count. The daemon only carries their text; cgfence-ceiling reads it. */
+#include <errno.h>
+
 #include "base/paths.h"
 #include "base/text.h"
 #include "bundle/bundle.h"
-#include "ceiling/source.h"
-#include "cgfenced/core/jobs.h"
-#include "cgfenced/fleet/bundles.h"
+#include "bundle/ceiling_source.h"
 #include "cgfenced/fleet/ceilings.h"
 
 void ceilings_changed(struct daemon *daemon)
 {
-	struct host_ceilings *host = daemon->ceilings;
+	struct host_ceilings *host = &daemon->fleet->ceilings;
 
 	json_decref(host->sources);
 	host->sources = json_array();
 	if (host->file)
 		json_array_append(host->sources, host->file);
-	bundle_add_sources(daemon->bundles->bundle, host->sources);
+	bundle_add_sources(daemon->fleet->bundles.bundle, host->sources);
 	host->digest[0] = '\0';
 	if (json_array_size(host->sources))
-		rules_digest(host->sources, host->digest);
-	sd_event_source_set_enabled(host->catch_up, SD_EVENT_ONESHOT);
-	connections_resume(daemon);
+		json_digest(host->sources, host->digest);
+	daemon_wake(daemon);
 }
 
 static void refuse_file(struct daemon *daemon, const char *why)
 {
-	struct host_ceilings *host = daemon->ceilings;
+	struct host_ceilings *host = &daemon->fleet->ceilings;
 
 	if (!text_equal(why, host->problem))
 		publish_health(daemon, NULL, false, "The ceiling is refused, and %s: %s",
@@ -39,7 +38,7 @@ static void refuse_file(struct daemon *daemon, const char *why)
 /* `source` is NULL if the file is gone. */
 static void accept_file(struct daemon *daemon, json_t *source)
 {
-	struct host_ceilings *host = daemon->ceilings;
+	struct host_ceilings *host = &daemon->fleet->ceilings;
 	const int result = ceiling_source_keep(source);
 
 	if (result < 0)
@@ -55,16 +54,15 @@ static void accept_file(struct daemon *daemon, json_t *source)
 	ceilings_changed(daemon);
 }
 
-static void on_checked(void *context, int result, json_t *answer, const struct error *error)
+static void on_checked(void *context, struct job_result *result)
 {
 	struct daemon *daemon = context;
 
-	(void)answer;
-	daemon->ceilings->check = NULL;
-	if (result < 0)
-		refuse_file(daemon, error->text);
+	daemon->fleet->ceilings.check = NULL;
+	if (result->code < 0)
+		refuse_file(daemon, result->error.text);
 	else
-		accept_file(daemon, daemon->ceilings->seen);
+		accept_file(daemon, daemon->fleet->ceilings.seen);
 }
 
 /* Whether reading the file gave what it gave the last time. */
@@ -80,7 +78,7 @@ static bool is_known(const struct host_ceilings *host, int result, const json_t 
 
 void ceilings_notice_file(struct daemon *daemon)
 {
-	struct host_ceilings *host = daemon->ceilings;
+	struct host_ceilings *host = &daemon->fleet->ceilings;
 	json_auto_t *source = NULL;
 	struct error error;
 	const int result = ceiling_source_read(CEILING_FILE, &source, &error);
@@ -90,9 +88,10 @@ void ceilings_notice_file(struct daemon *daemon)
 	job_cancel(&host->check);
 	SWAP(host->seen, source);
 	if (result == 0)
-		host->check = job_start(daemon, JOB_CEILING, AS_SERVICE,
-					json_pack("{ss sO}", "op", "check", "source", host->seen),
-					on_checked, daemon);
+		host->check = job_start(&(struct job_options){
+			HELPER_CEILING, .lane = LANE_NARROWING,
+			.input = json_pack("{ss sO}", "op", "check", "source", host->seen),
+			.end = on_checked, .context = daemon });
 	else if (result == -ENOENT)
 		accept_file(daemon, NULL);
 	else
@@ -101,27 +100,21 @@ void ceilings_notice_file(struct daemon *daemon)
 
 char *ceilings_obstacle(const struct daemon *daemon)
 {
-	const struct host_ceilings *host = daemon->ceilings;
+	const struct host_ceilings *host = &daemon->fleet->ceilings;
 
 	if (host->problem && !host->file)
 		return xasprintf("no sandbox starts until the administrator mends the ceiling: %s",
 				 host->problem);
-	if (daemon->settings.bundle.url && !daemon->bundles->bundle)
+	if (daemon->settings.bundle.url && !daemon->fleet->bundles.bundle)
 		return xasprintf("no sandbox starts until this machine has its policy bundle: %s",
-				 daemon->bundles->problem ?: "it is being fetched. Try again");
+				 daemon->fleet->bundles.problem
+					 ?: "it is being fetched. Try again");
 	return NULL;
 }
 
-int ceilings_start(struct daemon *daemon, struct error *error)
+void ceilings_start(struct daemon *daemon)
 {
-	struct host_ceilings *host = daemon->ceilings = xcalloc(1, sizeof(*host));
-	const int result =
-		sd_event_add_defer(daemon->loop, &host->catch_up, ceilings_catch_up, daemon);
-
-	if (result < 0)
-		return fail(error, result, "cannot set up the event loop: %s", strerror(-result));
-	host->file = ceiling_source_kept();
+	daemon->fleet->ceilings.file = ceiling_source_kept();
 	ceilings_changed(daemon);
 	ceilings_notice_file(daemon);
-	return 0;
 }

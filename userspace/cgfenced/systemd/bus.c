@@ -6,8 +6,7 @@
 #define SYSTEMD_BUS_ADDRESS "unix:path=/run/systemd/private"
 #define MICROSECONDS_A_PERCENT 10000
 
-int systemd_bus_begin_call(sd_event *loop, const char *method, sd_bus **ret_bus,
-			   sd_bus_message **ret_call)
+int systemd_bus_begin_call(const char *method, sd_bus **ret_bus, sd_bus_message **ret_call)
 {
 	AUTO(sd_bus_close_unrefp) sd_bus *bus = NULL;
 	int result = sd_bus_new(&bus);
@@ -20,7 +19,7 @@ int systemd_bus_begin_call(sd_event *loop, const char *method, sd_bus **ret_bus,
 	if (result >= 0)
 		result = sd_bus_start(bus);
 	if (result >= 0)
-		result = sd_bus_attach_event(bus, loop, SD_EVENT_PRIORITY_NORMAL);
+		result = sd_bus_attach_event(bus, main_loop(), SD_EVENT_PRIORITY_NORMAL);
 	if (result >= 0)
 		result = sd_bus_message_new_method_call(bus, ret_call, "org.freedesktop.systemd1",
 							"/org/freedesktop/systemd1",
@@ -74,14 +73,13 @@ static int add_limits(sd_bus_message *call, const struct limits *limits)
 void systemd_bus_keep_limits(const struct sandbox *sandbox, const struct limits *limits)
 {
 	AUTO_UNIT_PLACE struct unit_place place = unit_place_of(sandbox->cgroup_path);
-	AUTO_MESSAGE sd_bus_message *call = NULL;
+	AUTO_BUS_MESSAGE sd_bus_message *call = NULL;
 	sd_bus *bus = NULL;
 
 	if (!(limits->memory || limits->pids || limits->cpu_percent) || sd_booted() <= 0 ||
 	    place.foreign || (place.unit && sandbox->cgroup_path[place.unit_length]))
 		return;
-	int result =
-		systemd_bus_begin_call(sandbox->daemon->loop, "SetUnitProperties", &bus, &call);
+	int result = systemd_bus_begin_call("SetUnitProperties", &bus, &call);
 	if (result >= 0)
 		result = sd_bus_message_append(call, "sb", place.unit ?: place.slice, true);
 	if (result >= 0)

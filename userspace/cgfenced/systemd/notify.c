@@ -19,9 +19,9 @@ int service_check_mounts(struct error *error)
 		    "`systemctl cat cgfenced` shows the drop-ins");
 }
 
-int service_announce(struct daemon *daemon, struct error *error)
+int service_announce(struct error *error)
 {
-	const int result = sd_event_set_watchdog(daemon->loop, true);
+	const int result = sd_event_set_watchdog(main_loop(), true);
 
 	if (result < 0)
 		return fail(error, result, "cannot set up the watchdog: %s", strerror(-result));

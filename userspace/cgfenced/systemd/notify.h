@@ -6,5 +6,5 @@
 /* Rules are translated through the daemon's own mounts, so those have to be the host's. */
 int service_check_mounts(struct error *error);
 /* Reports that the daemon serves, and from then on that its loop still turns. */
-int service_announce(struct daemon *daemon, struct error *error);
+int service_announce(struct error *error);
 void service_report_failure(const struct error *error);

@@ -17,7 +17,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cgfenced/core/process.h"
-#include "cgfenced/enforce/cgroup_limits.h"
 #include "cgfenced/systemd/bus.h"
 #include "cgroup/cgroup.h"
 
@@ -25,9 +24,7 @@
 
 struct scope {
 	struct daemon *daemon;
-	struct connection *connection; /* NULL once that has closed */
-	struct user_quota *quota;      /* counts it as a connection after that */
-	char id[SANDBOX_ID_DIGITS + 1];
+	size_t *abandoned; /* counts it, once nobody waits for it */
 	char *name;
 	char *origin; /* the caller's cgroup */
 	char *path;
@@ -65,10 +62,10 @@ static pid_t start_holder(void)
 	_exit(EXIT_SUCCESS);
 }
 
-int scope_vacate(struct scope *scope)
+void scope_vacate(struct scope *scope)
 {
 	if (!scope || scope->holder <= 0)
-		return 0;
+		return;
 	AUTO_FREE char *own = cgroup_of_pid(getpid());
 	AUTO_CLOSE int home = own ? cgroup_open(&scope->daemon->host, own) : -1;
 
@@ -77,14 +74,13 @@ int scope_vacate(struct scope *scope)
 	kill(scope->holder, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(scope->holder, NULL, 0));
 	scope->holder = 0;
-	return 0;
 }
 
 static void scope_free(struct scope *scope)
 {
 	scope_vacate(scope);
-	if (scope->quota)
-		user_quota_leave(scope->quota);
+	if (scope->abandoned)
+		--*scope->abandoned;
 	sd_event_source_disable_unref(scope->timeout);
 	free(scope->name);
 	free(scope->origin);
@@ -93,7 +89,7 @@ static void scope_free(struct scope *scope)
 }
 
 /* While systemd may yet use the holder's pid, the holder has to stay. */
-void scope_abandon(struct scope *scope)
+void scope_abandon(struct scope *scope, size_t *count)
 {
 	if (!scope)
 		return;
@@ -101,8 +97,8 @@ void scope_abandon(struct scope *scope)
 		scope_free(scope);
 		return;
 	}
-	scope->quota = TAKE(scope->connection)->quota;
-	scope->quota->connections++;
+	scope->abandoned = count;
+	++*count;
 }
 
 /* `refusal` is NULL if the scope is there. */
@@ -117,16 +113,16 @@ static void note_outcome(struct scope *scope, const char *refusal)
 
 static void resume_request(struct scope *scope, const char *refusal)
 {
-	if (!scope->connection || scope->result != -EINPROGRESS)
+	if (scope->result != -EINPROGRESS)
 		return;
 	note_outcome(scope, refusal);
-	connection_resume(scope->connection);
+	daemon_wake(scope->daemon);
 }
 
 static int settle(struct scope *scope, const char *refusal)
 {
 	scope->bus = sd_bus_close_unref(scope->bus);
-	if (scope->connection)
+	if (!scope->abandoned)
 		resume_request(scope, refusal);
 	else
 		scope_free(scope);
@@ -183,13 +179,11 @@ static int add_properties(sd_bus_message *call, const struct scope *scope,
 static int ask_for_scope(struct scope *scope, const struct unit_place *place)
 {
 	AUTO(sd_bus_close_unrefp) sd_bus *bus = NULL;
-	AUTO_MESSAGE sd_bus_message *call = NULL;
-	sd_event *loop = scope->daemon->loop;
+	AUTO_BUS_MESSAGE sd_bus_message *call = NULL;
 
 	scope->holder = start_holder();
-	int result = scope->holder < 0
-			     ? scope->holder
-			     : systemd_bus_begin_call(loop, "StartTransientUnit", &bus, &call);
+	int result = scope->holder < 0 ? scope->holder
+				       : systemd_bus_begin_call("StartTransientUnit", &bus, &call);
 	if (result >= 0)
 		result = sd_bus_message_append(call, "ss", scope->name, "fail");
 	if (result >= 0)
@@ -202,9 +196,7 @@ static int ask_for_scope(struct scope *scope, const struct unit_place *place)
 		result = sd_bus_message_append(call, "a(sa(sv))", 0);
 	if (result >= 0)
 		result = sd_bus_add_filter(bus, NULL, on_message, scope);
-	if (result >= 0)
-		result = sd_event_add_time_relative(loop, &scope->timeout, CLOCK_MONOTONIC,
-						    PATIENCE_US, 0, on_timeout, scope);
+	timer_set(&scope->timeout, PATIENCE_US, on_timeout, scope);
 	/* Asking for the cookie is what makes it a call that gets a reply. */
 	if (result >= 0)
 		result = sd_bus_send(bus, call, &(uint64_t){ 0 });
@@ -220,58 +212,33 @@ static bool has_own_subtree(const struct daemon *daemon, const char *path,
 	return !unit_is_users(place) && unit_is_delegated(&daemon->host, path, place);
 }
 
-static struct scope *begin(struct connection *connection, int process)
+struct scope *scope_begin(const struct sandbox *sandbox, int process)
 {
-	AUTO_FREE char *origin = cgroup_of_process(process);
+	AUTO_FREE char *origin = sd_booted() > 0 ? cgroup_of_process(process) : NULL;
 	AUTO_UNIT_PLACE struct unit_place place = unit_place_of(origin ?: "/");
 
-	if (!origin || place.foreign || has_own_subtree(connection->daemon, origin, &place))
+	if (!origin || place.foreign || has_own_subtree(sandbox->daemon, origin, &place))
 		return NULL;
 	struct scope *scope = xcalloc(1, sizeof(*scope));
-	*scope = (struct scope){ .daemon = connection->daemon,
-				 .connection = connection,
-				 .origin = TAKE(origin),
-				 .result = -EINPROGRESS };
-	sandbox_make_id(scope->id);
-	scope->name = name_for(scope->id);
+	*scope = (struct scope){ sandbox->daemon, .name = name_for(sandbox->id),
+				 .origin = TAKE(origin), .result = -EINPROGRESS };
 	const int result = ask_for_scope(scope, &place);
 	if (result < 0)
 		note_outcome(scope, strerror(-result));
 	return scope;
 }
 
-int scope_obtain(struct connection *connection, int process, struct sandbox *sandbox,
-		 struct error *error)
+int scope_outcome(const struct scope *scope, struct error *error)
 {
-	if (!connection->scope && !connection->inside && sd_booted() > 0)
-		connection->scope = begin(connection, process);
-	const struct scope *scope = connection->scope;
-
-	if (!scope)
-		return 0;
-	memcpy(sandbox->id, scope->id, sizeof(sandbox->id));
-	*error = scope->error;
-	return scope->result;
+	return scope && scope->result ? fail(error, scope->result, "%s", scope->error.text) : 0;
 }
 
-int scope_choose_parent(const struct scope *scope, struct sandbox *sandbox, char **path,
-			struct error *error)
+int scope_take_place(const struct scope *scope, char **path, struct error *error)
 {
-	AUTO_UNIT_PLACE struct unit_place place = unit_place_of(*path);
-
-	if (scope && !text_equal(*path, scope->origin))
+	if (!text_equal(*path, scope->origin))
 		return fail(error, -EBUSY, "the command was moved to another cgroup. Try again");
-	if (scope) {
-		free(*path);
-		*path = xstrdup(scope->path);
-		return 0;
-	}
-	cgroup_limits_choose_parent(sandbox, *path);
-	if (place.unit && strlen(*path) < place.unit_length && sd_booted() > 0)
-		return fail(error, -EOPNOTSUPP,
-			    "`limits` cannot be applied while %s has processes at the top of its "
-			    "cgroup. Move them to a child cgroup, or take Delegate= out of it",
-			    place.unit);
+	free(*path);
+	*path = xstrdup(scope->path);
 	return 0;
 }
 

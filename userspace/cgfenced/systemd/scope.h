@@ -4,25 +4,20 @@
  */
 #pragma once
 
-#include "cgfenced/api/connection.h"
 #include "cgfenced/core/sandbox.h"
 
-/*
- * 0 once the sandbox for `process` has a scope, or needs none. After -EINPROGRESS the request is
- * answered again when systemd has had its say.
- */
-int scope_obtain(struct connection *connection, int process, struct sandbox *sandbox,
-		 struct error *error);
-/* The connection is closing. */
-void scope_abandon(struct scope *scope);
-
-/* In these three, `scope` may be NULL. Replaces the caller's cgroup by the sandbox's parent. */
-int scope_choose_parent(const struct scope *scope, struct sandbox *sandbox, char **path,
-			struct error *error);
+/* Asks for one for the sandbox of `process`, and wakes the daemon later. NULL if it needs none. */
+struct scope *scope_begin(const struct sandbox *sandbox, int process);
+/* Replaces the path of the caller's cgroup by the scope's. */
+int scope_take_place(const struct scope *scope, char **path, struct error *error);
+/* These take NULL too. -EINPROGRESS until systemd has had its say. */
+int scope_outcome(const struct scope *scope, struct error *error);
+/* It stays in `count` for as long as systemd may yet answer. */
+void scope_abandon(struct scope *scope, size_t *count);
 /* Gives the sandbox's cgroup the filters that the caller is under. */
 int scope_pass_filters(const struct scope *scope, const struct sandbox *sandbox);
-/* For when the command is in the scope, and keeps it alive. Returns 0. */
-int scope_vacate(struct scope *scope);
+/* For when the command is in the scope, and keeps it alive. */
+void scope_vacate(struct scope *scope);
 
 /* Lets the sandbox's scope, if it has one, hold processes itself. */
 void scope_make_room(const struct sandbox *sandbox);

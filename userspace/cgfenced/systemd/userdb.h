@@ -5,4 +5,4 @@
 
 /* Does nothing if it runs already. A failure becomes a `health` event. */
 void userdb_start(struct daemon *daemon);
-void userdb_stop(struct daemon *daemon);
+void userdb_stop(void);

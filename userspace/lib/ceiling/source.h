@@ -1,21 +1,11 @@
-/*
- * A ceiling as it is written. A source is the JSON object {name, text, trial}, where `name` stands
- * for the file in errors and in the origins of rules.
- */
+/* Parsing a ceiling's source. */
 #pragma once
 
-#include "base/json.h"
+#include "bundle/ceiling_source.h"
 #include "policy/parse/schema.h"
 
-json_t *ceiling_source(const char *name, const char *text, bool trial);
-/* -ENOENT if there is no such file. */
-int ceiling_source_read(const char *path, json_t **ret, struct error *error);
 /* `file` needs policy_file_done() after a failure too. */
 int ceiling_source_parse(const json_t *source, struct policy_file *file, struct error *error);
 /* The same for a part of a document. */
 int ceiling_node_parse(const struct document *document, const struct node *node, bool trial,
 		       struct policy_file *file, struct error *error);
-
-/* The last good text of the ceiling's file since the machine started, as the daemon keeps it. */
-int ceiling_source_keep(const json_t *source);
-json_t *ceiling_source_kept(void);

@@ -1,6 +1,7 @@
 #include "control/request.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -15,7 +16,7 @@
 enum member {
 	NEEDS_NAME = 1 << 0,
 	NEEDS_POLICY = 1 << 1,
-	NEEDS_SOURCE = 1 << 2,
+	NEEDS_SPEC = 1 << 2,
 	NEEDS_OWNER = 1 << 3,
 	NEEDS_ACCESS = 1 << 4,
 	NEEDS_REASON = 1 << 5,
@@ -28,8 +29,8 @@ static const struct {
 	unsigned int needs;
 } ops[REQUEST_OP_COUNT] = {
 	[REQUEST_STATUS] = { "status", 0 },
-	[REQUEST_START] = { "start", NEEDS_POLICY | NEEDS_SOURCE },
-	[REQUEST_ATTACH] = { "attach", NEEDS_POLICY | NEEDS_SOURCE | NEEDS_OWNER },
+	[REQUEST_START] = { "start", NEEDS_POLICY | NEEDS_SPEC },
+	[REQUEST_ATTACH] = { "attach", NEEDS_POLICY | NEEDS_SPEC | NEEDS_OWNER },
 	[REQUEST_DETACH] = { "detach", NEEDS_NAME },
 	[REQUEST_STOP] = { "stop", NEEDS_NAME },
 	[REQUEST_LIST] = { "list", 0 },
@@ -89,15 +90,8 @@ static int read_decision(const json_t *json, unsigned int needs, struct control_
 			 struct error *error)
 {
 	const json_t *seconds = json_object_get(json, request->op == REQUEST_ALLOW ? "for" : "ttl");
-	const int result = read_text(json, "access", ID_BYTES_MAX, &request->access, error) ?:
-		read_text(json, "target", LIMIT_PATH_BYTES, &request->target, error) ?:
-		read_text(json, "reason", LIMIT_PURPOSE_BYTES, &request->reason, error) ?:
-		read_text(json, "grant", ID_BYTES_MAX, &request->grant, error) ?:
-		read_text(json, "answers", ID_BYTES_MAX, &request->answers, error);
 	const char *access = request->access;
 
-	if (result < 0)
-		return result;
 	request->seconds = json_integer_value(seconds);
 	if (seconds && !json_is_null(seconds) &&
 	    (request->seconds <= 0 || request->seconds > SECONDS_MAX))
@@ -140,22 +134,37 @@ static int read_members(const json_t *json, unsigned int needs, struct control_r
 			struct error *error)
 {
 	const json_t *owner = json_object_get(json, "owner");
-	int result = read_text(json, request->op == REQUEST_EVENTS ? "sandbox" : "name",
-			       LIMIT_NAME_BYTES, &request->name, error);
+	const struct {
+		const char *key;
+		size_t limit;
+		char **text;
+	} texts[] = {
+		{ request->op == REQUEST_EVENTS ? "sandbox" : "name", LIMIT_NAME_BYTES,
+		  &request->name },
+		{ "purpose", LIMIT_PURPOSE_BYTES, &request->purpose },
+		{ "since", 64, &request->since },
+		{ "access", ID_BYTES_MAX, &request->access },
+		{ "target", LIMIT_PATH_BYTES, &request->target },
+		{ "reason", LIMIT_PURPOSE_BYTES, &request->reason },
+		{ "grant", ID_BYTES_MAX, &request->grant },
+		{ "answers", ID_BYTES_MAX, &request->answers },
+	};
+	int result = 0;
 
-	result =
-		result ?: read_text(json, "purpose", LIMIT_PURPOSE_BYTES, &request->purpose, error);
-	result = result ?: read_text(json, "since", 64, &request->since, error);
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		result = result
+				 ?: read_text(json, texts[i].key, texts[i].limit, texts[i].text,
+					      error);
 	result = result ?: read_secrets(json, &request->secrets, error);
 	result = result ?: read_command(json, &request->command, error);
 	result = result ?: read_decision(json, needs, request, error);
-	if (result == 0 && (needs & NEEDS_POLICY))
-		result = policy_from_json(json_object_get(json, "policy"), &request->policy, error);
-	if (result == 0 && (needs & NEEDS_SOURCE))
-		result = policy_request_from_json(json_object_get(json, "request"),
-						  &request->source, error);
 	if (result < 0)
 		return result;
+	request->policy = json_incref(json_object_get(json, "policy"));
+	request->spec = json_incref(json_object_get(json, "request"));
+	if (((needs & NEEDS_POLICY) && !json_is_object(request->policy)) ||
+	    ((needs & NEEDS_SPEC) && !json_is_object(request->spec)))
+		return fail(error, -EINVAL, "the request lacks its policy");
 	if ((needs & NEEDS_NAME) && !request->name)
 		return fail(error, -EINVAL, "the request names no sandbox");
 	if ((needs & NEEDS_OWNER) && (!json_is_integer(owner) || json_integer_value(owner) < 0 ||
@@ -204,8 +213,8 @@ void control_request_done(struct control_request *request)
 	free(request->grant);
 	free(request->answers);
 	strlist_done(&request->command);
-	policy_done(&request->policy);
-	policy_request_done(&request->source);
+	json_decref(request->policy);
+	json_decref(request->spec);
 }
 
 static const char *code_name(int code)

@@ -1,7 +1,11 @@
 /* The daemon's reading of a request. Its bytes may come from any user or sandbox. */
 #pragma once
 
-#include "rules/json.h"
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/json.h"
 
 #define PROTOCOL_VERSION 1
 
@@ -30,10 +34,8 @@ struct control_request {
 	char *name; /* a sandbox's name or id */
 	char *purpose;
 	struct strlist command;
-	struct policy policy;
-	struct policy_request source;
-	json_t *secrets;        /* each variable's `stand_in` and `value` */
-	const json_t *ceilings; /* never read from the client: the daemon lends it */
+	json_t *policy, *spec; /* objects, which cgfence-compile checks */
+	json_t *secrets;       /* each variable's `stand_in` and `value` */
 	uid_t owner;
 	json_int_t seconds; /* `ttl` or `for` */
 	char *access, *target, *reason;

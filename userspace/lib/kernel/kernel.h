@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/mounts.h"
 #include "base/u32_array.h"
@@ -42,7 +43,7 @@ void kernel_close(struct kernel *kernel);
 /* Readies a slot for a new sandbox, and returns its handle. */
 uint32_t kernel_new_handle(struct kernel *kernel, uint32_t slot);
 /* Switches to the table with one write. On failure the old one stays. */
-int kernel_set_table(const struct kernel *kernel, uint32_t handle, struct u32_array *table);
+int kernel_set_table(const struct kernel *kernel, uint32_t handle, struct buffer *table);
 bool kernel_has_table(const struct kernel *kernel, uint32_t slot);
 /* Frees what the maps still hold for a sandbox without members. */
 void kernel_release(const struct kernel *kernel, uint32_t handle);

@@ -7,16 +7,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/paths.h"
 #include "ip/address.h"
 
-#define SAFE_DIR PIN_DIR "/safes"
 /* Above the ports that the kernel hands out, so that many sandboxes do not use those up. */
 #define FIRST_LISTENER_PORT 61100
 #define LISTENER_BACKLOG 1024
 
-int name_maps_open(const struct kernel *kernel, struct name_maps *ret, struct error *error)
+int dns_maps_open(const struct kernel *kernel, struct dns_maps *ret, struct error *error)
 {
 	LIBBPF_OPTS(bpf_obj_get_opts, read_only, .file_flags = BPF_F_RDONLY);
 	AUTO_FREE char *filter = xasprintf(PIN_DIR "/programs/%s/listener_filter", kernel->digest);
@@ -48,7 +46,7 @@ static int get_cookie(int fd, int option, __u64 *ret)
 }
 
 /* The filter is on before the socket has a port. Anyone may hold the usual port already. */
-static int open_listener(const struct name_maps *maps, enum listener listener,
+static int open_listener(const struct dns_maps *maps, enum listener listener,
 			 struct listeners *listeners)
 {
 	const bool is_tcp = listener >= LISTENER_TCP4,
@@ -75,7 +73,7 @@ static int open_listener(const struct name_maps *maps, enum listener listener,
 
 /* Without its listener, a family's web and DNS traffic finds no socket of that cookie, and fails.
  */
-int listeners_open(const struct name_maps *maps, uint32_t handle, int ret[static LISTENER_COUNT])
+int listeners_open(const struct dns_maps *maps, uint32_t handle, int ret[static LISTENER_COUNT])
 {
 	struct listeners listeners = { .handle = handle };
 	int result = 0;
@@ -100,7 +98,7 @@ static struct resolved_key key_of(uint32_t handle, const uint8_t address[16])
 	return key;
 }
 
-struct resolved resolved_get(const struct name_maps *maps, uint32_t handle,
+struct resolved resolved_get(const struct dns_maps *maps, uint32_t handle,
 			     const uint8_t address[16])
 {
 	const struct resolved_key key = key_of(handle, address);
@@ -110,47 +108,11 @@ struct resolved resolved_get(const struct name_maps *maps, uint32_t handle,
 	return ports;
 }
 
-int resolved_set(const struct name_maps *maps, uint32_t handle, const uint8_t address[16],
+int resolved_set(const struct dns_maps *maps, uint32_t handle, const uint8_t address[16],
 		 const struct resolved *ports)
 {
 	const struct resolved_key key = key_of(handle, address);
 
 	return ports ? bpf_map_update_elem(maps->resolved, &key, ports, BPF_ANY)
 		     : bpf_map_delete_elem(maps->resolved, &key);
-}
-
-static char *safe_path(const char *id)
-{
-	return xasprintf(SAFE_DIR "/%s", id);
-}
-
-int safe_put(const char *id, const char *text)
-{
-	AUTO_FREE char *path = safe_path(id);
-	AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "cgf_safe", sizeof(uint32_t),
-					    (uint32_t)strlen(text) + 1, 1, NULL);
-
-	unlink(path);
-	return map < 0 ? map
-		       : (bpf_map_update_elem(map, &(uint32_t){ 0 }, text, BPF_ANY)
-				  ?: folder_make(SAFE_DIR, 0700) ?: bpf_obj_pin(map, path));
-}
-
-char *safe_get(const char *id)
-{
-	AUTO_FREE char *path = safe_path(id);
-	AUTO_CLOSE int map = bpf_obj_get(path);
-	struct bpf_map_info info = { 0 };
-
-	if (map < 0 || bpf_obj_get_info_by_fd(map, &info, &(uint32_t){ sizeof(info) }) < 0)
-		return NULL;
-	AUTO_FREE char *text = xcalloc(info.value_size + 1, 1);
-	return bpf_map_lookup_elem(map, &(uint32_t){ 0 }, text) < 0 ? NULL : TAKE(text);
-}
-
-void safe_remove(const char *id)
-{
-	AUTO_FREE char *path = safe_path(id);
-
-	unlink(path);
 }

@@ -6,7 +6,7 @@
 #include "base/random.h"
 #include "cgfence/member_cache.h"
 #include "kernel/kernel.h"
-#include "table/compile.h"
+#include "kernel/stages.h"
 
 #define MARK_BATCH 4096
 
@@ -21,21 +21,22 @@ uint32_t kernel_new_handle(struct kernel *kernel, uint32_t slot)
 	return counters->handle;
 }
 
-int kernel_set_table(const struct kernel *kernel, uint32_t handle, struct u32_array *table)
+int kernel_set_table(const struct kernel *kernel, uint32_t handle, struct buffer *table)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_INNER_MAP);
-	const uint32_t pages = (uint32_t)(table->count / TABLE_PAGE_WORDS);
+	const uint32_t pages = (uint32_t)(table->length / TABLE_PAGE_BYTES);
 	const uint32_t slot = SLOT_OF(handle);
 	AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "cgf_table", sizeof(uint32_t),
-					    TABLE_PAGE_WORDS * sizeof(uint32_t), pages, &options);
-	int result = map < 0 ? map : 0;
+					    TABLE_PAGE_BYTES, pages, &options);
+	struct table_header *stages[TABLE_STAGES];
+	const size_t count = stages_find(table, stages);
+	int result = map < 0 ? map : count ? 0 : -EINVAL;
 
-	for (struct table_header *stage = table_header(table); stage;
-	     stage = table_next_stage(table, stage))
-		stage->serial = random_number();
+	for (size_t i = 0; i < count; i++)
+		stages[i]->serial = random_number();
 	for (uint32_t page = 0; result == 0 && page < pages; page++)
-		result = bpf_map_update_elem(
-			map, &page, table->items + (size_t)page * TABLE_PAGE_WORDS, BPF_ANY);
+		result = bpf_map_update_elem(map, &page, table->data + page * TABLE_PAGE_BYTES,
+					     BPF_ANY);
 	return result ?: bpf_map_update_elem(kernel->tables, &slot, &map, BPF_ANY);
 }
 

@@ -11,12 +11,8 @@
 #include <unistd.h>
 
 #include "cgroup/cgroup.h"
-#include "table/compile.h"
 
 #define PROBE_CGROUP "cgfence-probe"
-/* No set of counters bears this handle, so the test denials are neither counted nor logged. */
-#define PROBE_HANDLE (1U << SLOT_BITS | PROBE_SLOT)
-#define ALLOWED_FILE "/proc/version"
 #define FORBIDDEN_FILE "/proc/uptime"
 
 enum outcome {
@@ -25,20 +21,6 @@ enum outcome {
 	ADDRESS_ALLOWED,
 	FILE_REFUSED
 };
-
-int probe_prepare(struct kernel *kernel, struct error *error)
-{
-	struct path_rule rule = { .kind = RULE_READ, .pattern = (char[]){ ALLOWED_FILE } };
-	const struct policy policy = { .paths = { &rule, 1, 1 } };
-	AUTO_U32_ARRAY struct u32_array table = { 0 };
-	int result = table_compile(&policy, &(struct mounts){ 0 }, &table, error);
-
-	if (result < 0)
-		return result;
-	result = kernel_set_table(kernel, PROBE_HANDLE, &table);
-	return result < 0 ? fail(error, result, "cannot load a test policy: %s", strerror(-result))
-			  : 0;
-}
 
 /* Connecting a UDP socket sends nothing, even where it is let through. */
 static enum outcome try_acts(void)
@@ -54,7 +36,7 @@ static enum outcome try_acts(void)
 	if (connect(sock, (const struct sockaddr *)&discard, sizeof(discard)) == 0 ||
 	    errno != EACCES)
 		return ADDRESS_ALLOWED;
-	AUTO_CLOSE int allowed = open(ALLOWED_FILE, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int allowed = open(PROBE_ALLOWED_FILE, O_RDONLY | O_CLOEXEC);
 	return allowed < 0 ? FILE_REFUSED : PROVEN;
 }
 

@@ -138,8 +138,10 @@ void helper_drain(struct helper *helper)
 }
 
 /* One that missed a message could go on with rules that are gone, so it is replaced instead. */
-static void flush(struct helper *helper)
+void helper_flush(struct helper *helper)
 {
+	if (!helper->socket)
+		return;
 	const int result = outbox_flush(&helper->outbox, sd_event_source_get_io_fd(helper->socket));
 
 	sd_event_source_set_io_events(helper->socket, EPOLLIN | (result == -EAGAIN ? EPOLLOUT : 0));
@@ -161,7 +163,7 @@ static int on_socket(sd_event_source *source, int fd, uint32_t events, void *hel
 {
 	(void)source, (void)fd;
 	if (events & EPOLLOUT)
-		flush(helper);
+		helper_flush(helper);
 	take_messages(helper, MESSAGES_PER_TURN);
 	return 0;
 }

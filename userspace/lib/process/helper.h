@@ -48,6 +48,8 @@ size_t helpers_dying(uid_t user);
 int helper_start(struct helper *helper, const struct helper_options *options, struct error *error);
 /* Takes over all that the message holds. It is dropped while the helper does not run. */
 void helper_send(struct helper *helper, struct message message);
+/* Sends what the socket has room for now, rather than in a later turn. */
+void helper_flush(struct helper *helper);
 /* Takes what it has sent by now. */
 void helper_drain(struct helper *helper);
 /* Has `start` called after a pause that grows with each failure. */

@@ -131,6 +131,7 @@ static int launch(struct job *job, struct error *error)
 					       .as_user = options->as_user,
 					       .input = input,
 					       .output = job->output,
+					       .fds = { options->fd },
 					       .context = job,
 					       .tick = on_tick,
 					       .ended = on_ended };
@@ -203,13 +204,21 @@ static void keep_result(void *kept, struct job_result *result)
 	SWAP(*(struct job_result *)kept, *result);
 }
 
-int job_run(enum helper_kind kind, json_t *input, struct job_result *ret)
+int job_run_with(const struct job_options *options, struct job_result *ret)
 {
+	struct job_options kept = *options;
+
+	kept.end = keep_result;
+	kept.context = ret;
 	*ret = (struct job_result){ .code = -EINPROGRESS };
-	job_start(
-		&(struct job_options){ kind, .input = input, .end = keep_result, .context = ret });
+	job_start(&kept);
 	while (ret->code == -EINPROGRESS)
 		if (sd_event_run(main_loop(), UINT64_MAX) < 0)
 			abort();
 	return ret->code;
+}
+
+int job_run(enum helper_kind kind, json_t *input, struct job_result *ret)
+{
+	return job_run_with(&(struct job_options){ kind, .input = input }, ret);
 }

@@ -9,6 +9,7 @@
 /* Any other lane is that of one outermost sandbox, by its handle. */
 enum lane {
 	LANE_USER,
+	LANE_FOLLOWING,
 	LANE_NARROWING,
 };
 
@@ -26,6 +27,7 @@ struct job_options {
 	uid_t user; /* whose turn it takes; 0 for the machine's */
 	bool as_user;
 	uint32_t lane;
+	int fd; /* becomes HELPER_FIRST_FD, and stays the caller's; 0 for none */
 	json_t *input;                      /* taken over */
 	char *(*make_input)(void *context); /* in its place, when the turn has come */
 	void (*end)(void *context, struct job_result *result); /* may take from it */
@@ -40,4 +42,6 @@ NEVER_NULL struct job *job_start(const struct job_options *options);
 void job_cancel(struct job **job);
 /* For while the daemon starts: runs the event loop until the job has ended. Returns its code. */
 int job_run(enum helper_kind kind, json_t *input, struct job_result *ret);
+/* The same with any options but `end` and `context`. */
+int job_run_with(const struct job_options *options, struct job_result *ret);
 void job_result_done(struct job_result *result);

@@ -1,7 +1,5 @@
 #include "rules/digest.h"
 
-#include <openssl/evp.h>
-#include <stdio.h>
 #include <string.h>
 
 static void drop_sources(json_t *list)
@@ -28,17 +26,4 @@ json_t *rules_to_json(const struct policy *policy)
 		strlist_adopt(&names, xstrndup(*setting, strcspn(*setting, "=")));
 	json_object_set_new(rules, "env_set", json_from_strlist(&names));
 	return rules;
-}
-
-void rules_digest(const json_t *rules, char ret[static DIGEST_TEXT_BYTES])
-{
-	AUTO_FREE char *text = json_dumps(rules, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_SORT_KEYS);
-	unsigned char digest[EVP_MAX_MD_SIZE];
-	unsigned int size = 0;
-
-	if (!text || !EVP_Digest(text, strlen(text), digest, &size, EVP_sha256(), NULL))
-		size = 0;
-	char *end = stpcpy(ret, "sha256:");
-	for (unsigned int i = 0; i < size; i++)
-		end += snprintf(end, 3, "%02x", digest[i]);
 }

@@ -1,4 +1,4 @@
-#include "cgfenced/core/grants.h"
+#include "rules/grants.h"
 #include "rules/pattern.h"
 #include "support/scene.h"
 
@@ -8,7 +8,7 @@ static struct grant_list grants;
 
 static void grant(enum rule_kind kind, const char *path, uint64_t expires)
 {
-	struct grant *added = ARRAY_ADD(&grants);
+	struct granted_rules *added = ARRAY_ADD(&grants);
 
 	added->expires = expires;
 	ARRAY_PUSH(&added->rules.paths,

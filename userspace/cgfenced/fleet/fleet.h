@@ -1,0 +1,18 @@
+/* The settings, the ceiling, the bundle and `require`, taken together. */
+#pragma once
+
+#include "cgfenced/fleet/state.h"
+
+/* Before the ring buffer is read. */
+void fleet_prepare(struct daemon *daemon);
+/* Once the sandboxes are adopted. */
+void fleet_start(struct daemon *daemon);
+/* Reads all of them again, for SIGHUP and `cgfence reload`. */
+void fleet_reload(struct daemon *daemon);
+void fleet_advance(struct daemon *daemon);
+/* Whether the settings, the bundle or `require` are not in force yet. */
+bool fleet_is_reloading(const struct daemon *daemon);
+/* Adds what `status` and `reload` say of them. */
+void fleet_describe(const struct daemon *daemon, json_t *reply);
+/* Of the signed bundle in force, or 0. */
+json_int_t fleet_policy_serial(const struct daemon *daemon);

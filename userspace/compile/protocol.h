@@ -1,0 +1,18 @@
+/*
+ * The job of cgfence-compile, which can open no file and no socket.
+ *
+ * Input   layers    each a `policy` and its `grants`: the sandbox's own, then those above it
+ *         ceilings  as in rules/ceiling.h
+ *         nested    whether the ceilings are those of another sandbox
+ *         mounts    as in base/mounts_json.h
+ *         expires   of the sandbox, by CLOCK_BOOTTIME
+ *         widens    refuse a table that cannot be used on these mounts
+ *         granting  refuse the last grant if the ceilings leave nothing of it
+ *         spec      to be checked, if there is one
+ *
+ * Answer  rules      as `start` events show them, in canonical JSON text
+ *         effective  the policy with its grants, if it has any
+ *         ceilings   with their relative rules in more folders, if there are more
+ *         and then the table's bytes
+ */
+#pragma once
