@@ -213,11 +213,11 @@ static int shake_hands(struct connection *connection, struct error *error)
 
 	if (result != -EPROTO)
 		return result;
-	const long verdict = SSL_get_verify_result(connection->server.tls);
+	const long verified = SSL_get_verify_result(connection->server.tls);
 
-	if (verdict != X509_V_OK)
+	if (verified != X509_V_OK)
 		return fail(error, -EKEYREJECTED, "the server's certificate is not trusted (%s)",
-			    X509_verify_cert_error_string(verdict));
+			    X509_verify_cert_error_string(verified));
 	return fail(error, result, "TLS with the server failed (%s)",
 		    ERR_reason_error_string(ERR_peek_error()) ?: "it hung up");
 }
