@@ -12,6 +12,7 @@
 #include "cgfenced/monitor/monitor.h"
 #include "cgfenced/settings/settings.h"
 #include "eventlog/event.h"
+#include "process/helper.h"
 
 static struct event_log the_log;
 static struct monitor *monitor;
@@ -31,7 +32,7 @@ static struct vital_signs examine(void *unused)
 	return signs;
 }
 
-static int configure(sd_event *loop, struct error *error)
+static int configure(struct error *error)
 {
 	AUTO(daemon_settings_done) struct daemon_settings settings = { 0 };
 
@@ -40,20 +41,28 @@ static int configure(sd_event *loop, struct error *error)
 					monitor_settings_log_size(&settings.monitor), error) < 0))
 		return -1;
 	if (!monitor)
-		monitor = monitor_new(&(struct monitor_host){
-			loop, &the_log, "sinks", .publish = publish, .examine = examine });
+		monitor = monitor_new(&(struct monitor_host){ &the_log, "sinks", .publish = publish,
+							      .examine = examine });
 	monitor_configure(monitor, &settings.monitor);
 	return 0;
 }
 
-static int on_command(sd_event_source *source, int fd, uint32_t events, void *loop)
+/* Commands run outside the handler, since reading the settings runs the loop. */
+static int on_input(sd_event_source *source, int fd, uint32_t events, void *has_input)
+{
+	(void)source, (void)fd, (void)events;
+	*(bool *)has_input = true;
+	return 0;
+}
+
+/* False at the end. */
+static bool run_command(void)
 {
 	AUTO_FREE char *line = NULL;
 	struct error error;
 
-	(void)source, (void)fd, (void)events;
 	if (getline(&line, &(size_t){ 0 }, stdin) < 0)
-		return sd_event_exit(loop, 0);
+		return false;
 	json_auto_t *command = json_loads(line, 0, NULL);
 	const json_t *new_signs = json_object_get(command, "signs");
 	for (json_int_t i = 0; i < json_get_integer(command, "times"); i++) {
@@ -67,29 +76,36 @@ static int on_command(sd_event_source *source, int fd, uint32_t events, void *lo
 					      json_get_integer(new_signs, "gateway_up"),
 					      (size_t)json_get_integer(new_signs, "enforce"),
 					      (size_t)json_get_integer(new_signs, "audit"),
-					      (uint64_t)json_get_integer(new_signs, "serial") };
-	if (json_object_get(command, "reload") && configure(loop, &error) < 0)
+					      (uint64_t)json_get_integer(new_signs, "serial"),
+					      (size_t)json_get_integer(new_signs, "problems") };
+	if (json_object_get(command, "reload") && configure(&error) < 0)
 		puts(error.text);
 	else
 		printf("%lld\n", the_log.seq);
-	return fflush(stdout);
+	return fflush(stdout) == 0;
 }
 
 int main(int count, char **arguments)
 {
-	sd_event *loop = NULL;
+	sd_event_source *input = NULL;
 	struct error error = { "no folder" };
+	bool has_input = false;
 
 	signal(SIGPIPE, SIG_IGN);
-	if (count != 2 || chdir(arguments[1]) < 0 || sd_event_new(&loop) < 0 ||
-	    configure(loop, &error) < 0 ||
-	    sd_event_add_io(loop, NULL, STDIN_FILENO, EPOLLIN, on_command, loop) < 0) {
+	helpers_prepare();
+	if (count != 2 || chdir(arguments[1]) < 0 || configure(&error) < 0 ||
+	    sd_event_add_io(main_loop(), &input, STDIN_FILENO, EPOLLIN, on_input, &has_input) < 0) {
 		fprintf(stderr, "%s\n", error.text);
 		return EXIT_FAILURE;
 	}
-	const int result = sd_event_loop(loop);
+	do {
+		sd_event_source_set_enabled(input, SD_EVENT_ONESHOT);
+		for (has_input = false; !has_input;)
+			if (sd_event_run(main_loop(), UINT64_MAX) < 0)
+				return EXIT_FAILURE;
+	} while (run_command());
 	monitor_stop(&monitor);
 	event_log_close(&the_log);
-	sd_event_unref(loop);
-	return result;
+	sd_event_source_unref(input);
+	return EXIT_SUCCESS;
 }

@@ -1,7 +1,9 @@
 """The metrics, the alert rules and the dashboard against Prometheus and promtool."""
 
 import json
+import os
 import re
+import signal
 import socket
 import subprocess
 import urllib.error
@@ -39,7 +41,8 @@ def host(machine, port, cleanup):
 
 
 def test_the_values(host, port):
-    host.tell(signs={"enforcing": 1, "gateway_up": 0, "enforce": 3, "audit": 2, "serial": 17})
+    host.tell(signs={"enforcing": 1, "gateway_up": 0, "enforce": 3, "audit": 2, "serial": 17,
+                     "problems": 4})
     host.publish(denial(count=5), 2)
     host.publish(denial(op="connect", verdict="would-deny", policy="node"))
     host.publish({"type": "lost", "count": 40})
@@ -50,7 +53,7 @@ def test_the_values(host, port):
         'cgfence_verdicts_total{verdict="denied"}': 10, 'cgfence_events_total{type="denial"}': 3,
         "cgfence_lost_events_total": 40, "cgfence_enforcing": 1, "cgfence_gateway_up": 0,
         'cgfence_sandboxes{mode="enforce"}': 3, 'cgfence_sandboxes{mode="audit"}': 2,
-        "cgfence_policy_serial": 17, "cgfence_unhealthy_events_total": 1,
+        "cgfence_policy_serial": 17, "cgfence_unhealthy_events_total": 1, "cgfence_problems": 4,
         'cgfence_sink_up{sink="s0"}': 0, 'cgfence_sink_lag_events{sink="s0"}': 5}
     values = scrape(port)
     assert {series: values.get(series) for series in expected} == expected
@@ -91,7 +94,29 @@ def test_a_port_in_use_is_reported_and_taken_once_free(machine, port):
     assert scrape(port)["cgfence_enforcing"] == 1
     host.configure()
     host.tell(reload=True)
-    assert not is_bound(port) and host.children() == []
+    assert not is_bound(port)
+    wait_until(lambda: not host.children(), "the helper to end")
+
+
+def test_counting_starts_with_the_daemon_and_outlasts_the_helper(machine, port):
+    host = machine(log={"max_size": "1M"})
+    host.publish(denial(), 7)
+    host.stop()
+    host.start()
+    host.publish(denial(), 3)
+    host.configure(log={"max_size": "1M"}, metrics={"listen": port})
+    host.tell(reload=True)
+    assert scrape(port)['cgfence_events_total{type="denial"}'] == 3
+    for _ in range(150):
+        host.publish(denial(os.urandom(10000).hex()))
+    assert scrape(port)['cgfence_events_total{type="denial"}'] == 153
+    assert host.events()[0]["seq"] > 10
+    helper, = wait_until(lambda: len(pids := host.children()) == 1 and pids, "the compressor's end")
+    os.kill(helper, signal.SIGKILL)
+    assert "cgfence-metrics ended (signal 9)" in host.trouble()["message"]
+    host.publish(denial())
+    wait_until(lambda: is_bound(port), "the next try")
+    assert scrape(port)['cgfence_events_total{type="denial"}'] == 154
 
 
 def test_each_alert_fires_and_keeps_quiet():

@@ -1,5 +1,4 @@
 /* cgfence-gzip: compresses one rotated file of the log. Its exit status is an errno. */
-#include <errno.h>
 #include <sys/resource.h>
 
 #include "eventlog/archives.h"
@@ -7,10 +6,10 @@
 
 #define NICENESS 10
 
-int main(void)
+int main(int count, char **arguments)
 {
-	if (!helper_settle_in(GZIP_PROGRAM))
-		return EINVAL;
+	(void)count;
+	helper_enter(HELPER_GZIP, arguments);
 	setpriority(PRIO_PROCESS, 0, NICENESS);
 	return -compression_run(HELPER_FIRST_FD, HELPER_SECOND_FD);
 }

@@ -101,7 +101,7 @@ static void report(json_t *json)
 {
 	AUTO_MESSAGE struct message message = { .json = json };
 
-	message_send(HELPER_LINE_FD, &message, 0);
+	message_send(HELPER_SOCKET_FD, &message, 0);
 }
 
 static void report_progress(struct worker *worker)
@@ -179,13 +179,13 @@ static void worker_done(struct worker *worker)
 	free(worker->batch.items);
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
 	AUTO(worker_done) struct worker worker = { .must_confirm = DEADLINE_NEVER };
 	size_t length;
 
-	if (!helper_settle_in(SINK_PROGRAM))
-		return 2;
+	(void)count;
+	helper_enter(HELPER_SINK, arguments);
 	const char *first_line = next_line(&worker, DEADLINE_NEVER, &length);
 	json_t *settings = first_line ? json_loadb(first_line, length, 0, NULL) : NULL;
 	if (!settings)

@@ -1,7 +1,6 @@
 /* Has cgfence-gzip compress each rotated file of the log, one at a time. */
 #include <errno.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "cgfenced/monitor/parts.h"
 
@@ -19,20 +18,19 @@ static void note_outcome(struct monitor *monitor, int result)
 		monitor_say(monitor, true, NULL, "The event log is being compressed again.");
 }
 
-static int on_end(sd_event_source *source, int fd, uint32_t events, void *context)
+/* Its exit status is an errno. */
+static void on_ended(void *context, int status, const char *how)
 {
 	struct monitor *monitor = context;
 	struct compactor *compactor = &monitor->compactor;
-	const int status = helper_stop(&compactor->helper);
-	const int result = compression_end(monitor->host.log->folder, &compactor->compression,
-					   WIFEXITED(status) ? -WEXITSTATUS(status) : -EINTR);
+	const int result =
+		compression_end(monitor->host.log->folder, &compactor->compression, -abs(status));
 
-	(void)source, (void)fd, (void)events;
+	(void)how;
 	note_outcome(monitor, result);
 	if (result == 0)
 		compactor->seen_first = 0;
 	compactor_look_for_work(monitor);
-	return 0;
 }
 
 void compactor_look_for_work(struct monitor *monitor)
@@ -47,17 +45,15 @@ void compactor_look_for_work(struct monitor *monitor)
 	if (result == -ENOENT)
 		return;
 	if (result == 0) {
-		const struct helper_plan plan = { GZIP_PROGRAM, .program = monitor->gzip_program,
-						  .fds = { compression->plain, compression->draft },
-						  .drops_root = monitor->host.drops_root };
+		const struct helper_options options = {
+			HELPER_GZIP, .fds = { compression->plain, compression->draft },
+			.context = monitor, .ended = on_ended
+		};
+		struct error ignored;
 
-		result = helper_start(&compactor->helper, &plan)
-				 ?: helper_watch(&compactor->helper, monitor->host.loop, on_end,
-						 monitor);
-		if (result < 0) {
-			helper_stop(&compactor->helper);
+		result = helper_start(&compactor->helper, &options, &ignored);
+		if (result < 0)
 			compression_end(monitor->host.log->folder, compression, result);
-		}
 	}
 	if (result < 0)
 		note_outcome(monitor, result);

@@ -1,18 +1,14 @@
-/* Keeps cgfence-metrics running while metrics are on, and hands it the text of each scrape. */
+/* Keeps cgfence-metrics running while metrics are on. It counts the log's lines by itself. */
 #include <errno.h>
-#include <netinet/in.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
+#include <sys/param.h>
 
 #include "base/deadline.h"
-#include "base/file.h"
 #include "cgfenced/monitor/parts.h"
-#include "rules/destination.h"
+#include "ip/address.h"
 
 #define BACKLOG 64
 #define SETTLED_MS 10000
-#define FAREWELL_MS 200
 
 static void start_server(struct monitor *monitor);
 
@@ -31,79 +27,111 @@ static void note_failure(struct monitor *monitor, const char *problem)
 	if (++server->failures_in_a_row == 1)
 		monitor_say(monitor, false, NULL, "Cannot serve metrics on %s: %s. Trying again.",
 			    place, problem);
-	monitor_call_in(monitor, &server->retry, pause_after_failures(server->failures_in_a_row),
-			on_retry, monitor);
+	timer_set(&server->retry, pause_after_failures(server->failures_in_a_row), on_retry,
+		  monitor);
 }
 
-static int answer_scrape(struct monitor *monitor)
+static json_t *describe_state(const struct monitor *monitor)
 {
-	AUTO_BUFFER struct buffer text = { 0 };
-	AUTO_MESSAGE struct message answer = { json_object(),
-					       { memfd_create("metrics", MFD_CLOEXEC) },
-					       1 };
+	const struct vital_signs signs = monitor->host.examine(monitor->host.context);
+	json_t *sinks = json_array();
 
-	exposition_write(monitor, &text);
-	return fd_write_all(answer.fds[0], text.data, text.length)
-		       ?: message_send(monitor->server.helper.line, &answer, MSG_DONTWAIT);
+	FOR_EACH(sink, &monitor->sinks)
+		json_array_append_new(sinks, sink_describe(*sink));
+	return json_pack("{s:I,s:i,s:i,s:i,s:I,s:I,s:I,s:I,s:o}", "seq", monitor->host.log->seq,
+			 "enforcing", signs.enforcing, "gateway_up", signs.gateway_up,
+			 "log_writable", !monitor->host.log->failure, "policy_serial",
+			 (json_int_t)signs.policy_serial, "problems", (json_int_t)signs.problems,
+			 "enforce", (json_int_t)signs.enforcing_sandboxes, "audit",
+			 (json_int_t)signs.auditing_sandboxes, "sinks", sinks);
 }
 
-static int on_line(sd_event_source *source, int fd, uint32_t events, void *context)
+/* It sends its counters to be kept, or else asks for the state. */
+static int take_message(void *context, const struct message *message)
 {
 	struct monitor *monitor = context;
-	AUTO_MESSAGE struct message question = { 0 };
-	const int result = message_receive(fd, false, &question);
+	json_t *counters = json_object_get(message->json, "counters");
 
-	(void)source, (void)events;
-	if (result == -EAGAIN || (result == 0 && answer_scrape(monitor) == 0))
-		return 0;
-	AUTO_FREE char *problem =
-		helper_describe_end(METRICS_PROGRAM, helper_stop(&monitor->server.helper));
+	if (counters) {
+		json_decref(monitor->counters);
+		monitor->counters = json_incref(counters);
+	} else {
+		helper_send(&monitor->server.helper,
+			    (struct message){ .json = describe_state(monitor) });
+	}
+	return 0;
+}
+
+/* The shutdown frees the port now, though the helper has yet to die. */
+static void stop_helper(struct metrics_server *server)
+{
+	if (server->listener > 0) {
+		shutdown(server->listener, SHUT_RDWR);
+		close_fd(&server->listener);
+	}
+	feed_close(&server->feed);
+	helper_stop(&server->helper);
+}
+
+static void on_ended(void *context, int status, const char *how)
+{
+	struct monitor *monitor = context;
+
+	(void)status;
+	stop_helper(&monitor->server);
 	if (deadline_left(monitor->server.settled) == 0)
 		monitor->server.failures_in_a_row = 0;
-	note_failure(monitor, problem);
-	return 0;
+	note_failure(monitor, how);
 }
 
 static int open_listener(const struct metrics_server *server)
 {
-	const bool is_ipv4 = address_is_ipv4(server->address);
-	struct sockaddr_in four = { .sin_family = AF_INET, .sin_port = htons(server->port) };
-	struct sockaddr_in6 six = { .sin6_family = AF_INET6, .sin6_port = htons(server->port) };
-	AUTO_CLOSE int fd =
-		socket(is_ipv4 ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct address address;
+	struct sockaddr_storage place;
 
-	memcpy(&four.sin_addr, server->address + 12, sizeof(four.sin_addr));
-	memcpy(&six.sin6_addr, server->address, sizeof(six.sin6_addr));
+	memcpy(address.bytes, server->address, sizeof(address.bytes));
+	const socklen_t length = address_to_socket(&address, server->port, &place);
+	AUTO_CLOSE int fd = socket(place.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
-	    (is_ipv4 ? bind(fd, &four, sizeof(four)) : bind(fd, &six, sizeof(six))) < 0 ||
-	    listen(fd, BACKLOG) < 0)
+	    bind(fd, (struct sockaddr *)&place, length) < 0 || listen(fd, BACKLOG) < 0)
 		return -errno;
 	return TAKE_FD(fd);
+}
+
+static int start_helper(struct monitor *monitor, struct error *error)
+{
+	struct metrics_server *server = &monitor->server;
+	const json_int_t counted =
+		MAX(json_get_integer(monitor->counters, "seq"), monitor->first_counted - 1);
+
+	server->listener = open_listener(server);
+	if (server->listener < 0)
+		return fail(error, server->listener, "%s", strerror(-server->listener));
+	AUTO_CLOSE int lines = feed_open(&server->feed, monitor->host.log, counted);
+	if (lines < 0)
+		return fail(error, lines, "%s", strerror(-lines));
+	json_auto_t *start =
+		json_pack("{s:I,s:O*}", "after", counted, "counters", monitor->counters);
+	AUTO_FREE char *first_line = json_to_line(start);
+	buffer_add_text(&server->feed.outgoing, first_line);
+	const struct helper_options options = {
+		HELPER_METRICS,        .fds = { server->listener, lines },
+		.answers_pings = true, .context = monitor,
+		.take = take_message,  .ended = on_ended
+	};
+	server->settled = deadline_in(SETTLED_MS);
+	return helper_start(&server->helper, &options, error);
 }
 
 /* A port that somebody else holds must not keep the daemon from starting. */
 static void start_server(struct monitor *monitor)
 {
-	struct metrics_server *server = &monitor->server;
-	AUTO_CLOSE int listener = open_listener(server);
-	const struct helper_plan plan = { METRICS_PROGRAM, monitor->metrics_program,
-					  .fds = { listener },
-					  .drops_root = monitor->host.drops_root };
+	struct error error;
 
-	if (listener < 0) {
-		note_failure(monitor, strerror(-listener));
+	if (start_helper(monitor, &error) == 0)
 		return;
-	}
-	const int result =
-		helper_start(&server->helper, &plan)
-			?: helper_watch(&server->helper, monitor->host.loop, on_line, monitor);
-	server->settled = deadline_in(SETTLED_MS);
-	if (result == 0)
-		return;
-	AUTO_FREE char *problem = xasprintf(
-		"cannot start PREFIX/libexec/cgfence/" METRICS_PROGRAM ": %s", strerror(-result));
-	helper_stop(&server->helper);
-	note_failure(monitor, problem);
+	stop_helper(&monitor->server);
+	note_failure(monitor, error.text);
 }
 
 void metrics_server_configure(struct monitor *monitor, const struct monitor_settings *settings)
@@ -124,9 +152,7 @@ void metrics_server_stop(struct monitor *monitor)
 {
 	struct metrics_server *server = &monitor->server;
 
-	if (server->helper.pid && shutdown(server->helper.line, SHUT_WR) == 0)
-		helper_await(&server->helper, deadline_in(FAREWELL_MS));
-	helper_stop(&server->helper);
+	stop_helper(server);
 	sd_event_source_disable_unref(server->retry);
 	*server = (struct metrics_server){ 0 };
 }

@@ -1,11 +1,9 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "cgfence/limits.h"
-#include "cgfenced/monitor/counters.h"
+#include "cgfenced/monitor/feed.h"
 #include "cgfenced/monitor/monitor.h"
 #include "eventlog/archives.h"
-#include "eventlog/replay.h"
 #include "process/helper.h"
 
 struct sink {
@@ -21,11 +19,7 @@ struct sink {
 	sd_event_source *retry, *announcement;
 
 	struct helper worker;
-	int feed;
-	sd_event_source *feed_watch;
-	struct replay replay;
-	struct buffer outgoing;
-	size_t sent; /* of that */
+	struct feed feed;
 	char *problem;
 	uint64_t asked_pause; /* in seconds */
 };
@@ -34,6 +28,8 @@ struct metrics_server {
 	uint8_t address[16];
 	uint16_t port;
 	struct helper helper;
+	int listener; /* while that runs */
+	struct feed feed;
 	sd_event_source *retry;
 	unsigned int failures_in_a_row;
 	int64_t settled; /* a deadline, after which a failure is no longer one in a row */
@@ -49,21 +45,17 @@ struct compactor {
 struct monitor {
 	struct monitor_host host;
 	sd_event_source *news; /* runs once the daemon has nothing better to do */
-	struct counters counters;
+	bool is_stopping;
+	json_int_t first_counted; /* the first event since the daemon started */
+	json_t *counters; /* the last that cgfence-metrics sent, for the next one to go on from */
 	struct compactor compactor;
-	/* Kept open, so that a start after an upgrade still gets this build's. */
-	int sink_program, metrics_program, gzip_program;
 	ARRAY(struct sink *) sinks;
 	struct metrics_server server;
 };
 
-/* monitor.c. `details` are further members, or NULL, and are taken over. */
+/* failure.c. `details` are further members, or NULL, and are taken over. */
 PRINTF_LIKE(4, 5)
 void monitor_say(struct monitor *monitor, bool healthy, json_t *details, const char *format, ...);
-/* Sets a timer, which is made when first needed. */
-void monitor_call_in(struct monitor *monitor, sd_event_source **timer, uint64_t microseconds,
-		     sd_event_time_handler_t handler, void *context);
-bool timer_is_set(sd_event_source *timer);
 /* Longer with each failure, and uneven so that a fleet does not come back all at once. */
 uint64_t pause_after_failures(unsigned int failures);
 
@@ -76,9 +68,10 @@ NEVER_NULL struct sink *sink_new(struct monitor *monitor, json_t *settings);
 /* Goes on from the same position. A sink that is waiting to try again does so now. */
 void sink_reconfigure(struct sink *sink, json_t *settings);
 void sink_wake(struct sink *sink);
-/* The two halves of a stop, between which all sinks work side by side. */
+/* Has it send what is left and end, unless it is failing. */
 void sink_wind_down(struct sink *sink);
-void sink_await(struct sink *sink, int64_t deadline);
+/* What the metrics show of it. */
+json_t *sink_describe(const struct sink *sink);
 void sink_free(struct sink *sink);
 
 /* position.c */
@@ -89,6 +82,3 @@ void position_advance(struct sink *sink, json_int_t through, json_int_t handled)
 /* metrics_server.c */
 void metrics_server_configure(struct monitor *monitor, const struct monitor_settings *settings);
 void metrics_server_stop(struct monitor *monitor);
-
-/* exposition.c */
-void exposition_write(struct monitor *monitor, struct buffer *into);

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/deadline.h"
 #include "base/file.h"
 #include "cgfenced/monitor/parts.h"
 
@@ -52,8 +51,7 @@ static void announce(struct sink *sink)
 		    sink->name, missed, missed == 1 ? "" : "s");
 	sink->unannounced = 0;
 	save(sink);
-	monitor_call_in(sink->monitor, &sink->announcement, ANNOUNCE_EVERY_US, on_announcement,
-			sink);
+	timer_set(&sink->announcement, ANNOUNCE_EVERY_US, on_announcement, sink);
 }
 
 void position_advance(struct sink *sink, json_int_t through, json_int_t handled)

@@ -1,192 +1,147 @@
 #include "cgfenced/settings/settings.h"
 
-#include <ctype.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "cgfence/limits.h"
-#include "policy/parse/schema.h"
-#include "rules/destination.h"
+#include "cgfenced/settings/sink_files.h"
+#include "ip/address.h"
+#include "process/jobs.h"
 
 #define DEFAULT_GRACE 600
-#define LONGEST_GRACE 86400
-#define MOST_EXEMPTIONS 200
+#define DEFAULT_LOG_BYTES (128 << 20)
+#define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 
-struct settings_parser {
-	struct parser parser; /* first, so that the one leads to the other */
-	struct daemon_settings *settings;
-};
-
-struct daemon_settings *settings_of(struct parser *parser)
-{
-	return ((struct settings_parser *)parser)->settings;
-}
-
-static int parse_version(struct parser *parser, const struct key *key, const struct node *value)
-{
-	(void)key;
-	return text_equal(value->text, "1")
-		       ? 0
-		       : refuse(parser, value,
-				"this cgfenced reads only `version: 1`; write that, or upgrade");
-}
-
-static char *percent_decode(const char *text, size_t length)
-{
-	struct buffer plain = { 0 };
-
-	for (size_t i = 0; i < length; i++) {
-		const bool is_escape = text[i] == '%' && i + 2 < length &&
-				       isxdigit((unsigned char)text[i + 1]) &&
-				       isxdigit((unsigned char)text[i + 2]);
-
-		buffer_add_byte(
-			&plain,
-			(char)(is_escape ? strtol((char[]){ text[i + 1], text[i + 2], 0 }, NULL, 16)
-					 : text[i]));
-		i += is_escape ? 2 : 0;
-	}
-	return buffer_take(&plain);
-}
-
-/* The text is never repeated in an error, since it may hold a password. */
-static int parse_proxy(struct parser *parser, const struct key *key, const struct node *value)
-{
-	struct daemon_settings *settings = settings_of(parser);
-	const char *rest = value->type == NODE_TEXT ? text_after(value->text, "http://") : NULL;
-	const char *at = rest ? strrchr(rest, '@') : NULL;
-	const char *host = at ? at + 1 : (rest ?: "");
-	const char *slash = strchrnul(host, '/');
-	AUTO_FREE char *place = xstrndup(host, (size_t)(slash - host));
-	struct destination proxy = { 0 };
-	uint8_t address[16];
-	const bool is_address =
-		endpoint_parse(place, address, &settings->proxy_port, parser->error) == 0;
-
-	if (strlen(slash) > 1 ||
-	    (!is_address && (destination_parse(place, &proxy, parser->error) < 0 ||
-			     !host_name_is_valid(proxy.name) || !proxy.names_ports ||
-			     proxy.ports[0].first != proxy.ports[0].last)))
-		return refuse(parser, value, "write `%s` as http://[USER:PASSWORD@]HOST:PORT",
-			      key->name);
-	settings->proxy = is_address ? address_format(address) : xstrdup(proxy.name);
-	settings->proxy_port = is_address ? settings->proxy_port : proxy.ports[0].first;
-	settings->proxy_login = at ? percent_decode(rest, (size_t)(at - rest)) : NULL;
-	return 0;
-}
-
-static int parse_exemption(struct parser *parser, const struct key *key, const struct node *value)
-{
-	struct strlist *list = &settings_of(parser)->no_proxy;
-	char pattern[HOST_PATTERN_SIZE];
-	const int result =
-		expect_word(parser, key, value)
-			?: blame_node(parser, value,
-				      host_pattern_parse(value->text, pattern, parser->error));
-
-	if (result < 0)
-		return result;
-	if (list->count == MOST_EXEMPTIONS)
-		return refuse(parser, value, "more than %d names; merge some with \"*.\"",
-			      MOST_EXEMPTIONS);
-	strlist_add(list, pattern);
-	return 0;
-}
-
-int parse_public_file(struct parser *parser, const struct key *key, const struct node *value,
-		      char **ret)
-{
-	const int result = expect_word(parser, key, value);
-	struct stat status;
-
-	if (result < 0)
-		return result;
-	if (value->text[0] != '/' || stat(value->text, &status) < 0 || !(status.st_mode & S_IROTH))
-		return refuse(parser, value,
-			      "cannot read %.200s; write the absolute path of a PEM file that "
-			      "everyone may read",
-			      value->text);
-	*ret = xstrdup(value->text);
-	return 0;
-}
-
-static int parse_ca_file(struct parser *parser, const struct key *key, const struct node *value)
-{
-	return parse_public_file(parser, key, value, &settings_of(parser)->ca_file);
-}
-
-int parse_seconds(struct parser *parser, const struct key *key, const struct node *value, int most,
-		  uint32_t *ret)
-{
-	char *end = NULL;
-	const long seconds = value->type == NODE_TEXT ? strtol(value->text, &end, 10) : 0;
-
-	if (seconds < 1 || seconds > most || *end)
-		return refuse(parser, value, "write `%s` as a number of seconds, from 1 to %d",
-			      key->name, most);
-	*ret = (uint32_t)seconds;
-	return 0;
-}
-
-static int parse_grace(struct parser *parser, const struct key *key, const struct node *value)
-{
-	return parse_seconds(parser, key, value, LONGEST_GRACE,
-			     &settings_of(parser)->address_grace);
-}
-
-static int parse_monitoring(struct parser *parser, const struct key *key, const struct node *value)
-{
-	return monitor_settings_parse(parser, key, value, &settings_of(parser)->monitor);
-}
-
-static const struct key keys[] = {
-	{ .name = "version", .parse = parse_version },
-	{ .name = "require", .parse = parse_list, .item = parse_required_program },
-	{ .name = "bundle", .parse = parse_bundle_settings },
-	{ .name = "upstream_proxy", .parse = parse_proxy },
-	{ .name = "no_proxy", .parse = parse_list, .item = parse_exemption },
-	{ .name = "ca_file", .parse = parse_ca_file },
-	{ .name = "address_grace", .parse = parse_grace },
-	{ .name = "log", .parse = parse_monitoring },
-	{ .name = "sinks", .parse = parse_monitoring },
-	{ .name = "metrics", .parse = parse_monitoring },
-	{ 0 },
-};
-
-int daemon_settings_read(const char *path, struct daemon_settings *ret, struct error *error)
+int settings_question(const char *path, json_t **ret, struct error *error)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	AUTO_DOCUMENT struct document document = { 0 };
-	struct settings_parser reader = { { .document = &document, .top = keys, .error = error },
-					  ret };
-	int result = file_read(AT_FDCWD, path, LIMIT_POLICY_BYTES, &text);
+	const int result = file_read(AT_FDCWD, path, LIMIT_POLICY_BYTES, &text);
 
-	*ret = (struct daemon_settings){ .address_grace = DEFAULT_GRACE };
+	*ret = NULL;
 	if (result == -ENOENT)
 		return 0;
 	if (result < 0)
 		return fail(error, result, "cannot read %s: %s", path, strerror(-result));
-	result = document_parse(path, &text, &document, error);
-	if (result < 0 || !document.root)
+	/* A string cannot hold a NUL, and the parser is the one to say where there is one. */
+	json_t *pieces = json_array();
+	for (size_t at = 0; at <= text.length; at += strlen(buffer_text(&text) + at) + 1)
+		json_array_append_new(pieces, json_from_bytes(buffer_text(&text) + at));
+	*ret = json_pack("{s:o,s:o}", "path", json_from_bytes(path), "text", pieces);
+	return 0;
+}
+
+/* These give zero or NULL for a missing member, and clear `valid` for a wrong one. */
+static json_int_t take_number(const json_t *object, const char *name, json_int_t least,
+			      json_int_t most, bool *valid)
+{
+	const json_t *value = json_object_get(object, name);
+	const json_int_t number = json_integer_value(value);
+
+	*valid &= !value || (json_is_integer(value) && number >= least && number <= most);
+	return number;
+}
+
+static char *take_text(const json_t *object, const char *name, bool *valid)
+{
+	char *text = json_to_bytes(json_object_get(object, name));
+
+	*valid &= text || !json_object_get(object, name);
+	return text;
+}
+
+static struct strlist take_list(const json_t *object, const char *name, size_t most, bool *valid)
+{
+	struct strlist list = { 0 };
+
+	*valid &= json_to_strlist(json_object_get(object, name), &list) == 0 && list.count <= most;
+	return list;
+}
+
+static void take_bundle(const json_t *bundle, struct bundle_settings *ret, bool *valid)
+{
+	ret->url = take_text(bundle, "url", valid);
+	ret->keys = take_list(bundle, "keys", LIMIT_BUNDLE_KEYS, valid);
+	ret->interval = take_number(bundle, "interval", 1, LIMIT_SETTING_SECONDS, valid);
+	ret->ca_file = take_text(bundle, "ca_file", valid);
+	*valid &= !bundle || (ret->url && ret->keys.count && ret->interval);
+}
+
+static void take_monitor(const json_t *answer, struct monitor_settings *ret, bool *valid)
+{
+	const char *listener = json_get_text(answer, "metrics_address") ?: "";
+	struct address address = { 0 };
+
+	ret->log_size =
+		take_number(answer, "log_size", LIMIT_LOG_LEAST_BYTES, LIMIT_LOG_BYTES, valid);
+	ret->metrics_port = take_number(answer, "metrics_port", 1, UINT16_MAX, valid);
+	*valid &= !ret->metrics_port || address_from_text(listener, &address);
+	memcpy(ret->metrics_address, address.bytes, sizeof(address.bytes));
+	ret->sinks = json_deep_copy(json_object_get(answer, "sinks"));
+	*valid &= !ret->sinks || json_is_array(ret->sinks);
+	*valid &= json_array_size(ret->sinks) <= LIMIT_SINKS;
+	/* A sink's name becomes that of a file. */
+	for (size_t i = 0; i < json_array_size(ret->sinks); i++) {
+		const char *name = json_get_text(json_array_get(ret->sinks, i), "name") ?: "";
+
+		*valid &= *name && !name[strspn(name, NAME_BYTES)] &&
+			  strlen(name) <= LIMIT_NAME_BYTES;
+	}
+}
+
+int settings_take(const json_t *answer, struct daemon_settings *ret, struct error *error)
+{
+	bool valid = true;
+
+	*ret = (struct daemon_settings){ 0 };
+	ret->proxy = take_text(answer, "proxy", &valid);
+	ret->proxy_port = take_number(answer, "proxy_port", 0, UINT16_MAX, &valid);
+	ret->proxy_login = take_text(answer, "proxy_login", &valid);
+	ret->no_proxy = take_list(answer, "no_proxy", LIMIT_PROXY_EXEMPTIONS, &valid);
+	ret->ca_file = take_text(answer, "ca_file", &valid);
+	ret->require = take_list(answer, "require", LIMIT_REQUIRED_PROGRAMS, &valid);
+	ret->address_grace = take_number(answer, "address_grace", 1, LIMIT_SETTING_SECONDS, &valid)
+				     ?: DEFAULT_GRACE;
+	take_bundle(json_object_get(answer, "bundle"), &ret->bundle, &valid);
+	take_monitor(answer, &ret->monitor, &valid);
+	if (!valid)
+		return fail(error, -EBADMSG, "cgfence-settings gave an answer that is not valid");
+	for (size_t i = 0; i < json_array_size(ret->monitor.sinks); i++)
+		if (sink_files_check(json_array_get(ret->monitor.sinks, i), error) < 0)
+			return -EINVAL;
+	return 0;
+}
+
+int daemon_settings_read(const char *path, struct daemon_settings *ret, struct error *error)
+{
+	AUTO_JOB_RESULT struct job_result parsed = { 0 };
+	json_t *question;
+	const int result = settings_question(path, &question, error);
+
+	*ret = (struct daemon_settings){ 0 };
+	if (result < 0)
 		return result;
-	const struct node *version = node_member(document.root, "version");
-	result = version ? parse_version(&reader.parser, keys, version) : 0;
-	return result
-		       ?: parse_mapping(&reader.parser, &(struct key){ "this file", .keys = keys },
-					document.root);
+	if (question && job_run(HELPER_SETTINGS, question, &parsed) < 0)
+		return fail(error, parsed.code, "%s", parsed.error.text);
+	return settings_take(parsed.answer, ret, error);
 }
 
 void daemon_settings_done(struct daemon_settings *settings)
 {
-	strlist_done(&settings->require);
-	bundle_settings_done(&settings->bundle);
 	free(settings->proxy);
 	free(settings->proxy_login);
 	strlist_done(&settings->no_proxy);
 	free(settings->ca_file);
-	monitor_settings_done(&settings->monitor);
+	strlist_done(&settings->require);
+	free(settings->bundle.url);
+	strlist_done(&settings->bundle.keys);
+	free(settings->bundle.ca_file);
+	json_decref(settings->monitor.sinks);
 	*settings = (struct daemon_settings){ 0 };
+}
+
+off_t monitor_settings_log_size(const struct monitor_settings *settings)
+{
+	return settings->log_size ?: DEFAULT_LOG_BYTES;
 }

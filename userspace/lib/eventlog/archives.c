@@ -6,14 +6,12 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/file.h"
 #include "base/text.h"
 
 #define NAME_FORMAT "events-%012lld.jsonl%s"
 #define DRAFT_NAME "compressing.tmp"
-#define CHUNK_BYTES (1 << 16)
 
 char *archive_path(const char *folder, json_int_t first, bool compressed)
 {
@@ -121,24 +119,6 @@ int compression_begin(const char *folder, struct compression *ret)
 		return 0;
 	}
 	return -ENOENT;
-}
-
-int compression_run(int plain, int draft)
-{
-	gzFile output = gzdopen(fcntl(draft, F_DUPFD_CLOEXEC, 0), "wb");
-	char chunk[CHUNK_BYTES];
-	ssize_t got;
-
-	if (!output)
-		return -ENOMEM;
-	do
-		got = read(plain, chunk, sizeof(chunk));
-	while (got > 0 && gzwrite(output, chunk, (unsigned int)got) == got);
-	const int failure = got ? errno ?: EIO : 0;
-	/* The plain file goes next, so this one must be on the disk first. */
-	if (gzclose(output) != Z_OK || failure || fsync(draft) < 0)
-		return -(failure ?: errno ?: EIO);
-	return 0;
 }
 
 static int replace_plain(const char *folder, const struct compression *compression)

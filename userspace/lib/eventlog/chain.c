@@ -3,19 +3,14 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "eventlog/chain_format.h"
 
 #define SHA256_BYTES 32
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
 #define LONGEST_SEQ 18 /* digits, so that no sum of such numbers overflows */
 
-#define LENGTH_OF(literal) (sizeof(literal) - 1)
-#define PREV_OPENING ",\"prev\":\""
-#define HASH_OPENING ",\"hash\":\""
-#define PREV_BYTES (LENGTH_OF(PREV_OPENING) + CHAIN_HASH_DIGITS + LENGTH_OF("\""))
-#define HASH_BYTES (LENGTH_OF(HASH_OPENING) + CHAIN_HASH_DIGITS + LENGTH_OF("\"}"))
-
-static json_int_t seq_before(const char *text, char terminator)
+json_int_t chain_read_seq(const char *text, char terminator)
 {
 	const size_t digits = strspn(text, DIGITS);
 
@@ -27,11 +22,11 @@ json_int_t event_line_seq(const char *line)
 	const char *rest = text_after(line, "{\"v\":");
 
 	rest = rest ? text_after(rest + strspn(rest, DIGITS), ",\"seq\":") : NULL;
-	return rest ? seq_before(rest, ',') : 0;
+	return rest ? chain_read_seq(rest, ',') : 0;
 }
 
-static void hash_bytes(const char *bytes, size_t length, sha256_function *sha256,
-		       char ret[static CHAIN_HASH_DIGITS + 1])
+void chain_hash(const char *bytes, size_t length, sha256_function *sha256,
+		char ret[static CHAIN_HASH_DIGITS + 1])
 {
 	unsigned char digest[SHA256_BYTES] = { 0 };
 
@@ -48,13 +43,13 @@ void chain_extend(struct buffer *line, char hash[static CHAIN_HASH_DIGITS + 1],
 	buffer_add_text(line, PREV_OPENING);
 	buffer_add_text(line, hash);
 	buffer_add_byte(line, '"');
-	hash_bytes(line->data, line->length, sha256, hash);
+	chain_hash(line->data, line->length, sha256, hash);
 	buffer_add_text(line, HASH_OPENING);
 	buffer_add_text(line, hash);
 	buffer_add_text(line, "\"}\n");
 }
 
-static bool read_hash(const char *digits, char terminator, char ret[static CHAIN_HASH_DIGITS + 1])
+bool chain_read_hash(const char *digits, char terminator, char ret[static CHAIN_HASH_DIGITS + 1])
 {
 	if (!digits || strspn(digits, HEX_DIGITS) != CHAIN_HASH_DIGITS ||
 	    digits[CHAIN_HASH_DIGITS] != terminator)
@@ -71,21 +66,6 @@ bool chain_read_seal(const char *line, size_t length, struct chain_seal *ret)
 	const char *hash = line + length - HASH_BYTES;
 	ret->link.seq = event_line_seq(line);
 	return ret->link.seq &&
-	       read_hash(text_after(hash - PREV_BYTES, PREV_OPENING), '"', ret->prev) &&
-	       read_hash(text_after(hash, HASH_OPENING), '"', ret->link.hash);
-}
-
-bool chain_seal_holds(const char *line, size_t length, sha256_function *sha256)
-{
-	const size_t covered = length - HASH_BYTES;
-	char hash[CHAIN_HASH_DIGITS + 1];
-
-	hash_bytes(line, covered, sha256, hash);
-	return memcmp(hash, line + covered + LENGTH_OF(HASH_OPENING), CHAIN_HASH_DIGITS) == 0;
-}
-
-bool chain_link_parse(const char *text, struct chain_link *ret)
-{
-	ret->seq = seq_before(text, ':');
-	return ret->seq && read_hash(strchr(text, ':') + 1, '\0', ret->hash);
+	       chain_read_hash(text_after(hash - PREV_BYTES, PREV_OPENING), '"', ret->prev) &&
+	       chain_read_hash(text_after(hash, HASH_OPENING), '"', ret->link.hash);
 }

@@ -46,5 +46,9 @@ const char *host_start_command(const char *root);
 /* 0, or negative with the first cause and its fix. */
 int host_check(struct error *error);
 
-/* Says why the kernel refused the programs with the errno `code`. `log` is a path, or NULL. */
-void host_explain_load_failure(const char *root, int code, const char *log, struct error *error);
+/*
+ * Says why the kernel refused the programs with the errno `code`. `status` is the text of
+ * /proc/PID/status for the process that tried. `log` is a path, or NULL.
+ */
+void host_explain_load_failure(const char *root, const char *status, int code, const char *log,
+			       struct error *error);

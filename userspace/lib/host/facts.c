@@ -80,10 +80,10 @@ char *host_build_option(const char *root, const char *name)
 	return without_quotes(value ?: "");
 }
 
-char *host_own_status(const char *root, const char *name)
+char *host_status_value(const char *status, const char *name)
 {
-	AUTO_FREE char *status = host_read(root, "/proc/self/status");
-	char *rest = status;
+	AUTO_FREE char *copy = xstrdup(status);
+	char *rest = copy;
 
 	for (const char *line; (line = strsep(&rest, "\n"));) {
 		const char *value = value_of(line, name, ':');

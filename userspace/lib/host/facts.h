@@ -12,5 +12,5 @@ bool host_has(const char *root, const char *path);
 char *host_boot_option(const char *root, const char *name);
 /* The value of a build option without its quotes: "" if unset, NULL with no configuration. */
 char *host_build_option(const char *root, const char *name);
-/* The value of a line of /proc/self/status, or NULL. */
-char *host_own_status(const char *root, const char *name);
+/* The value of a line in the text of a /proc/PID/status, or NULL. */
+char *host_status_value(const char *status, const char *name);

@@ -11,9 +11,9 @@
 /* The kernel's own ENOTSUPP, which libc has no name for. */
 #define KERNEL_ENOTSUPP 524
 
-static bool lacks_capabilities(const char *root)
+static bool lacks_capabilities(const char *status)
 {
-	AUTO_FREE char *effective = host_own_status(root, "CapEff");
+	AUTO_FREE char *effective = host_status_value(status, "CapEff");
 
 	return effective && !(strtoull(effective, NULL, 16) & 1ULL << CAP_SYS_ADMIN);
 }
@@ -25,11 +25,11 @@ static bool in_user_namespace(const char *root)
 	return map && !strstr(map, "4294967295");
 }
 
-static const char *explain_permission(const char *root)
+static const char *explain_permission(const char *root, const char *status)
 {
-	AUTO_FREE char *seccomp = host_own_status(root, "Seccomp");
+	AUTO_FREE char *seccomp = host_status_value(status, "Seccomp");
 
-	if (lacks_capabilities(root))
+	if (lacks_capabilities(status))
 		return "This process lacks CAP_SYS_ADMIN. Start cgfenced as root, with all of "
 		       "root's capabilities.";
 	if (in_user_namespace(root))
@@ -43,11 +43,11 @@ static const char *explain_permission(const char *root)
 	       "(`make demo` boots one).";
 }
 
-static const char *explain_code(const char *root, int code)
+static const char *explain_code(const char *root, const char *status, int code)
 {
 	switch (code) {
 	case EPERM:
-		return explain_permission(root);
+		return explain_permission(root, status);
 	case ENOSYS:
 		return "It has no bpf() call. Boot a kernel built with CONFIG_BPF_SYSCALL=y.";
 	case ENOMEM:
@@ -61,7 +61,8 @@ static const char *explain_code(const char *root, int code)
 	}
 }
 
-void host_explain_load_failure(const char *root, int code, const char *log, struct error *error)
+void host_explain_load_failure(const char *root, const char *status, int code, const char *log,
+			       struct error *error)
 {
 	AUTO_FINDINGS struct findings findings = { 0 };
 	struct error failure;
@@ -69,7 +70,7 @@ void host_explain_load_failure(const char *root, int code, const char *log, stru
 	code = abs(code);
 	host_examine(root, &findings);
 	const bool is_unfit = findings_first_failure(&findings, &failure) < 0;
-	const char *cause = is_unfit ? failure.text : explain_code(root, code);
+	const char *cause = is_unfit ? failure.text : explain_code(root, status, code);
 	AUTO_FREE char *refusal = xasprintf("The kernel refused to load the BPF-LSM programs (%s)",
 					    strerror(code == KERNEL_ENOTSUPP ? EOPNOTSUPP : code));
 

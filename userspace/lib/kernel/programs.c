@@ -1,8 +1,8 @@
 #include "kernel/programs.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -11,11 +11,12 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "host/diagnose.h"
-#include "kernel/needs.h"
 #include "kernel/object.h"
+#include "process/jobs.h"
 
 #define VERIFIER_LOG LOG_DIR "/verifier.log"
 #define LOG_DIR_MODE 0750
+#define STATUS_BYTES_MAX (1 << 20)
 
 static struct buffer library_log;
 
@@ -30,21 +31,45 @@ static PRINTF_LIKE(2, 0) int keep_warning(enum libbpf_print_level level, const c
 	return 0;
 }
 
+/* `fd` is for the question "fit", or 0. */
+static int ask_preflight(json_t *question, int fd, struct job_result *ret, struct error *error)
+{
+	const struct job_options options = { HELPER_PREFLIGHT, .input = question, .fd = fd };
+
+	if (job_run_with(&options, ret) == 0)
+		return 0;
+	/* Without all that, it cannot even change to its own account. */
+	if (ret->code == -EIO)
+		return fail(
+			error, -EIO,
+			"%s. Start cgfenced on the host as root, with all of root's capabilities.",
+			ret->error.text);
+	return fail(error, -EOPNOTSUPP, "%s", ret->error.text);
+}
+
+int programs_check_host(struct error *error)
+{
+	AUTO_JOB_RESULT struct job_result result = { 0 };
+
+	return ask_preflight(json_pack("{s:s}", "op", "host"), 0, &result, error);
+}
+
 static int explain_failure(int code, struct error *error)
 {
+	AUTO_JOB_RESULT struct job_result result = { 0 };
+	AUTO_BUFFER struct buffer status = { 0 };
 	/* A plain refusal leaves nothing worth keeping. */
 	const bool saved = code != -EPERM && library_log.length &&
 			   folder_make(LOG_DIR, LOG_DIR_MODE) == 0 &&
 			   file_replace(VERIFIER_LOG, buffer_text(&library_log), 0600) == 0;
 
 	buffer_done(&library_log);
-	host_explain_load_failure("", code, saved ? VERIFIER_LOG : NULL, error);
+	file_read(AT_FDCWD, "/proc/self/status", STATUS_BYTES_MAX, &status);
+	json_t *question = json_pack("{s:s,s:i,s:s*,s:o}", "op", "explain", "code", code, "log",
+				     saved ? VERIFIER_LOG : NULL, "status",
+				     json_from_bytes(buffer_text(&status)));
+	ask_preflight(question, 0, &result, error);
 	return code;
-}
-
-static void free_btf(struct btf **btf)
-{
-	btf__free(*btf);
 }
 
 /* `doctor` reads them from the file, which lasts as long as the pins do. */
@@ -60,15 +85,26 @@ static void report_lost_shortcuts(const struct strlist *lost, bool keep)
 
 static int fit_to_kernel(struct bpf_object *object, bool is_for_use, struct error *error)
 {
-	AUTO(free_btf) struct btf *kernel = btf__load_vmlinux_btf();
+	AUTO_JOB_RESULT struct job_result fit = { 0 };
+	AUTO_STRLIST struct strlist unused = { 0 };
 	AUTO_STRLIST struct strlist lost = { 0 };
+	AUTO_CLOSE int file = memory_file("");
+	struct bpf_program *program;
+	size_t size;
+	const void *bytes = object_bytes(&size);
 
-	if (!kernel)
-		return explain_failure(-errno, error);
-	const int result = needs_check(object, kernel, &lost, error);
-	if (result == 0)
-		report_lost_shortcuts(&lost, is_for_use);
-	return result;
+	if (file < 0 || fd_write_all(file, bytes, size) < 0)
+		return fail_errno(error, "cannot hand the programs to cgfence-preflight");
+	if (ask_preflight(json_pack("{s:s}", "op", "fit"), file, &fit, error) < 0)
+		return -EOPNOTSUPP;
+	if (json_to_strlist(json_object_get(fit.answer, "unused"), &unused) < 0 ||
+	    json_to_strlist(json_object_get(fit.answer, "lost"), &lost) < 0)
+		return fail(error, -EBADMSG, "cgfence-preflight gave an answer that is not valid");
+	bpf_object__for_each_program(program, object)
+		if (strlist_has(&unused, bpf_program__name(program)))
+			bpf_program__set_autoload(program, false);
+	report_lost_shortcuts(&lost, is_for_use);
+	return 0;
 }
 
 /* Pins are stored state, so they keep the names of format 1. */

@@ -1,4 +1,7 @@
-/* Loading the embedded programs into the running kernel. */
+/*
+ * Loading the embedded programs into the running kernel. This runs cgfence-preflight through
+ * job_run_with(), so it comes after helpers_prepare() and outside any event handler.
+ */
 #pragma once
 
 #include <bpf/libbpf.h>

@@ -3,12 +3,10 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/queue.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "process/stall.h"
 
 #define MOST_TICKS (LIMIT_JOB_SECONDS / HELPER_TICK_SECONDS)
 #define ANSWER_BYTES (4 * (size_t)LIMIT_MESSAGE_BYTES + LIMIT_TABLE_BYTES)
@@ -23,7 +21,6 @@ struct job {
 	struct helper helper;
 	int output;
 	unsigned int ticks;
-	struct stall_watch stall;
 };
 
 TAILQ_HEAD(queue, job);
@@ -49,7 +46,6 @@ void job_cancel(struct job **pointer)
 		return;
 	move_to(job, NULL);
 	helper_stop(&job->helper);
-	stall_watch_done(&job->stall);
 	json_decref(job->options.input);
 	close_fd(&job->output);
 }
@@ -82,12 +78,11 @@ static void read_answer(int output, struct job_result *result)
 
 	AUTO_FREE char *why = json_to_bytes(json_object_get(result->answer, "error"));
 	const json_int_t code = json_get_integer(result->answer, "errno");
+	const bool is_known = code == E2BIG || code == EACCES || code == ETIMEDOUT;
 	if (json_is_true(json_object_get(result->answer, "ok")))
 		result->code = 0;
 	else if (why)
-		result->code =
-			fail(&result->error, code == E2BIG || code == EACCES ? (int)-code : -EINVAL,
-			     "%s", why);
+		result->code = fail(&result->error, is_known ? (int)-code : -EINVAL, "%s", why);
 }
 
 static void on_ended(void *context, int status, const char *how)
@@ -101,16 +96,20 @@ static void on_ended(void *context, int status, const char *how)
 	finish(job, &result);
 }
 
+/* One that waits for a hung mount says so, but may be unable to exit. */
 static void on_tick(void *context)
 {
 	struct job *job = context;
-	struct job_result result = { .code = -ETIMEDOUT };
-	struct error why = { "took too long" };
+	char start[4 * sizeof(struct error)];
+	const ssize_t length = pread(job->output, start, sizeof(start), 0);
+	json_auto_t *answer = json_loadb(start, length > 0 ? (size_t)length : 0, 0, NULL);
+	AUTO_FREE char *how =
+		xasprintf("%s took too long, and was ended", helper_name(job->options.kind));
 
-	if (stall_watch_look(&job->stall, &why) == 0 && ++job->ticks < MOST_TICKS)
-		return;
-	error_set(&result.error, "%s %s", helper_name(job->options.kind), why.text);
-	finish(job, &result);
+	if (json_get_integer(answer, "errno") == ETIMEDOUT)
+		on_ended(job, 0, how);
+	else if (++job->ticks == MOST_TICKS)
+		on_ended(job, -ETIMEDOUT, how);
 }
 
 static int launch(struct job *job, struct error *error)
@@ -135,10 +134,7 @@ static int launch(struct job *job, struct error *error)
 					       .context = job,
 					       .tick = on_tick,
 					       .ended = on_ended };
-	const int result = helper_start(&job->helper, &helper, error);
-	job->stall =
-		(struct stall_watch){ .pid = job->helper.pid, .patience_ms = STALL_SECONDS * 1000 };
-	return result;
+	return helper_start(&job->helper, &helper, error);
 }
 
 static bool are_rivals(const struct job *a, const struct job *b)

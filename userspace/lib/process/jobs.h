@@ -27,8 +27,8 @@ struct job_options {
 	uid_t user; /* whose turn it takes; 0 for the machine's */
 	bool as_user;
 	uint32_t lane;
-	int fd; /* becomes HELPER_FIRST_FD, and stays the caller's; 0 for none */
-	json_t *input;                      /* taken over */
+	int fd;        /* becomes HELPER_FIRST_FD, and stays the caller's; 0 for none */
+	json_t *input; /* taken over */
 	char *(*make_input)(void *context); /* in its place, when the turn has come */
 	void (*end)(void *context, struct job_result *result); /* may take from it */
 	void *context;

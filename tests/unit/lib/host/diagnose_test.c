@@ -30,7 +30,6 @@ static int make_healthy_tree(void **state)
 	put("/proc/sys/kernel/osrelease", "6.1.0-9-amd64\n");
 	put("/proc/cmdline", "ro quiet\n");
 	put("/proc/self/mountinfo", "30 24 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n");
-	put("/proc/self/status", "Name:\tx\nCapEff:\t000001ffffffffff\nSeccomp:\t0\n");
 	put("/proc/self/uid_map", "         0          0 4294967295\n");
 	put("/sys/kernel/btf/vmlinux", "");
 	put("/sys/kernel/security/lsm", "lockdown,capability,bpf");
@@ -171,9 +170,11 @@ static void test_built_without_bpf_lsm(void **state)
 	assert_fails_with("CONFIG_BPF_LSM=y");
 }
 
+static const char *own_status = "CapEff:\t000001ffffffffff\nSeccomp:\t0\n";
+
 static void assert_refusal(int code, const char *words)
 {
-	host_explain_load_failure(root, code, NULL, &error);
+	host_explain_load_failure(root, own_status, code, NULL, &error);
 	assert_says(words);
 }
 
@@ -185,16 +186,16 @@ static void test_refusals(void **state)
 	assert_refusal(-ENOMEM, "memory");
 	assert_refusal(-524, "(Operation not supported). It cannot attach");
 	assert_refusal(-ESRCH, "install a newer cgfence");
-	host_explain_load_failure(root, -EACCES, "/var/log/x", &error);
+	host_explain_load_failure(root, own_status, -EACCES, "/var/log/x", &error);
 	assert_says("report the verifier's log, /var/log/x");
 	assert_null(strstr(error.text, ". "));
-	host_explain_load_failure(root, -ENOMEM, "/var/log/x", &error);
+	host_explain_load_failure(root, own_status, -ENOMEM, "/var/log/x", &error);
 	assert_says("memory limit. The loader's log is in /var/log/x");
-	put("/proc/self/status", "CapEff:\t000001ffffffffff\nSeccomp:\t2\n");
+	own_status = "CapEff:\t000001ffffffffff\nSeccomp:\t2\n";
 	assert_refusal(-EPERM, "seccomp");
 	put("/proc/self/uid_map", "0 100000 65536\n");
 	assert_refusal(-EPERM, "user namespace");
-	put("/proc/self/status", "CapEff:\t0000000000000000\n");
+	own_status = "CapEff:\t0000000000000000\n";
 	assert_refusal(-EPERM, "as root");
 	put("/sys/kernel/security/lockdown", "none integrity [confidentiality]\n");
 	assert_refusal(-EINVAL, "lockdown=integrity");

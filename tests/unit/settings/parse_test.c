@@ -1,16 +1,7 @@
 #include "cgfence/run/placeholders.h"
-#include "cgfenced/settings/settings.h"
-#include "support/scene.h"
+#include "read_text.h"
 
 #include "support/testing.h"
-
-#define AUTO_SETTINGS AUTO(daemon_settings_done)
-
-static int read_text(const char *text, struct daemon_settings *ret)
-{
-	scene_file("cgfenced.yaml", text);
-	return daemon_settings_read(scene_path("cgfenced.yaml"), ret, &scene.error);
-}
 
 TEST(the_file_may_be_missing_or_empty)
 {
@@ -62,6 +53,28 @@ TEST(mistakes_are_placed_and_show_no_password)
 	}
 }
 
+TEST(a_wrong_answer_is_refused)
+{
+	static const char *const answers[] = {
+		"{\"proxy\":1}",
+		"{\"proxy_port\":65536}",
+		"{\"require\":[1]}",
+		"{\"address_grace\":0}",
+		"{\"log_size\":\"1G\"}",
+		"{\"bundle\":{\"url\":\"file:///a\",\"interval\":1}}",
+		"{\"metrics_port\":1}",
+		"{\"sinks\":{}}",
+		"{\"sinks\":[{\"name\":\"../a\"}]}",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(answers); i++) {
+		AUTO_SETTINGS struct daemon_settings settings = { 0 };
+		json_auto_t *answer = json_loads(answers[i], 0, NULL);
+
+		assert_true(settings_take(answer, &settings, &scene.error) < 0);
+	}
+}
+
 static int conceal(const char *value, const char *word, struct strlist *environment)
 {
 	json_auto_t *request = json_pack("{s[s]}", "command", word);
@@ -99,6 +112,7 @@ int main(void)
 		SCENE_TEST(the_file_may_be_missing_or_empty),
 		SCENE_TEST(a_proxy_is_a_url),
 		SCENE_TEST(mistakes_are_placed_and_show_no_password),
+		SCENE_TEST(a_wrong_answer_is_refused),
 		SCENE_TEST(a_stand_in_replaces_every_copy),
 	};
 

@@ -1,11 +1,11 @@
 /* Stable kernels backport freely, so all of this goes by BTF and never by version. */
-#include "kernel/needs.h"
+#include "btf/needs.h"
 
 #include <errno.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "kernel/fields.h"
+#include "btf/fields.h"
 
 #define LAYOUTS 2
 #define LAYOUT_FIELDS 2
@@ -228,13 +228,13 @@ static int check_field(const struct comparison *comparison, const struct field *
 	return refuse_kernel(cause, promise_of(path), error);
 }
 
-static int check_fields(const struct btf *own, const struct btf *kernel, struct strlist *lost,
-			struct error *error)
+static int check_fields(const struct buffer *elf_file, const struct btf *own,
+			const struct btf *kernel, struct strlist *lost, struct error *error)
 {
 	AUTO_TYPES struct kernel_types types = kernel_types_index(kernel);
 	AUTO_FIELDS struct fields fields = { 0 };
 	const struct comparison comparison = { &types, own, &fields };
-	int result = fields_read(own, &fields);
+	int result = fields_read(elf_file, own, &fields);
 
 	if (result < 0)
 		return fail(error, result, "This build's programs lack their relocations.");
@@ -245,8 +245,8 @@ static int check_fields(const struct btf *own, const struct btf *kernel, struct 
 	return result;
 }
 
-int needs_check(struct bpf_object *object, const struct btf *kernel, struct strlist *lost,
-		struct error *error)
+int needs_check(const struct buffer *elf_file, struct bpf_object *object, const struct btf *kernel,
+		struct strlist *lost, struct error *error)
 {
 	const struct btf *own = bpf_object__btf(object);
 	struct bpf_program *program;
@@ -257,5 +257,5 @@ int needs_check(struct bpf_object *object, const struct btf *kernel, struct strl
 		if (result < 0)
 			return result;
 	}
-	return check_fields(own, kernel, lost, error);
+	return check_fields(elf_file, own, kernel, lost, error);
 }

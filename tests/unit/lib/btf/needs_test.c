@@ -6,13 +6,14 @@
 #include <bpf/libbpf.h>
 
 #include "base/text.h"
-#include "kernel/needs.h"
+#include "btf/needs.h"
+#include "btf/types.h"
 #include "kernel/object.h"
-#include "kernel/types.h"
 
 #include "support/testing.h"
 
 static struct bpf_object *object;
+static struct buffer elf_file;
 static struct btf *kernel;
 static struct strlist lost;
 static struct error error;
@@ -96,6 +97,9 @@ static int make_kernel(void **state __attribute__((unused)))
 	uint32_t length;
 	const void *bytes = object_bytes(&size);
 
+	buffer_done(&elf_file);
+	buffer_add(&elf_file, bytes, size);
+
 	object = bpf_object__open_mem(bytes, size, NULL);
 	assert_non_null(object);
 	const void *own = btf__raw_data(bpf_object__btf(object), &length);
@@ -160,14 +164,14 @@ static uint32_t number_of(size_t bytes)
 
 static void assert_accepted(size_t lost_shortcuts)
 {
-	if (needs_check(object, kernel, &lost, &error) < 0)
+	if (needs_check(&elf_file, object, kernel, &lost, &error) < 0)
 		fail_msg("%s", error.text);
 	assert_int_equal(lost.count, lost_shortcuts);
 }
 
 static void assert_refused(const char *cause, const char *promise)
 {
-	assert_int_equal(needs_check(object, kernel, &lost, &error), -EOPNOTSUPP);
+	assert_int_equal(needs_check(&elf_file, object, kernel, &lost, &error), -EOPNOTSUPP);
 	assert_contains(error.text, cause);
 	assert_contains(error.text, promise);
 }

@@ -1,4 +1,4 @@
-#include "kernel/fields.h"
+#include "btf/fields.h"
 
 #include <errno.h>
 #include <gelf.h>
@@ -7,7 +7,6 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "kernel/object.h"
 
 /* The layout of .BTF.ext, from the kernel's Documentation/bpf/btf.rst. libbpf keeps it private. */
 struct extension_header {
@@ -98,13 +97,12 @@ static void read_relocations(const struct btf *own, const char *at, const char *
 	}
 }
 
-int fields_read(const struct btf *own, struct fields *ret)
+int fields_read(const struct buffer *elf_file, const struct btf *own, struct fields *ret)
 {
 	struct extension_header header;
-	size_t size;
-	const void *bytes = object_bytes(&size);
+	const size_t size = elf_file->length;
 	/* libelf wants memory that it may write. */
-	AUTO_FREE char *image = memcpy(xcalloc(1, size), bytes, size);
+	AUTO_FREE char *image = memcpy(xcalloc(1, size), elf_file->data, size);
 
 	elf_version(EV_CURRENT);
 	AUTO(close_elf) Elf *elf = elf_memory(image, size);

@@ -1,19 +1,15 @@
 /* One entry of `sinks`. No error repeats a URL or a header's value, which may hold a secret. */
-#include <fcntl.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 
-#include "base/file.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "cgfence/limits.h"
-#include "cgfenced/settings/monitor.h"
 #include "policy/parse/sections.h"
-#include "rules/destination.h"
+#include "settings/sections.h"
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-#define PEM_BYTES_MAX (1 << 20)
 #define LEAST_EVENT_BYTES 2048
 #define HTTP_KEYS "headers header_files compress proxy"
 #define TLS_KEYS "ca_file cert_file key_file"
@@ -47,9 +43,8 @@ static const char *const pem_files[][2] = {
 };
 
 struct sink_parser {
-	struct parser parser; /* first, so that the one leads to the other */
+	struct settings_parser base; /* first, so that the one leads to the other */
 	const struct sink_type *type;
-	json_t *sink;
 };
 
 static struct sink_parser *reader_of(struct parser *parser)
@@ -70,12 +65,6 @@ static bool consists_of(const char *text, const char *bytes)
 	return text && *text && !text[strspn(text, bytes)];
 }
 
-static int store(struct parser *parser, const char *name, json_t *value)
-{
-	json_object_set_new(reader_of(parser)->sink, name, value);
-	return 0;
-}
-
 static int check_choice(struct parser *parser, const struct key *key, const struct node *value)
 {
 	for (size_t i = 0; i < COUNT_OF(choices); i++)
@@ -88,26 +77,27 @@ static int check_choice(struct parser *parser, const struct key *key, const stru
 static int parse_choice(struct parser *parser, const struct key *key, const struct node *value)
 {
 	return check_choice(parser, key, value)
-		       ?: store(parser, key->name, json_string(value->text));
+		       ?: store_member(parser, key->name, json_string(value->text));
 }
 
 static int parse_switch(struct parser *parser, const struct key *key, const struct node *value)
 {
 	return check_choice(parser, key, value)
-		       ?: store(parser, key->name, json_boolean(text_equal(value->text, "true")));
+		       ?: store_member(parser, key->name,
+				       json_boolean(text_equal(value->text, "true")));
 }
 
 static int parse_event_type(struct parser *parser, const struct key *key, const struct node *value)
 {
 	return check_choice(parser, key, value)
-		       ?: json_object_set_new(json_object_get(reader_of(parser)->sink, key->name),
+		       ?: json_object_set_new(json_object_get(object_of(parser), key->name),
 					      value->text, json_true());
 }
 
 static int parse_types(struct parser *parser, const struct key *key, const struct node *value)
 {
 	json_t *set = json_object();
-	const int result = store(parser, key->name, set) ?: parse_list(parser, key, value);
+	const int result = store_member(parser, key->name, set) ?: parse_list(parser, key, value);
 
 	if (result == 0 && !json_object_size(set))
 		return refuse(parser, value, "no event would be sent; leave `types` out for all");
@@ -119,7 +109,7 @@ static int parse_name(struct parser *parser, const struct key *key, const struct
 	if (!consists_of(value->text, ALPHANUMERIC "-_") || strlen(value->text) > LIMIT_NAME_BYTES)
 		return refuse(parser, value, "write `name` with up to %d letters, digits, - and _",
 			      LIMIT_NAME_BYTES);
-	return store(parser, key->name, json_string(value->text));
+	return store_member(parser, key->name, json_string(value->text));
 }
 
 static int parse_max_size(struct parser *parser, const struct key *key, const struct node *value)
@@ -129,46 +119,20 @@ static int parse_max_size(struct parser *parser, const struct key *key, const st
 	if (bytes < LEAST_EVENT_BYTES || bytes > LIMIT_MESSAGE_BYTES)
 		return refuse(parser, value,
 			      "write `max_size` as a size from 2K to 16M, such as 8K");
-	return store(parser, key->name, json_integer((json_int_t)bytes));
+	return store_member(parser, key->name, json_integer((json_int_t)bytes));
 }
 
-struct url {
-	char *scheme, *host, *port;
-	const char *path;
-	bool has_login;
-};
-
-static void url_done(struct url *url)
+static bool is_printable(const char *text)
 {
-	free(url->scheme);
-	free(url->host);
-	free(url->port);
-}
-
-static bool url_split(const char *text, struct url *ret)
-{
-	const char *place = text ? strstr(text, "://") : NULL;
-
-	if (!place)
-		return false;
 	for (const char *byte = text; *byte; byte++)
-		if (*byte <= ' ' || *byte > '~')
+		if (*byte < ' ' || *byte > '~')
 			return false;
-	ret->scheme = xstrndup(text, (size_t)(place - text));
-	place += strlen("://");
-	ret->path = place + strcspn(place, "/?#");
-	const char *at = memrchr(place, '@', (size_t)(ret->path - place));
-	place = at ? at + 1 : place;
-	ret->has_login = at;
-	const bool bracketed = *place == '[';
-	const char *end = place + strcspn(place, bracketed ? "]/?#" : ":/?#");
-	if (bracketed && *end != ']')
-		return false;
-	ret->host = xstrndup(place + bracketed, (size_t)(end - place - bracketed));
-	end += bracketed;
-	if (*end == ':')
-		ret->port = xstrndup(end + 1, (size_t)(ret->path - end - 1));
-	return ret->port || end == ret->path;
+	return *text;
+}
+
+static bool split_plain_url(const char *text, struct url *ret)
+{
+	return text && is_printable(text) && !strchr(text, ' ') && url_split(text, ret);
 }
 
 static bool url_names_a_server(const struct url *url)
@@ -193,12 +157,12 @@ static bool url_suits(const struct url *url, const struct sink_type *type)
 static int parse_url(struct parser *parser, const struct key *key, const struct node *value)
 {
 	const struct sink_type *type = reader_of(parser)->type;
-	AUTO(url_done) struct url url = { 0 };
+	AUTO_URL struct url url = { 0 };
 
-	if (!url_split(value->text, &url) || !url_suits(&url, type))
+	if (!split_plain_url(value->text, &url) || !url_suits(&url, type))
 		return refuse(parser, value, "write the `url` of this %s sink like %s", type->name,
 			      type->example);
-	return json_object_update_new(reader_of(parser)->sink,
+	return json_object_update_new(object_of(parser),
 				      json_pack("{s:s,s:s,s:s,s:s*,s:s}", key->name, value->text,
 						"scheme", url.scheme, "host", url.host, "port",
 						url.port, "path", url.path));
@@ -206,61 +170,38 @@ static int parse_url(struct parser *parser, const struct key *key, const struct 
 
 static int parse_proxy(struct parser *parser, const struct key *key, const struct node *value)
 {
-	AUTO(url_done) struct url url = { 0 };
+	AUTO_URL struct url url = { 0 };
 
-	if (!url_split(value->text, &url) || !text_equal(url.scheme, "http") || !url.port ||
+	if (!split_plain_url(value->text, &url) || !text_equal(url.scheme, "http") || !url.port ||
 	    !url_names_a_server(&url))
 		return refuse(parser, value, "write `proxy` as http://[USER:PASSWORD@]HOST:PORT");
-	return store(parser, key->name, json_string(value->text));
+	return store_member(parser, key->name, json_string(value->text));
 }
 
-static int read_named_file(const char *path, size_t limit, struct buffer *into, struct error *error)
+/* Only root may be able to read it, so cgfenced checks it, and names this place if it is bad. */
+static int add_file(struct parser *parser, const char *name, bool is_header,
+		    const struct node *path)
 {
-	struct stat status;
+	AUTO_FREE char *place =
+		xasprintf("%s:%zu:%zu", parser->document->path, path->line, path->column);
 
-	if (*path != '/' || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
-		return fail(error, -EINVAL, "this has to be the absolute path of a regular file");
-	const int result = file_read(AT_FDCWD, path, limit, into);
-	return result < 0 ? fail(error, result, "cannot read %.200s: %s", path, strerror(-result))
-			  : 0;
-}
-
-static int read_pem(const char *path, struct buffer *into, struct error *error)
-{
-	const int result = read_named_file(path, PEM_BYTES_MAX, into, error);
-
-	if (result == 0 && !strstr(buffer_text(into), "-----BEGIN "))
-		return fail(error, -EINVAL, "%.200s is not a PEM file; convert it with openssl",
-			    path);
-	return result;
-}
-
-static bool is_header_value(const char *text)
-{
-	for (const char *byte = text; *byte; byte++)
-		if (*byte < ' ' || *byte > '~')
-			return false;
-	return *text;
-}
-
-static int read_header_value(const char *path, struct buffer *into, struct error *error)
-{
-	const int result = read_named_file(path, LIMIT_SECRET_BYTES, into, error);
-
-	while (into->length && strchr(" \r\n", into->data[into->length - 1]))
-		into->data[--into->length] = '\0';
-	if (result == 0 && !is_header_value(buffer_text(into)))
-		return fail(error, -EINVAL, "%.200s must hold one line of printable ASCII", path);
-	return result;
+	return json_array_append_new(list_member(parser, "files"),
+				     json_pack("{s:s,s:b,s:s,s:o}", "name", name, "is_header",
+					       is_header, "path", path->text, "place",
+					       json_from_bytes(place)));
 }
 
 static int parse_pem_file(struct parser *parser, const struct key *key, const struct node *value)
 {
-	AUTO_BUFFER struct buffer text = { 0 };
+	const int result = expect_word(parser, key, value);
+	size_t i = 0;
 
-	return expect_word(parser, key, value)
-		       ?: blame_node(parser, value, read_pem(value->text, &text, parser->error))
-			       ?: store(parser, key->name, json_string(value->text));
+	if (result < 0)
+		return result;
+	while (i + 1 < COUNT_OF(pem_files) && !text_equal(key->name, pem_files[i][0]))
+		i++;
+	store_member(parser, key->name, json_string(value->text));
+	return add_file(parser, pem_files[i][1], false, value);
 }
 
 static int check_header(struct parser *parser, const struct key *key, const struct node *name,
@@ -268,7 +209,6 @@ static int check_header(struct parser *parser, const struct key *key, const stru
 {
 	static const char *const own[] = { "Content-Length", "Content-Encoding",
 					   "Transfer-Encoding" };
-	AUTO_BUFFER struct buffer text = { 0 };
 	const int result = expect_word(parser, key, value);
 
 	if (!consists_of(name->text, ALPHANUMERIC "-_."))
@@ -279,11 +219,10 @@ static int check_header(struct parser *parser, const struct key *key, const stru
 	if (result < 0)
 		return result;
 	if (text_equal(key->name, "header_files"))
-		return blame_node(parser, value,
-				  read_header_value(value->text, &text, parser->error));
-	return is_header_value(value->text)
-		       ? 0
-		       : refuse(parser, value, "write a header's value in printable ASCII");
+		return add_file(parser, name->text, true, value);
+	if (!is_printable(value->text))
+		return refuse(parser, value, "write a header's value in printable ASCII");
+	return 0;
 }
 
 static int parse_headers(struct parser *parser, const struct key *key, const struct node *value)
@@ -301,7 +240,7 @@ static int parse_headers(struct parser *parser, const struct key *key, const str
 			return result;
 		json_object_set_new(headers, pair[0]->text, json_string(pair[1]->text));
 	}
-	return store(parser, key->name, TAKE(headers));
+	return store_member(parser, key->name, TAKE(headers));
 }
 
 static const struct key keys[] = {
@@ -326,8 +265,8 @@ static const struct key keys[] = {
 
 static int check_keys_agree(struct sink_parser *reader, const struct node *value)
 {
-	struct parser *parser = &reader->parser;
-	const char *scheme = json_get_text(reader->sink, "scheme");
+	struct parser *parser = &reader->base.parser;
+	const char *scheme = json_get_text(reader->base.object, "scheme");
 
 	for (size_t i = 0; i < value->children.count; i += 2) {
 		const struct node *name = value->children.items[i];
@@ -348,21 +287,27 @@ static int check_keys_agree(struct sink_parser *reader, const struct node *value
 	return 0;
 }
 
-int sink_settings_parse(struct parser *parser, const struct node *value, json_t *sinks)
+int parse_sink_settings(struct parser *parser, const struct key *key, const struct node *value)
 {
 	const struct node *type = node_member(value, "type");
-	struct sink_parser reader = { .parser = *parser };
+	json_t *sinks = list_member(parser, key->name);
+	struct sink_parser reader = { .base.parser = *parser };
 
+	if (json_array_size(sinks) == LIMIT_SINKS)
+		return refuse(parser, value, "more than %d sinks; let a collector pass events on",
+			      LIMIT_SINKS);
 	for (size_t i = 0; type && i < COUNT_OF(types); i++)
 		if (text_equal(type->text, types[i].name))
 			reader.type = &types[i];
 	if (!reader.type)
 		return refuse(parser, type ?: value,
 			      "a sink is a mapping with `type:` journald, syslog, otlp or webhook");
-	json_auto_t *sink = reader.sink = json_pack("{s:s}", "name", reader.type->name);
-	const int result =
-		parse_mapping(&reader.parser, &(struct key){ "a sink", .keys = keys }, value)
-			?: check_keys_agree(&reader, value);
+	json_auto_t *sink = json_pack("{s:s,s:{}}", "name", reader.type->name, "headers");
+	reader.base.object = sink;
+	int result =
+		parse_mapping(&reader.base.parser, &(struct key){ "a sink", .keys = keys }, value);
+	if (result == 0)
+		result = check_keys_agree(&reader, value);
 	if (result < 0)
 		return result;
 	const char *name = json_get_text(sink, "name");
@@ -372,33 +317,4 @@ int sink_settings_parse(struct parser *parser, const struct node *value, json_t 
 				      "another sink is called `%s`; give this one its own `name`",
 				      name);
 	return json_array_append(sinks, sink);
-}
-
-int sink_settings_load(const json_t *sink, json_t **ret, struct error *error)
-{
-	json_auto_t *loaded = json_deep_copy(sink);
-	const json_t *file;
-	const char *name;
-
-	for (size_t i = 0; i < COUNT_OF(pem_files); i++) {
-		AUTO_BUFFER struct buffer text = { 0 };
-		const char *path = json_get_text(sink, pem_files[i][0]);
-
-		if (path && read_pem(path, &text, error) < 0)
-			return -EINVAL;
-		if (path)
-			json_object_set_new(loaded, pem_files[i][1], json_from_bytes(text.data));
-	}
-	if (!json_object_get(loaded, "headers"))
-		json_object_set_new(loaded, "headers", json_object());
-	json_object_foreach(json_object_get(sink, "header_files"), name, file) {
-		AUTO_BUFFER struct buffer text = { 0 };
-
-		if (read_header_value(json_string_value(file), &text, error) < 0)
-			return -EINVAL;
-		json_object_set_new(json_object_get(loaded, "headers"), name,
-				    json_string(text.data));
-	}
-	*ret = TAKE(loaded);
-	return 0;
 }

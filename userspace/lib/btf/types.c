@@ -1,4 +1,4 @@
-#include "kernel/types.h"
+#include "btf/types.h"
 
 #include <string.h>
 

@@ -1,17 +1,10 @@
-#include "cgfenced/settings/settings.h"
-#include "rules/destination.h"
-#include "support/scene.h"
+#include "cgfenced/settings/sink_files.h"
+#include "ip/address.h"
+#include "read_text.h"
 
 #include "support/testing.h"
 
-#define AUTO_SETTINGS AUTO(daemon_settings_done)
 #define WEBHOOK "sinks: {type: webhook, url: 'https://a.example/', "
-
-static int read_text(const char *text, struct daemon_settings *ret)
-{
-	scene_file("cgfenced.yaml", text);
-	return daemon_settings_read(scene_path("cgfenced.yaml"), ret, &scene.error);
-}
 
 static char *listener_of(const char *text)
 {
@@ -50,11 +43,11 @@ TEST(a_url_is_taken_apart_and_files_are_read_afresh)
 	assert_string_equal(json_get_text(sink, "host"), "2001:db8::1");
 	assert_string_equal(json_get_text(sink, "port"), "4318");
 	scene_file("token", "Bearer second\r\n");
-	assert_int_equal(sink_settings_load(sink, &loaded, &scene.error), 0);
+	loaded = sink_files_load(sink, &scene.error);
 	assert_string_equal(json_get_text(json_object_get(loaded, "headers"), "Authorization"),
 			    "Bearer second");
 	scene_file("token", "hunter2\nX-Forged: 1\n");
-	assert_true(sink_settings_load(sink, &loaded, &scene.error) < 0);
+	assert_null(sink_files_load(sink, &scene.error));
 	assert_contains(scene.error.text, "one line of printable ASCII");
 }
 
@@ -89,7 +82,7 @@ TEST(mistakes_are_placed_and_show_no_secret)
 		{ WEBHOOK "headers: {'A b': c}}", "a header's name" },
 		{ WEBHOOK "headers: {A: \"hunter2\\r\\nB: c\"}}", "printable ASCII" },
 		{ WEBHOOK "headers: {content-length: 1}}", "sets Content-Length itself" },
-		{ WEBHOOK "header_files: {A: /nonexistent}}", "cannot read /nonexistent" },
+		{ WEBHOOK "header_files: {A: /nonexistent}}", ":1:70: cannot read /nonexistent" },
 		{ WEBHOOK "header_files: {A: Bearer hunter2}}", "absolute path" },
 		{ WEBHOOK "ca_file: /dev/zero}", "absolute path" },
 		{ WEBHOOK "ca_file: /etc/passwd}", "not a PEM file" },
