@@ -5,6 +5,7 @@
 #include "base/mounts_json.h"
 #include "base/text.h"
 #include "bundle/bundle.h"
+#include "bundle/trial.h"
 #include "ceiling/require.h"
 #include "ceiling/resolve.h"
 #include "ceiling/signature.h"
@@ -33,9 +34,14 @@ static int open_bundle(const json_t *input, json_t *answer, struct error *error)
 	if (!text)
 		return fail(error, -EINVAL, "it holds a NUL byte. Save it as UTF-8");
 	json_to_strlist(json_object_get(input, "keys"), &keys);
-	return signature_verify(&keys, signature ?: "", text, strlen(text), error)
-		       ?: bundle_parse("bundle", text, &bundle, &warnings, error)
-		       ?: json_object_set_new(answer, "bundle", bundle);
+	int result = signature_verify(&keys, signature ?: "", text, strlen(text), error);
+	result = result ?: bundle_parse("bundle", text, &bundle, &warnings, error);
+	if (result < 0)
+		return result;
+	AUTO_FREE char *machine = machine_identity();
+	const json_int_t percent = json_get_integer(json_object_get(bundle, "trial"), "percent");
+	return json_object_update_new(answer, json_pack("{so sb}", "bundle", bundle, "on_trial",
+							trial_lot(machine) < percent));
 }
 
 /* Answers with the rules, and then their table. */

@@ -61,12 +61,12 @@ static void announce(struct daemon *daemon, const json_t *bundle)
 	publish(daemon, event);
 }
 
-static int take_bundle(struct daemon *daemon, json_t *bundle, const char *digest,
+static int take_bundle(struct daemon *daemon, const json_t *opened, const char *digest,
 		       struct error *error)
 {
+	json_t *bundle = json_object_get(opened, "bundle");
 	const json_t *present = daemon->fleet->bundles.bundle;
 	const json_int_t serial = json_get_integer(bundle, "serial");
-	AUTO_FREE char *machine = machine_identity();
 
 	if (!bundle_is_sound(bundle))
 		return fail(error, -EBADMSG, "it was not read properly");
@@ -78,10 +78,8 @@ static int take_bundle(struct daemon *daemon, json_t *bundle, const char *digest
 			    "publish the old rules under a higher serial",
 			    serial, json_get_integer(present, "serial"));
 	json_object_set_new(bundle, "digest", json_string(digest));
-	json_object_set_new(
-		bundle, "on_trial",
-		json_boolean(trial_lot(machine) <
-			     json_get_integer(json_object_get(bundle, "trial"), "percent")));
+	json_object_set_new(bundle, "on_trial",
+			    json_boolean(json_is_true(json_object_get(opened, "on_trial"))));
 	const int result = bundle_store(BUNDLE_DIR, bundle, error);
 	if (result < 0)
 		return result;
@@ -101,9 +99,7 @@ static void on_opened(void *context, struct job_result *opened)
 
 	bundles->job = NULL;
 	json_digest(text, digest);
-	const int result = opened->code
-				   ?: take_bundle(daemon, json_object_get(opened->answer, "bundle"),
-						  digest, &error);
+	const int result = opened->code ?: take_bundle(daemon, opened->answer, digest, &error);
 	/* Only a good bundle's is kept, since a bad one may get its signature later. */
 	free(bundles->etag);
 	bundles->etag = result == 0 && etag ? xstrdup(etag) : NULL;

@@ -8,11 +8,6 @@
 
 #define MINOR_BITS 20
 
-static const char *const opaque_types[] = {
-	"adfs",    "affs", "afs",   "ceph", "cifs", "exfat", "fuseblk", "hfs",  "hfsplus", "hpfs",
-	"iso9660", "jfs",  "msdos", "nfs",  "nfs4", "ntfs",  "ntfs3",   "smb3", "vboxsf",  "vfat",
-};
-
 /* mountinfo writes a space, tab, newline or backslash as three octal digits. */
 static char *unescape(char *field)
 {
@@ -87,36 +82,6 @@ void mounts_add(struct mounts *mounts, const struct mount *copied)
 					   xstrdup(copied->point), xstrdup(copied->type) });
 }
 
-bool mount_is_opaque(const struct mount *mount)
-{
-	for (size_t i = 0; i < COUNT_OF(opaque_types); i++)
-		if (text_equal(mount->type, opaque_types[i]))
-			return true;
-	return false;
-}
-
-/* The deepest mount point wins, and of several there the last. */
-const struct mount *mounts_find(const struct mounts *mounts, const char *path)
-{
-	const struct mount *found = NULL;
-
-	FOR_EACH(mount, mounts)
-		if (path_beneath(path, mount->point) &&
-		    (!found || strlen(mount->point) >= strlen(found->point)))
-			found = mount;
-	return found;
-}
-
-static char *join(const char *folder, const char *rest)
-{
-	return xasprintf("%s%s", *rest && text_equal(folder, "/") ? "" : folder, rest);
-}
-
-char *mount_inner_path(const struct mount *mount, const char *path)
-{
-	return join(mount->root, path_beneath(path, mount->point) ?: "");
-}
-
 void mounts_names_of(const struct mounts *mounts, uint32_t device, const char *inner_path,
 		     struct strlist *ret)
 {
@@ -129,7 +94,7 @@ void mounts_names_of(const struct mounts *mounts, uint32_t device, const char *i
 
 		if (!rest)
 			continue;
-		char *name = join(mount->point, rest);
+		char *name = path_graft(mount->point, rest);
 		strlist_adopt(ret, name);
 		if (strlen(mount->root) < widest) {
 			widest = strlen(mount->root);

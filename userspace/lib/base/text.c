@@ -136,6 +136,11 @@ const char *path_beneath(const char *path, const char *folder)
 	return rest && *rest == '/' ? rest : NULL;
 }
 
+char *path_graft(const char *folder, const char *rest)
+{
+	return xasprintf("%s%s", *rest && text_equal(folder, "/") ? "" : folder, rest);
+}
+
 char *path_abbreviate(const char *path, const char *home)
 {
 	const char *rest = home && home[0] && home[1] ? path_beneath(path, home) : NULL;

@@ -22,5 +22,7 @@ bool text_equal(const char *a, const char *b);
 const char *text_after(const char *text, const char *prefix);
 /* "" or "/rest" if `path` is `folder` or lies beneath it, otherwise NULL. */
 const char *path_beneath(const char *path, const char *folder);
+/* The inverse: `folder` with such a rest. */
+NEVER_NULL char *path_graft(const char *folder, const char *rest);
 /* `path` with `home` written as ~. */
 NEVER_NULL char *path_abbreviate(const char *path, const char *home);

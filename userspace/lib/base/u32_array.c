@@ -21,9 +21,3 @@ uint32_t u32_array_append(struct u32_array *words, const void *bytes, size_t siz
 		memcpy(words->items + at, bytes, size);
 	return (uint32_t)at;
 }
-
-void u32_array_done(struct u32_array *words)
-{
-	free(words->items);
-	*words = (struct u32_array){ 0 };
-}

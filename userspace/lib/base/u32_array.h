@@ -18,7 +18,12 @@ void u32_array_extend(struct u32_array *words, size_t count);
 /* Appends `size` bytes at the next multiple of `alignment` words, and returns that offset. */
 uint32_t u32_array_append(struct u32_array *words, const void *bytes, size_t size,
 			  size_t alignment);
-void u32_array_done(struct u32_array *words);
+
+static inline void u32_array_done(struct u32_array *words)
+{
+	free(words->items);
+	*words = (struct u32_array){ 0 };
+}
 
 static inline void words_push(struct u32_array *words, uint32_t word)
 {

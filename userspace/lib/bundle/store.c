@@ -27,20 +27,11 @@ int bundle_load(const char *folder, json_t **ret, struct error *error)
 	return 0;
 }
 
-/* `name` may be a folder. */
-static int sync_entry(const char *folder, const char *name)
-{
-	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	return fd < 0 || fsync(fd) < 0 ? -errno : 0;
-}
-
 static int put(const char *folder, const char *name, const char *text)
 {
 	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
 
-	return file_replace(path, text, 0644) ?: sync_entry(folder, name);
+	return file_replace_synced(path, text, 0644);
 }
 
 static int fill(const char *draft, const json_t *bundle)
@@ -58,7 +49,7 @@ static int fill(const char *draft, const json_t *bundle)
 
 		result = result ?: put(policies, file, text);
 	}
-	return result ?: sync_entry(policies, ".") ?: sync_entry(draft, ".");
+	return result;
 }
 
 static int swap_in(const char *draft, const char *folder)
@@ -66,7 +57,7 @@ static int swap_in(const char *draft, const char *folder)
 	if (renameat2(AT_FDCWD, draft, AT_FDCWD, folder, RENAME_EXCHANGE) < 0 &&
 	    (errno != ENOENT || rename(draft, folder) < 0))
 		return -errno;
-	sync_entry(folder, "..");
+	folder_sync_around(folder);
 	return 0;
 }
 

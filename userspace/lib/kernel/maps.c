@@ -2,8 +2,8 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
-#include "base/intern.h"
 #include "base/random.h"
+#include "base/strmap.h"
 #include "cgfence/member_cache.h"
 #include "kernel/kernel.h"
 #include "kernel/stages.h"
@@ -125,12 +125,12 @@ static uint64_t serial_of(const struct kernel *kernel, uint32_t device)
 											    : 0;
 }
 
-static uint32_t intern_mount(struct interner *seen, const struct mount *mount)
+static void **note_of(struct strmap *seen, const struct mount *mount)
 {
 	AUTO_FREE char *key = xasprintf("%u %zu %s%s", mount->device, strlen(mount->root),
 					mount->root, mount->point);
 
-	return intern(seen, key, strlen(key));
+	return strmap_slot(seen, key);
 }
 
 /*
@@ -142,7 +142,7 @@ int kernel_read_mounts(const struct kernel *kernel, int dir, const char *mountin
 {
 	AUTO_MOUNTS struct mounts before = { 0 };
 	AUTO_MOUNTS struct mounts after = { 0 };
-	AUTO_INTERNER struct interner lasting = { 0 };
+	AUTO_STRMAP struct strmap lasting = { 0 };
 	int result = mounts_read(&before, dir, mountinfo_path);
 
 	if (result < 0)
@@ -153,10 +153,9 @@ int kernel_read_mounts(const struct kernel *kernel, int dir, const char *mountin
 		mount->serial = serial_of(kernel, mount->device);
 	result = mounts_read(&after, dir, mountinfo_path);
 	FOR_EACH(mount, &after)
-		intern_mount(&lasting, mount);
-	const size_t count = lasting.keys.count;
+		*note_of(&lasting, mount) = mount;
 	FOR_EACH(mount, &before)
-		if (result == 0 && mount->serial && intern_mount(&lasting, mount) < count)
+		if (result == 0 && mount->serial && *note_of(&lasting, mount))
 			mounts_add(ret, mount);
 	return result;
 }

@@ -27,12 +27,12 @@ static const struct {
 	  "clock_nanosleep setitimer alarm sched_yield rt_sigaction rt_sigprocmask rt_sigreturn "
 	  "restart_syscall exit exit_group" },
 	{ CALLS_READ_FILES, "stat lstat statx statfs fstatfs access faccessat faccessat2 readlink "
-			    "readlinkat getdents64 getcwd" },
+			    "readlinkat getdents64 getcwd set_robust_list rseq" },
 	{ CALLS_NETWORK,
 	  "socketpair bind listen accept accept4 connect shutdown getsockname getpeername "
 	  "getsockopt setsockopt sendto recvfrom sendmmsg recvmmsg select pselect6 "
 	  "epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 timerfd_create "
-	  "timerfd_settime pipe2 splice set_robust_list rseq sched_getaffinity" },
+	  "timerfd_settime pipe2 splice sched_getaffinity" },
 	{ CALLS_FORK, "wait4" },
 };
 
@@ -54,7 +54,7 @@ static const struct {
 	{ CALLS_NETWORK, SCMP_SYS(socket), 0, ~0U, AF_INET },
 	{ CALLS_NETWORK, SCMP_SYS(socket), 0, ~0U, AF_INET6 },
 	{ CALLS_NETWORK, SCMP_SYS(socket), 0, ~0U, AF_NETLINK },
-	{ CALLS_NETWORK, SCMP_SYS(clone), 0, CLONE_THREAD | NAMESPACES, CLONE_THREAD },
+	{ CALLS_READ_FILES, SCMP_SYS(clone), 0, CLONE_THREAD | NAMESPACES, CLONE_THREAD },
 	{ CALLS_FORK, SCMP_SYS(clone), 0, NAMESPACES, 0 },
 	{ CALLS_FORK, SCMP_SYS(prctl), 0, ~0U, PR_SET_PDEATHSIG },
 	{ CALLS_READ_MAPS, SCMP_SYS(bpf), 0, ~0U, BPF_MAP_LOOKUP_ELEM },

@@ -5,8 +5,8 @@
 
 /* Beyond memory, time and the descriptors that it has. */
 enum calls {
-	CALLS_READ_FILES = 1 << 0,
-	CALLS_NETWORK = 1 << 1, /* with threads, in which libraries look up names */
+	CALLS_READ_FILES = 1 << 0, /* with threads, which watch for hung mounts or look up names */
+	CALLS_NETWORK = 1 << 1,
 	CALLS_FORK = 1 << 2,
 	CALLS_READ_MAPS = 1 << 3,
 };

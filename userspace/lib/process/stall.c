@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "base/deadline.h"
-#include "base/file.h"
 #include "base/strlist.h"
 #include "base/text.h"
 
@@ -63,13 +62,28 @@ static enum operand operand_of(long call)
 	}
 }
 
-static char *process_text(pid_t pid, const char *name)
+static int open_file(pid_t pid, const char *name)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
-	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/%s", pid, pid, name);
 
-	file_read(AT_FDCWD, path, PROC_FILE_BYTES, &text);
-	return buffer_take(&text);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static char *text_of(int file)
+{
+	char *text = xcalloc(PROC_FILE_BYTES + 1, 1);
+
+	if (pread(file, text, PROC_FILE_BYTES, 0) < 0)
+		text[0] = '\0';
+	return text;
+}
+
+void stall_watch_open(struct stall_watch *watch, pid_t pid)
+{
+	watch->pid = pid;
+	watch->syscall = open_file(pid, "syscall");
+	watch->io = open_file(pid, "io");
+	watch->memory = open_file(pid, "mem");
 }
 
 static char *link_text(int folder, const char *path)
@@ -88,15 +102,13 @@ static char *path_of_fd(pid_t pid, int fd)
 	return link_text(AT_FDCWD, link) ?: xstrdup("");
 }
 
-static char *path_at(pid_t pid, int folder_fd, unsigned long address)
+static char *path_at(const struct stall_watch *watch, int folder_fd, unsigned long address)
 {
-	AUTO_FREE char *memory_path = xasprintf("/proc/%d/mem", pid);
-	AUTO_CLOSE int memory = open(memory_path, O_RDONLY | O_CLOEXEC);
 	char path[PATH_MAX] = { 0 };
 
-	if (memory < 0 || pread(memory, path, sizeof(path) - 1, (off_t)address) < 0 || *path == '/')
+	if (pread(watch->memory, path, sizeof(path) - 1, (off_t)address) < 0 || *path == '/')
 		return xstrdup(path);
-	AUTO_FREE char *folder = path_of_fd(pid, folder_fd);
+	AUTO_FREE char *folder = path_of_fd(watch->pid, folder_fd);
 	return *path ? xasprintf("%s/%s", folder, path) : TAKE(folder);
 }
 
@@ -196,14 +208,16 @@ static char *where_it_leads(const char *path)
 static char state_of(pid_t pid)
 {
 	static const char label[] = "\nState:\t";
-	AUTO_FREE char *status = process_text(pid, "status");
+	AUTO_CLOSE int file = open_file(pid, "status");
+	AUTO_FREE char *status = text_of(file);
 	const char *line = strstr(status, label);
 
 	return line ? line[strlen(label)] : '?';
 }
 
 /* `call` is the text of /proc/PID/syscall: the call's number, then its arguments. */
-static char *file_of_call(pid_t pid, const char *call, enum operand *ret_operand)
+static char *file_of_call(const struct stall_watch *watch, const char *call,
+			  enum operand *ret_operand)
 {
 	char *rest;
 	const long number = strtol(call, &rest, 10);
@@ -213,11 +227,11 @@ static char *file_of_call(pid_t pid, const char *call, enum operand *ret_operand
 	const unsigned long second = strtoul(rest, NULL, 16);
 	switch (*ret_operand) {
 	case OPERAND_PATH:
-		return path_at(pid, AT_FDCWD, first);
+		return path_at(watch, AT_FDCWD, first);
 	case OPERAND_FD:
-		return path_of_fd(pid, (int)first);
+		return path_of_fd(watch->pid, (int)first);
 	case OPERAND_FD_AND_PATH:
-		return path_at(pid, (int)first, second);
+		return path_at(watch, (int)first, second);
 	default:
 		return xstrdup("");
 	}
@@ -243,10 +257,10 @@ static int report(const struct stall_watch *watch, const char *path, enum operan
 
 int stall_watch_look(struct stall_watch *watch, struct error *error)
 {
-	AUTO_FREE char *call = process_text(watch->pid, "syscall");
-	AUTO_FREE char *counts = process_text(watch->pid, "io");
+	AUTO_FREE char *call = text_of(watch->syscall);
+	AUTO_FREE char *counts = text_of(watch->io);
 	enum operand operand;
-	AUTO_FREE char *path = file_of_call(watch->pid, call, &operand);
+	AUTO_FREE char *path = file_of_call(watch, call, &operand);
 	AUTO_FREE char *activity = xasprintf("%s%s%s", call, counts, path);
 
 	/* A stopped process shows its last system call too. */
@@ -260,5 +274,11 @@ int stall_watch_look(struct stall_watch *watch, struct error *error)
 
 void stall_watch_done(struct stall_watch *watch)
 {
+	if (watch->pid) {
+		close_fd(&watch->syscall);
+		close_fd(&watch->io);
+		close_fd(&watch->memory);
+	}
 	free(TAKE(watch->activity));
+	watch->pid = 0;
 }

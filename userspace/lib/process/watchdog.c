@@ -18,7 +18,6 @@
 
 #define STACK_BYTES (8 << 20)
 #define GUARD_BYTES (1 << 20)
-#define DAEMON_PATIENCE_MS 3000
 /* After a signal: how long the work may stay in one system call before it is left behind. */
 #define SIGNAL_PATIENCE_MS 500
 
@@ -45,8 +44,6 @@ static int work_in_process(void *context)
 		return 1;
 	worker->pid = getpid();
 	worker->has_started = is_watched = true;
-	if (worker->work->in_daemon)
-		close_range(0, ~0U, 0);
 	sigprocmask(SIG_SETMASK, &worker->mask, NULL);
 	worker->work->result = worker->work->function(worker->work->context);
 	worker->has_returned = true;
@@ -57,9 +54,8 @@ static int work_in_process(void *context)
 static void *start_and_wait(void *context)
 {
 	struct worker *worker = context;
-	const int shared = worker->work->in_daemon ? 0 : CLONE_FILES | CLONE_FS;
-	const pid_t pid =
-		clone(work_in_process, worker->stack + STACK_BYTES, CLONE_VM | shared, worker);
+	const pid_t pid = clone(work_in_process, worker->stack + STACK_BYTES,
+				CLONE_VM | CLONE_FILES | CLONE_FS, worker);
 
 	if (pid > 0)
 		waitpid(pid, &worker->status, __WALL);
@@ -104,7 +100,7 @@ static int await(struct worker *worker, int signals, int *ret_signal, struct err
 				    { .fd = signals, .events = POLLIN } };
 	bool must_pass_on = false;
 
-	watch.patience_ms = worker->work->in_daemon ? DAEMON_PATIENCE_MS : STALL_SECONDS * 1000;
+	watch.patience_ms = STALL_SECONDS * 1000;
 	while (poll(sources, COUNT_OF(sources), STALL_LOOK_MS) <= 0 || !sources[0].revents) {
 		struct signalfd_siginfo received;
 
@@ -114,9 +110,10 @@ static int await(struct worker *worker, int signals, int *ret_signal, struct err
 			watch.patience_ms = SIGNAL_PATIENCE_MS;
 			stall_watch_done(&watch);
 		}
-		watch.pid = worker->pid;
-		if (!watch.pid)
+		if (!worker->pid)
 			continue;
+		if (!watch.pid)
+			stall_watch_open(&watch, worker->pid);
 		if (must_pass_on)
 			kill(watch.pid, *ret_signal);
 		must_pass_on = false;
@@ -208,8 +205,7 @@ int watchdog_run(struct watched_work *work, struct error *error)
 
 		/* Its memory stays, as the thread uses it if the mount ever answers. */
 		if (supervise_worker(worker, &stall) < 0) {
-			if (!work->in_daemon)
-				atexit(close_streams);
+			atexit(close_streams);
 			return fail(error, -ETIMEDOUT, "%s", stall.text);
 		}
 		has_run = worker->has_started;

@@ -12,9 +12,6 @@
 struct watched_work {
 	int (*function)(void *context);
 	void *context;
-	/* Gives up sooner, and shares no descriptor, so that none stays open if it is left behind.
-	 */
-	bool in_daemon;
 	int result; /* the function's */
 };
 

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "bundle/schedule.h"
+#include "bundle/trial.h"
 
 #include "support/testing.h"
 
