@@ -1,7 +1,7 @@
 # Every program, and all that it may link. Using a library outside its row is a link error.
 
 # The folders of userspace/lib. Each may include only those before it.
-LIBRARIES := base process host ip rules decide table eventlog explain control policy bundle \
+LIBRARIES := base process host ip rules decide table eventlog control policy explain bundle \
 	ceiling cgroup btf kernel authority
 
 LIBEXEC := libexec/cgfence
