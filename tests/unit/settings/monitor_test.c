@@ -82,7 +82,7 @@ TEST(mistakes_are_placed_and_show_no_secret)
 		{ WEBHOOK "headers: {'A b': c}}", "a header's name" },
 		{ WEBHOOK "headers: {A: \"hunter2\\r\\nB: c\"}}", "printable ASCII" },
 		{ WEBHOOK "headers: {content-length: 1}}", "sets Content-Length itself" },
-		{ WEBHOOK "header_files: {A: /nonexistent}}", ":1:70: cannot read /nonexistent" },
+		{ WEBHOOK "header_files: {A: /nonexistent}}", ":1:69: cannot read /nonexistent" },
 		{ WEBHOOK "header_files: {A: Bearer hunter2}}", "absolute path" },
 		{ WEBHOOK "ca_file: /dev/zero}", "absolute path" },
 		{ WEBHOOK "ca_file: /etc/passwd}", "not a PEM file" },
