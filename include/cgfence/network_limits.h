@@ -11,6 +11,7 @@
 #define LIMIT_PORT_RUNS 16
 /* Of one sandbox, at once. More wait their turn. */
 #define LIMIT_LOOKUPS 64
+/* This and the web connections are of an outermost sandbox, with all in it, or of a user. */
 #define LIMIT_DNS_CONNECTIONS 32
 
 #define LIMIT_WEB_CONNECTIONS 8192
