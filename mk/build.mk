@@ -18,7 +18,7 @@ SYSTEM_INCLUDES := $(shell LC_ALL=C $(CC) -E -v -x c /dev/null 2>&1 | \
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Iinclude -Ibpf $(WARNINGS) \
 	-Wno-unused-parameter $(SYSTEM_INCLUDES)
 
-sources_in = $(filter-out $(BROKEN),$(wildcard $(1)/*.c $(1)/*/*.c))
+sources_in = $(wildcard $(1)/*.c $(1)/*/*.c)
 PROGRAM_FOLDERS := $(foreach name,$(PROGRAMS),$($(name).folder))
 FOLDERS := $(PROGRAM_FOLDERS) $(LIBRARIES:%=lib/%)
 SOURCES := $(foreach folder,$(FOLDERS),$(call sources_in,userspace/$(folder)))
