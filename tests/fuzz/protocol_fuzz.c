@@ -9,6 +9,7 @@
 #include "control/client.h"
 #include "control/request.h"
 #include "fuzz.h"
+#include "rules/json.h"
 #include "table/compile.h"
 
 /* What a socket holds without a reader. */
@@ -39,7 +40,7 @@ static void deliver_refusal(int code, const struct error *reason)
 	require(strcmp(error.text, reason->text) == 0);
 }
 
-static void admit(const struct policy *policy)
+static void compile(const struct policy *policy)
 {
 	AUTO_POLICY struct policy restored = { 0 };
 	AUTO_MOUNTS struct mounts mounts = { 0 };
@@ -54,6 +55,19 @@ static void admit(const struct policy *policy)
 	const int result = table_compile(policy, &mounts, &table, &error)
 				   ?: table_check_usable(&table, policy, &mounts, &error);
 	require(result == 0 || result == -E2BIG || result == -EOPNOTSUPP);
+}
+
+/* What cgfence-compile does with the members that the daemon passes on unread. */
+static void admit(const struct control_request *request)
+{
+	AUTO_POLICY_REQUEST struct policy_request spec = { 0 };
+	AUTO_POLICY struct policy policy = { 0 };
+	struct error error;
+
+	if (request->spec && policy_request_from_json(request->spec, &spec, &error) < 0)
+		return;
+	if (policy_from_json(request->policy, &policy, &error) == 0)
+		compile(&policy);
 }
 
 static void read_as_replies(const uint8_t *data, size_t size)
@@ -82,8 +96,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (result < 0)
 		deliver_refusal(result, &error);
-	else if (request.policy.name)
-		admit(&request.policy);
+	else if (request.policy)
+		admit(&request);
 	if (size <= MOST_STREAM_BYTES)
 		read_as_replies(data, size);
 	return 0;

@@ -158,6 +158,16 @@ static bool is_followed(const struct sandbox *sandbox)
 	return true;
 }
 
+/* Fails the changes that are left. */
+static void updates_end(struct sandbox *sandbox)
+{
+	job_cancel(&sandbox->updates.compile);
+	sd_event_source_disable_unref(TAKE(sandbox->updates.deadline));
+	while (!STAILQ_EMPTY(&sandbox->updates.changes))
+		finish_first(sandbox, open_change(sandbox) ? -ENOENT : 0,
+			     &(struct error){ "the sandbox has ended" });
+}
+
 void updates_advance(struct sandbox *sandbox)
 {
 	struct sandbox_updates *updates = &sandbox->updates;
@@ -207,15 +217,6 @@ void updates_watch_deadlines(struct sandbox *sandbox)
 	if (next != END_OF_TIME)
 		sd_event_add_time(main_loop(), &sandbox->updates.deadline, CLOCK_BOOTTIME,
 				  next / 1000 + 1, 1000, on_deadline, sandbox);
-}
-
-void updates_end(struct sandbox *sandbox)
-{
-	job_cancel(&sandbox->updates.compile);
-	sd_event_source_disable_unref(TAKE(sandbox->updates.deadline));
-	while (!STAILQ_EMPTY(&sandbox->updates.changes))
-		finish_first(sandbox, open_change(sandbox) ? -ENOENT : 0,
-			     &(struct error){ "the sandbox has ended" });
 }
 
 uint64_t updates_above(const struct sandbox *sandbox)

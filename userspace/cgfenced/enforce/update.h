@@ -41,7 +41,5 @@ NEVER_NULL struct change *change_start(struct sandbox *sandbox, struct change ch
 void updates_advance(struct sandbox *sandbox);
 /* Arranges to notice the next of its deadlines, which the kernel keeps in any case. */
 void updates_watch_deadlines(struct sandbox *sandbox);
-/* Fails the changes that are left. */
-void updates_end(struct sandbox *sandbox);
 /* Differs after any change to the sandboxes above it. */
 uint64_t updates_above(const struct sandbox *sandbox);
