@@ -14,11 +14,12 @@ from machine import SLOW, UNIT, daemon_with, processes_of, show, status_of, syst
 WORST_EXPOSURE = 5.9
 
 
-def test_it_runs_hardened_and_is_ready_once_started():
+def test_it_runs_hardened_and_is_ready_once_started(sandbox):
     assert cgfence("doctor").returncode == 0
     daemon = status_of(show(UNIT, "MainPID"))
     assert (daemon["NoNewPrivs"], daemon["Seccomp"]) == ("1", "2")
     assert not int(daemon["CapBnd"], 16) & 1 << 16, "it could load modules"
+    sandbox(policy={"network": {"allow": ["api.example.test:443"]}})
     wait_until(lambda: ("cgfence-gateway", "_cgfence") in processes_of(UNIT), "the gateway")
     report = as_root("systemd-analyze", "security", UNIT)
     assert float(re.search(r"exposure level for \S+ ([\d.]+)", report)[1]) <= WORST_EXPOSURE, report
