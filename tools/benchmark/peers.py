@@ -52,7 +52,7 @@ def apparmor(scene: Scene) -> Iterator[Command]:
 @contextmanager
 def empty_programs() -> Iterator[Command]:
     """One on each hook that cgfence uses."""
-    sources = "".join(path.read_text() for path in CHECKOUT.glob("bpf/*.bpf.c"))
+    sources = "".join(path.read_text() for path in CHECKOUT.glob("bpf/*/*.bpf.c"))
     hooks = sorted(set(re.findall(r'^SEC\("lsm/(\w+)"\)', sources, re.M)))
     with subprocess.Popen(["empty-hooks", *hooks], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as holder:
