@@ -12,6 +12,8 @@
 #define WIDEST_LINE 100
 #define MOST_GRANTS 100
 #define MOST_RESTRICTIONS 14
+/* Of the restrictions that every sandbox has, about two lines of each kind fit on a screen. */
+#define COMMON_RESTRICTION_COLUMNS 140
 
 enum rank {
 	RANK_OWN,
@@ -248,7 +250,7 @@ static bool print_in_short(const struct policy *policy, const struct entries *en
 {
 	const size_t most = section->meaning ? MOST_RESTRICTIONS : MOST_GRANTS;
 	AUTO_STRLIST struct strlist items = { 0 };
-	size_t more = 0;
+	size_t more = 0, common_columns = 0;
 
 	for (enum rank rank = RANK_OWN; rank <= RANK_BUILT_IN; rank++)
 		FOR_EACH(entry, entries) {
@@ -258,7 +260,9 @@ static bool print_in_short(const struct policy *policy, const struct entries *en
 			AUTO_FREE char *text = entry_text(policy, entry, false);
 			if (strlist_has(&items, text))
 				continue;
-			if (items.count < most)
+			if (section->meaning && rank != RANK_OWN)
+				common_columns += columns_of(text) + 2;
+			if (items.count < most && common_columns <= COMMON_RESTRICTION_COLUMNS)
 				strlist_add(&items, text);
 			else
 				more++;
