@@ -10,7 +10,7 @@ TEST(the_file_may_be_missing_or_empty)
 	assert_int_equal(daemon_settings_read(scene_path("none"), &settings, &scene.error), 0);
 	assert_int_equal(read_text("# nothing\n", &settings), 0);
 	assert_int_equal(settings.address_grace, 600);
-	assert_null(settings.proxy);
+	assert_null(json_get_text(settings.network, "proxy"));
 }
 
 TEST(a_proxy_is_a_url)
@@ -23,12 +23,14 @@ TEST(a_proxy_is_a_url)
 			  "no_proxy: '*.Corp.example'\n",
 			  &named),
 		0);
-	assert_string_equal(named.proxy, "proxy.example");
-	assert_int_equal(named.proxy_port, 81);
-	assert_string_equal(named.proxy_login, "me:a@b!");
-	assert_string_equal(named.no_proxy.items[0], "*.corp.example");
+	assert_string_equal(json_get_text(named.network, "proxy"), "proxy.example");
+	assert_int_equal(json_get_integer(named.network, "proxy_port"), 81);
+	assert_string_equal(json_get_text(named.network, "proxy_login"), "me:a@b!");
+	assert_string_equal(
+		json_string_value(json_array_get(json_object_get(named.network, "no_proxy"), 0)),
+		"*.corp.example");
 	assert_int_equal(read_text("upstream_proxy: http://[2001:db8::3]:3128", &plain), 0);
-	assert_string_equal(plain.proxy, "2001:db8::3");
+	assert_string_equal(json_get_text(plain.network, "proxy"), "2001:db8::3");
 }
 
 TEST(mistakes_are_placed_and_show_no_password)

@@ -15,6 +15,11 @@
 /* Machines that boot together spread their first polls over this. */
 #define FIRST_POLL_SECONDS 60U
 
+static uint32_t interval_of(const struct daemon *daemon)
+{
+	return (uint32_t)json_get_integer(daemon->settings.bundle, "interval");
+}
+
 static void poll_in(struct daemon *daemon, uint64_t milliseconds)
 {
 	sd_event_source_set_time_relative(daemon->fleet->bundles.timer, 1000 * milliseconds);
@@ -34,8 +39,7 @@ static void end_poll(struct daemon *daemon, const char *why)
 	if (!why && before)
 		publish_health(daemon, NULL, true, "The policy bundle is up to date again.");
 	json_decref(TAKE(bundles->fetched));
-	poll_in(daemon,
-		poll_pause(daemon->settings.bundle.interval, bundles->failures, random_number()));
+	poll_in(daemon, poll_pause(interval_of(daemon), bundles->failures, random_number()));
 	daemon_wake(daemon);
 }
 
@@ -120,10 +124,10 @@ static void on_fetched(void *context, struct job_result *result)
 		return;
 	}
 	bundles->fetched = TAKE(result->answer);
-	json_t *input = json_pack("{ss sO? sO? so}", "op", "open", "bundle",
+	json_t *input = json_pack("{ss sO? sO? sO}", "op", "open", "bundle",
 				  json_object_get(bundles->fetched, "bundle"), "signature",
 				  json_object_get(bundles->fetched, "signature"), "keys",
-				  json_from_strlist(&daemon->settings.bundle.keys));
+				  json_object_get(daemon->settings.bundle, "keys"));
 	bundles->job = job_start(&(struct job_options){ HELPER_CEILING, .input = input,
 							.end = on_opened, .context = daemon });
 }
@@ -131,16 +135,13 @@ static void on_fetched(void *context, struct job_result *result)
 static int on_poll(sd_event_source *source, uint64_t now, void *context)
 {
 	struct daemon *daemon = context;
-	const struct daemon_settings *settings = &daemon->settings;
-	json_t *input = json_pack(
-		"{so ss? so si ss? si so so}", "url", json_from_bytes(settings->bundle.url), "etag",
-		daemon->fleet->bundles.etag, "ca_file",
-		json_from_bytes(settings->bundle.ca_file ?: settings->ca_file), "seconds",
-		LIMIT_FETCH_SECONDS, "proxy", settings->proxy, "proxy_port", settings->proxy_port,
-		"proxy_login", json_from_bytes(settings->proxy_login), "no_proxy",
-		json_from_strlist(&settings->no_proxy));
+	json_t *input = json_pack("{ss? si}", "etag", daemon->fleet->bundles.etag, "seconds",
+				  LIMIT_FETCH_SECONDS);
 
 	(void)source, (void)now;
+	json_object_update(input, daemon->settings.network);
+	/* The bundle's own `ca_file` wins. */
+	json_object_update(input, daemon->settings.bundle);
 	daemon->fleet->bundles.job = job_start(&(struct job_options){
 		HELPER_FETCH, .input = input, .end = on_fetched, .context = daemon });
 	return 0;
@@ -159,20 +160,19 @@ static void withdraw(struct daemon *daemon)
 
 void bundles_configure(struct daemon *daemon, bool now)
 {
-	const struct bundle_settings *settings = &daemon->settings.bundle;
 	struct bundles *bundles = &daemon->fleet->bundles;
 
 	job_cancel(&bundles->job);
 	json_decref(TAKE(bundles->fetched));
 	free(TAKE(bundles->etag));
 	sd_event_source_set_enabled(bundles->timer, SD_EVENT_OFF);
-	if (!settings->url)
+	if (!daemon->settings.bundle)
 		withdraw(daemon);
 	else if (now || !bundles->bundle)
 		on_poll(bundles->timer, 0, daemon);
 	else
 		poll_in(daemon,
-			random_number() % (1000ULL * MIN(settings->interval, FIRST_POLL_SECONDS)));
+			random_number() % (1000ULL * MIN(interval_of(daemon), FIRST_POLL_SECONDS)));
 }
 
 void bundles_prepare(struct daemon *daemon)

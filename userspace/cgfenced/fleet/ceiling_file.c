@@ -105,7 +105,7 @@ char *ceilings_obstacle(const struct daemon *daemon)
 	if (host->problem && !host->file)
 		return xasprintf("no sandbox starts until the administrator mends the ceiling: %s",
 				 host->problem);
-	if (daemon->settings.bundle.url && !daemon->fleet->bundles.bundle)
+	if (daemon->settings.bundle && !daemon->fleet->bundles.bundle)
 		return xasprintf("no sandbox starts until this machine has its policy bundle: %s",
 				 daemon->fleet->bundles.problem
 					 ?: "it is being fetched. Try again");

@@ -9,7 +9,7 @@
 
 json_t *require_describe(const struct daemon *daemon)
 {
-	json_t *entries = json_from_strlist(&daemon->settings.require);
+	json_t *entries = json_copy(daemon->settings.require) ?: json_array();
 
 	json_array_extend(entries, json_object_get(daemon->fleet->bundles.bundle, "require"));
 	return entries;

@@ -58,15 +58,9 @@ static void send_family(const struct user *user, const struct sandbox *parent)
 
 static void send_settings(struct user *user)
 {
-	const struct daemon_settings *settings = &user->daemon->settings;
-	struct message message = {
-		.json = json_pack("{ss ss? si so so so}", "op", "settings", "proxy",
-				  settings->proxy, "proxy_port", settings->proxy_port,
-				  "proxy_login", json_from_bytes(settings->proxy_login), "no_proxy",
-				  json_from_strlist(&settings->no_proxy), "ca_file",
-				  json_from_bytes(settings->ca_file)),
-	};
+	struct message message = { .json = json_pack("{ss}", "op", "settings") };
 
+	json_object_update(message.json, user->daemon->settings.network);
 	add_copy(&message, user->daemon->dns_maps.orig_dsts);
 	helper_send(&user->gateway, message);
 }

@@ -43,29 +43,12 @@ static json_int_t take_number(const json_t *object, const char *name, json_int_t
 	return number;
 }
 
-static char *take_text(const json_t *object, const char *name, bool *valid)
+static json_t *take_list(const json_t *object, const char *name, size_t most, bool *valid)
 {
-	char *text = json_to_bytes(json_object_get(object, name));
-
-	*valid &= text || !json_object_get(object, name);
-	return text;
-}
-
-static struct strlist take_list(const json_t *object, const char *name, size_t most, bool *valid)
-{
-	struct strlist list = { 0 };
+	AUTO_STRLIST struct strlist list = { 0 };
 
 	*valid &= json_to_strlist(json_object_get(object, name), &list) == 0 && list.count <= most;
-	return list;
-}
-
-static void take_bundle(const json_t *bundle, struct bundle_settings *ret, bool *valid)
-{
-	ret->url = take_text(bundle, "url", valid);
-	ret->keys = take_list(bundle, "keys", LIMIT_BUNDLE_KEYS, valid);
-	ret->interval = take_number(bundle, "interval", 1, LIMIT_SETTING_SECONDS, valid);
-	ret->ca_file = take_text(bundle, "ca_file", valid);
-	*valid &= !bundle || (ret->url && ret->keys.count && ret->interval);
+	return json_object_get(object, name);
 }
 
 static void take_monitor(const json_t *answer, struct monitor_settings *ret, bool *valid)
@@ -92,18 +75,24 @@ static void take_monitor(const json_t *answer, struct monitor_settings *ret, boo
 
 int settings_take(const json_t *answer, struct daemon_settings *ret, struct error *error)
 {
-	bool valid = true;
+	json_t *bundle = json_object_get(answer, "bundle");
+	bool valid = !answer ||
+		     json_unpack_ex((json_t *)answer, NULL, JSON_VALIDATE_ONLY,
+				    "{s?s s?s s?s s?{s:s s:[s] s:i s?s}}", "proxy", "proxy_login",
+				    "ca_file", "bundle", "url", "keys", "interval", "ca_file") == 0;
 
-	*ret = (struct daemon_settings){ 0 };
-	ret->proxy = take_text(answer, "proxy", &valid);
-	ret->proxy_port = take_number(answer, "proxy_port", 0, UINT16_MAX, &valid);
-	ret->proxy_login = take_text(answer, "proxy_login", &valid);
-	ret->no_proxy = take_list(answer, "no_proxy", LIMIT_PROXY_EXEMPTIONS, &valid);
-	ret->ca_file = take_text(answer, "ca_file", &valid);
-	ret->require = take_list(answer, "require", LIMIT_REQUIRED_PROGRAMS, &valid);
+	*ret = (struct daemon_settings){ .bundle = json_incref(bundle) };
+	take_list(bundle, "keys", LIMIT_BUNDLE_KEYS, &valid);
+	take_number(bundle, "interval", 1, LIMIT_SETTING_SECONDS, &valid);
+	ret->network =
+		json_pack("{sO* sI sO* sO* sO*}", "proxy", json_object_get(answer, "proxy"),
+			  "proxy_port", take_number(answer, "proxy_port", 0, UINT16_MAX, &valid),
+			  "proxy_login", json_object_get(answer, "proxy_login"), "no_proxy",
+			  take_list(answer, "no_proxy", LIMIT_PROXY_EXEMPTIONS, &valid), "ca_file",
+			  json_object_get(answer, "ca_file"));
+	ret->require = json_incref(take_list(answer, "require", LIMIT_REQUIRED_PROGRAMS, &valid));
 	ret->address_grace = take_number(answer, "address_grace", 1, LIMIT_SETTING_SECONDS, &valid)
 				     ?: DEFAULT_GRACE;
-	take_bundle(json_object_get(answer, "bundle"), &ret->bundle, &valid);
 	take_monitor(answer, &ret->monitor, &valid);
 	if (!valid)
 		return fail(error, -EBADMSG, "cgfence-settings gave an answer that is not valid");
@@ -129,14 +118,9 @@ int daemon_settings_read(const char *path, struct daemon_settings *ret, struct e
 
 void daemon_settings_done(struct daemon_settings *settings)
 {
-	free(settings->proxy);
-	free(settings->proxy_login);
-	strlist_done(&settings->no_proxy);
-	free(settings->ca_file);
-	strlist_done(&settings->require);
-	free(settings->bundle.url);
-	strlist_done(&settings->bundle.keys);
-	free(settings->bundle.ca_file);
+	json_decref(settings->network);
+	json_decref(settings->require);
+	json_decref(settings->bundle);
 	json_decref(settings->monitor.sinks);
 	*settings = (struct daemon_settings){ 0 };
 }

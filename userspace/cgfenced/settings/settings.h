@@ -7,13 +7,6 @@
 #include "base/error.h"
 #include "base/json.h"
 
-struct bundle_settings {
-	char *url; /* NULL if there is none */
-	struct strlist keys;
-	uint32_t interval; /* seconds */
-	char *ca_file;
-};
-
 /* The keys `log`, `sinks` and `metrics`. All zeroes is the default. */
 struct monitor_settings {
 	off_t log_size;
@@ -25,13 +18,11 @@ struct monitor_settings {
 };
 
 struct daemon_settings {
-	char *proxy; /* a name or an address, or NULL */
-	uint16_t proxy_port;
-	char *proxy_login; /* "USER:PASSWORD", or NULL */
-	struct strlist no_proxy;
-	char *ca_file;
-	struct strlist require;
-	struct bundle_settings bundle;
+	/* For the helpers that connect: `proxy`, `proxy_port`, `proxy_login`, `no_proxy`,
+	 * `ca_file`. */
+	json_t *network;
+	json_t *require; /* a list of texts, or NULL */
+	json_t *bundle;  /* `url`, `keys`, `interval` in seconds and perhaps `ca_file`; or NULL */
 	uint32_t address_grace; /* seconds */
 	struct monitor_settings monitor;
 };
