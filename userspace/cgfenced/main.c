@@ -196,7 +196,6 @@ static void stop(struct daemon *daemon)
 		sd_event_run(main_loop(), 1000ULL * (uint64_t)deadline_left(deadline));
 	monitor_stop(&daemon->monitor);
 	event_log_close(&daemon->log);
-	kernel_close(&daemon->kernel);
 }
 
 static int serve(void)

@@ -79,32 +79,15 @@ void connection_close(struct connection *connection)
 	free(connection);
 }
 
-static ssize_t send_with_fd(int socket, const struct buffer *bytes, int fd)
-{
-	union {
-		struct cmsghdr header;
-		char space[CMSG_SPACE(sizeof(int))];
-	} control = { .header = { .cmsg_len = CMSG_LEN(sizeof(int)),
-				  .cmsg_level = SOL_SOCKET,
-				  .cmsg_type = SCM_RIGHTS } };
-	struct iovec data = { bytes->data, bytes->length };
-	const struct msghdr message = { .msg_iov = &data,
-					.msg_iovlen = 1,
-					.msg_control = fd < 0 ? NULL : &control,
-					.msg_controllen = fd < 0 ? 0 : sizeof(control) };
-
-	memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
-	return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
-}
-
 static bool write_some(struct connection *connection, int fd)
 {
-	const ssize_t sent = connection->output.length
-				     ? send_with_fd(connection->fd, &connection->output, fd)
-				     : 0;
+	struct buffer *output = &connection->output;
+	const ssize_t sent =
+		output->length ? send_with_fds(connection->fd, output, &fd, fd >= 0, MSG_DONTWAIT)
+			       : 0;
 
 	if (sent > 0)
-		buffer_drop_front(&connection->output, (size_t)sent);
+		buffer_drop_front(output, (size_t)sent);
 	return sent >= 0 || errno == EAGAIN;
 }
 

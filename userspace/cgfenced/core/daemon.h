@@ -59,15 +59,3 @@ static inline void daemon_wake(struct daemon *daemon)
 	if (daemon->wake)
 		sd_event_source_set_enabled(daemon->wake, SD_EVENT_ONESHOT);
 }
-
-/* Adds a source that owns `fd`, which is closed on failure too. A negative `fd` is returned. */
-static inline int watch_fd(sd_event_source **ret, int fd, uint32_t events,
-			   sd_event_io_handler_t handler, void *context)
-{
-	const int result =
-		fd < 0 ? fd : sd_event_add_io(main_loop(), ret, fd, events, handler, context);
-
-	if (result < 0)
-		close_fd(&fd);
-	return result < 0 ? result : sd_event_source_set_io_fd_own(*ret, true);
-}

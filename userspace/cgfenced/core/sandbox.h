@@ -1,7 +1,6 @@
 /* A sandbox, as the daemon knows it. */
 #pragma once
 
-#include "base/strmap.h"
 #include "cgfenced/core/rule_set.h"
 #include "cgfenced/core/user.h"
 #include "eventlog/log_quota.h"
@@ -33,7 +32,7 @@ struct sandbox_reports {
 	ARRAY(struct repeat) repeats;
 
 	struct strlist left_paths;
-	struct strmap known_paths;
+	json_t *known_paths; /* the same, as keys */
 	struct job *left_check;
 	sd_event_source *left_timeout;
 	json_t *left; /* the answer of cgfence-left */

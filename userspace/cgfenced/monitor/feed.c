@@ -44,14 +44,11 @@ int feed_open(struct feed *feed, const struct event_log *log, json_int_t after)
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
 		return -errno;
-	const int result =
-		sd_event_add_io(main_loop(), &feed->socket, pair[0], EPOLLOUT, on_room, feed);
+	const int result = watch_fd(&feed->socket, pair[0], EPOLLOUT, on_room, feed);
 	if (result < 0) {
-		close_fd(&pair[0]);
 		close_fd(&pair[1]);
 		return result;
 	}
-	sd_event_source_set_io_fd_own(feed->socket, true);
 	feed->log = log;
 	replay_start(&feed->replay, log, after, NULL);
 	return pair[1];

@@ -23,7 +23,7 @@ static bool remember(struct sandbox *sandbox, const char *path)
 {
 	struct sandbox_reports *reports = &sandbox->reports;
 
-	if (strmap_get(&reports->known_paths, path))
+	if (json_object_get(reports->known_paths, path))
 		return false;
 	/* What is nested in it is in the outermost's list too, which so bounds them all. */
 	if (reports->left_paths.count == LIMIT_LEFT_PATHS ||
@@ -31,7 +31,8 @@ static bool remember(struct sandbox *sandbox, const char *path)
 		counts_of(sandbox)->lost = 1;
 		return false;
 	}
-	*strmap_slot(&reports->known_paths, path) = reports;
+	reports->known_paths = reports->known_paths ?: json_object();
+	json_object_set_new_nocheck(reports->known_paths, path, json_true());
 	strlist_add(&reports->left_paths, path);
 	sandbox->left_bytes += strlen(path) + 1;
 	return true;
@@ -194,6 +195,6 @@ void left_done(struct sandbox *sandbox)
 	job_cancel(&sandbox->reports.left_check);
 	sd_event_source_disable_unref(sandbox->reports.left_timeout);
 	strlist_done(&sandbox->reports.left_paths);
-	strmap_done(&sandbox->reports.known_paths);
+	json_decref(TAKE(sandbox->reports.known_paths));
 	json_decref(sandbox->reports.left);
 }

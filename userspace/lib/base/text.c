@@ -140,10 +140,3 @@ char *path_graft(const char *folder, const char *rest)
 {
 	return xasprintf("%s%s", *rest && text_equal(folder, "/") ? "" : folder, rest);
 }
-
-char *path_abbreviate(const char *path, const char *home)
-{
-	const char *rest = home && home[0] && home[1] ? path_beneath(path, home) : NULL;
-
-	return rest ? xasprintf("~%s", rest) : xstrdup(path);
-}

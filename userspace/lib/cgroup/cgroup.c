@@ -61,18 +61,25 @@ char *cgroup_of_process(int process_dir)
 	return length < PATH_BYTES_MAX && !text_after(path, "/..") ? xstrndup(path, length) : NULL;
 }
 
+/* Any mount may show it, so each name is tried until one leads to the same cgroup. */
 char *cgroup_path(const struct mounts *host, int cgroup)
 {
 	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", cgroup);
 	char folder[PATH_BYTES_MAX] = { 0 };
-	const struct mount *mount =
-		readlink(link, folder, sizeof(folder) - 1) > 0 ? mounts_find(host, folder) : NULL;
 
-	if (!mount)
+	if (readlink(link, folder, sizeof(folder) - 1) <= 0)
 		return NULL;
-	AUTO_FREE char *path = mount_inner_path(mount, folder);
-	AUTO_CLOSE int again = cgroup_open(host, path);
-	return again >= 0 && cgroup_id(again) == cgroup_id(cgroup) ? TAKE(path) : NULL;
+	FOR_EACH(mount, host) {
+		const char *rest = text_equal(mount->type, "cgroup2")
+					   ? path_beneath(folder, mount->point)
+					   : NULL;
+		AUTO_FREE char *path = rest ? path_graft(mount->root, rest) : NULL;
+		AUTO_CLOSE int again = path ? cgroup_open(host, path) : -1;
+
+		if (again >= 0 && cgroup_id(again) == cgroup_id(cgroup))
+			return TAKE(path);
+	}
+	return NULL;
 }
 
 uint64_t cgroup_id(int cgroup)

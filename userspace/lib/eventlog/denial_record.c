@@ -29,14 +29,6 @@ bool record_is_whole(const struct denial *denial, size_t size)
 	return record_size(denial) == size;
 }
 
-const char *record_text(const struct denial *denial, size_t *ret_length)
-{
-	const size_t length = denial->parts[PART_TARGET].length;
-
-	*ret_length = length ? length - 1 : 0;
-	return part_text(denial, PART_TARGET);
-}
-
 static char *inner_path(const char *text, size_t length)
 {
 	struct buffer path = { 0 };

@@ -34,11 +34,10 @@ int kernel_open(struct kernel *kernel, struct error *error);
 int kernel_try_load(bool show_statistics, struct error *error);
 /* Once every sandbox has this build's programs, drops those of other builds. */
 void kernel_retire_others(const struct kernel *kernel);
-/* Removes every pin. Enforcement ends with kernel_close(). */
+/* Removes every pin. Enforcement ends when this process does. */
 void kernel_unpin(void);
 /* The same, for when no daemon runs. Refuses while any cgroup is a sandbox. */
 int kernel_unpin_if_unused(struct error *error);
-void kernel_close(struct kernel *kernel);
 
 /* Readies a slot for a new sandbox, and returns its handle. */
 uint32_t kernel_new_handle(struct kernel *kernel, uint32_t slot);

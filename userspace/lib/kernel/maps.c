@@ -2,8 +2,8 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "base/json.h"
 #include "base/random.h"
-#include "base/strmap.h"
 #include "cgfence/member_cache.h"
 #include "kernel/kernel.h"
 #include "kernel/stages.h"
@@ -125,12 +125,10 @@ static uint64_t serial_of(const struct kernel *kernel, uint32_t device)
 											    : 0;
 }
 
-static void **note_of(struct strmap *seen, const struct mount *mount)
+static char *key_of(const struct mount *mount)
 {
-	AUTO_FREE char *key = xasprintf("%u %zu %s%s", mount->device, strlen(mount->root),
-					mount->root, mount->point);
-
-	return strmap_slot(seen, key);
+	return xasprintf("%u %zu %s%s", mount->device, strlen(mount->root), mount->root,
+			 mount->point);
 }
 
 /*
@@ -142,7 +140,7 @@ int kernel_read_mounts(const struct kernel *kernel, int dir, const char *mountin
 {
 	AUTO_MOUNTS struct mounts before = { 0 };
 	AUTO_MOUNTS struct mounts after = { 0 };
-	AUTO_STRMAP struct strmap lasting = { 0 };
+	json_auto_t *lasting = json_object();
 	int result = mounts_read(&before, dir, mountinfo_path);
 
 	if (result < 0)
@@ -152,11 +150,17 @@ int kernel_read_mounts(const struct kernel *kernel, int dir, const char *mountin
 	FOR_EACH(mount, &before)
 		mount->serial = serial_of(kernel, mount->device);
 	result = mounts_read(&after, dir, mountinfo_path);
-	FOR_EACH(mount, &after)
-		*note_of(&lasting, mount) = mount;
-	FOR_EACH(mount, &before)
-		if (result == 0 && mount->serial && *note_of(&lasting, mount))
+	FOR_EACH(mount, &after) {
+		AUTO_FREE char *key = key_of(mount);
+
+		json_object_set_new_nocheck(lasting, key, json_true());
+	}
+	FOR_EACH(mount, &before) {
+		AUTO_FREE char *key = key_of(mount);
+
+		if (result == 0 && mount->serial && json_object_get(lasting, key))
 			mounts_add(ret, mount);
+	}
 	return result;
 }
 

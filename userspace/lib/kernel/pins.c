@@ -26,10 +26,6 @@
 
 #define MAP_DIR PIN_DIR "/maps"
 #define PROGRAM_DIR PIN_DIR "/programs"
-#define MEMBER_CACHE_BYTES (MEMBER_CACHE_SLOTS * sizeof(__u64))
-#define CHANGE_COUNT_BYTES (SLOT_COUNT * sizeof(struct change_counts))
-#define ACCOUNTS_BYTES (ACCOUNT_COUNT * sizeof(struct account))
-#define COUNTERS_BYTES (SLOT_COUNT * sizeof(struct counters))
 
 static const struct {
 	const char *name;
@@ -108,10 +104,11 @@ static bool open_maps(struct kernel *kernel)
 	kernel->socket_tags = open_map("stamps");
 	kernel->denials = open_map("denials");
 	kernel->settings = share_map("settings", sizeof(struct settings));
-	kernel->member_cache = share_map("roster", MEMBER_CACHE_BYTES);
-	kernel->counter_map = share_map("tallies", COUNTERS_BYTES);
-	kernel->change_counts = share_map("change_counts", CHANGE_COUNT_BYTES);
-	kernel->accounts = share_map("accounts", ACCOUNTS_BYTES);
+	kernel->member_cache = share_map("roster", MEMBER_CACHE_SLOTS * sizeof(__u64));
+	kernel->counter_map = share_map("tallies", SLOT_COUNT * sizeof(struct counters));
+	kernel->change_counts =
+		share_map("change_counts", SLOT_COUNT * sizeof(struct change_counts));
+	kernel->accounts = share_map("accounts", ACCOUNT_COUNT * sizeof(struct account));
 	return (kernel->members | kernel->tables | kernel->filesystems | kernel->marks |
 		kernel->socket_tags | kernel->denials) >= 0 &&
 	       kernel->settings && kernel->member_cache && kernel->counter_map &&
@@ -196,12 +193,7 @@ static void fill_settings(struct settings *settings)
 
 int kernel_open(struct kernel *kernel, struct error *error)
 {
-	*kernel = (struct kernel){ .members = -1,
-				   .tables = -1,
-				   .filesystems = -1,
-				   .marks = -1,
-				   .socket_tags = -1,
-				   .denials = -1 };
+	*kernel = (struct kernel){ 0 };
 	digest_object(kernel->digest);
 	AUTO_FREE char *folder = xasprintf(PROGRAM_DIR "/%s", kernel->digest);
 	int result = prepare_folders(error) ?: check_format(error);
@@ -264,29 +256,4 @@ int kernel_unpin_if_unused(struct error *error)
 			    strerror(-result));
 	kernel_unpin();
 	return 0;
-}
-
-void kernel_close(struct kernel *kernel)
-{
-	int *const maps[] = { &kernel->members, &kernel->tables,      &kernel->filesystems,
-			      &kernel->marks,   &kernel->socket_tags, &kernel->denials };
-
-	for (size_t i = 0; i < COUNT_OF(maps); i++)
-		close_fd(maps[i]);
-	FOR_EACH(link, &kernel->links)
-		close_fd(link);
-	FOR_EACH(program, &kernel->cgroup_programs)
-		close_fd(&program->fd);
-	free(kernel->links.items);
-	free(kernel->cgroup_programs.items);
-	if (kernel->settings)
-		munmap(kernel->settings, sizeof(struct settings));
-	if (kernel->member_cache)
-		munmap(kernel->member_cache, MEMBER_CACHE_BYTES);
-	if (kernel->counter_map)
-		munmap(kernel->counter_map, COUNTERS_BYTES);
-	if (kernel->change_counts)
-		munmap(kernel->change_counts, CHANGE_COUNT_BYTES);
-	if (kernel->accounts)
-		munmap(kernel->accounts, ACCOUNTS_BYTES);
 }

@@ -75,12 +75,14 @@ static int explain_failure(int code, struct error *error)
 /* `doctor` reads them from the file, which lasts as long as the pins do. */
 static void report_lost_shortcuts(const struct strlist *lost, bool keep)
 {
-	AUTO_FREE char *lines = strlist_join(lost, "\n");
+	AUTO_BUFFER struct buffer lines = { 0 };
 
-	FOR_EACH(sentence, lost)
+	FOR_EACH(sentence, lost) {
 		fprintf(stderr, "cgfenced: %s\n", *sentence);
+		buffer_printf(&lines, "%s%s", lines.length ? "\n" : "", *sentence);
+	}
 	if (keep)
-		file_replace(LOST_SHORTCUTS_FILE, lines, 0644);
+		file_replace(LOST_SHORTCUTS_FILE, buffer_text(&lines), 0644);
 }
 
 static int fit_to_kernel(struct bpf_object *object, bool is_for_use, struct error *error)

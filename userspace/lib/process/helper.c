@@ -251,11 +251,7 @@ static int open_socket(struct helper *helper, int *ret_far_end)
 		return -errno;
 	*ret_far_end = pair[1];
 	setsockopt(pair[1], SOL_SOCKET, SO_SNDBUFFORCE, &room, sizeof(room));
-	const int result =
-		sd_event_add_io(main_loop(), &helper->socket, pair[0], EPOLLIN, on_socket, helper);
-	if (result < 0)
-		close(pair[0]);
-	return result < 0 ? result : sd_event_source_set_io_fd_own(helper->socket, true);
+	return watch_fd(&helper->socket, pair[0], EPOLLIN, on_socket, helper);
 }
 
 static int launch(struct helper *helper)

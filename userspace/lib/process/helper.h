@@ -65,3 +65,15 @@ sd_event *main_loop(void);
 void timer_set(sd_event_source **timer, uint64_t microseconds, sd_event_time_handler_t handler,
 	       void *context);
 bool timer_is_set(sd_event_source *timer);
+
+/* Adds a source that owns `fd`, which is closed on failure too. A negative `fd` is returned. */
+static inline int watch_fd(sd_event_source **ret, int fd, uint32_t events,
+			   sd_event_io_handler_t handler, void *context)
+{
+	const int result =
+		fd < 0 ? fd : sd_event_add_io(main_loop(), ret, fd, events, handler, context);
+
+	if (result < 0)
+		close_fd(&fd);
+	return result < 0 ? result : sd_event_source_set_io_fd_own(*ret, true);
+}

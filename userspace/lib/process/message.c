@@ -10,24 +10,32 @@ union rights {
 	char bytes[CMSG_SPACE(MESSAGE_FDS * sizeof(int))];
 };
 
-int message_send(int socket, const struct message *message, int flags)
+ssize_t send_with_fds(int socket, const struct buffer *bytes, const int *fds, size_t count,
+		      int flags)
 {
-	AUTO_FREE char *line = json_to_line(message->json);
-	const size_t fd_bytes = message->fd_count * sizeof(int);
+	const size_t fd_bytes = count * sizeof(int);
 	union rights rights = { .header = { CMSG_LEN(fd_bytes), SOL_SOCKET, SCM_RIGHTS } };
-	struct iovec parts[] = { { line, strlen(line) },
-				 { message->bytes.data, message->bytes.length } };
 	const struct msghdr packet = {
-		.msg_iov = parts,
-		.msg_iovlen = COUNT_OF(parts),
+		.msg_iov = &(struct iovec){ bytes->data, bytes->length },
+		.msg_iovlen = 1,
 		.msg_control = &rights,
 		.msg_controllen = fd_bytes ? CMSG_SPACE(fd_bytes) : 0,
 	};
 
-	if (parts[0].iov_len + parts[1].iov_len > MESSAGE_BYTES)
+	memcpy(CMSG_DATA(&rights.header), fds, fd_bytes);
+	return TEMP_FAILURE_RETRY(sendmsg(socket, &packet, flags | MSG_NOSIGNAL));
+}
+
+int message_send(int socket, const struct message *message, int flags)
+{
+	AUTO_BUFFER struct buffer packet = { .data = json_to_line(message->json) };
+
+	packet.length = strlen(packet.data);
+	buffer_add(&packet, message->bytes.data, message->bytes.length);
+	if (packet.length > MESSAGE_BYTES)
 		return -EMSGSIZE;
-	memcpy(CMSG_DATA(&rights.header), message->fds, fd_bytes);
-	return TEMP_FAILURE_RETRY(sendmsg(socket, &packet, flags | MSG_NOSIGNAL)) < 0 ? -errno : 0;
+	return send_with_fds(socket, &packet, message->fds, message->fd_count, flags) < 0 ? -errno
+											  : 0;
 }
 
 int message_receive(int socket, bool with_fds, struct message *ret)

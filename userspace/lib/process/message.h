@@ -24,6 +24,9 @@ struct outbox {
 
 #define AUTO_MESSAGE AUTO(message_done)
 
+/* As sendmsg(), with at most MESSAGE_FDS descriptors. */
+ssize_t send_with_fds(int socket, const struct buffer *bytes, const int *fds, size_t count,
+		      int flags);
 /* `flags` are those of sendmsg(). */
 int message_send(int socket, const struct message *message, int flags);
 /* Never waits. -EPIPE at the end, -EBADMSG for what is no message. */

@@ -138,6 +138,14 @@ json_t *policy_request_to_json(const struct policy_request *request)
 	return json;
 }
 
+static const json_t *take_array(struct reader *reader, const char *key, size_t limit)
+{
+	const json_t *value = reader_take(reader, key);
+
+	reader->malformed |= !json_is_array(value) || json_array_size(value) > limit;
+	return value;
+}
+
 static uint64_t take_amount(struct reader *reader, const char *key)
 {
 	const json_t *value = reader_take(reader, key);
@@ -182,8 +190,8 @@ static bool read_address_rule(const json_t *json, struct address_rule *rule)
 
 static void take_names(struct reader *reader, struct policy *policy)
 {
-	reader_take_array(reader, "hosts", LIMIT_RESOLVED_HOST_RULES);
-	reader_take_array(reader, "secrets", LIMIT_SECRET_HOSTS);
+	take_array(reader, "hosts", LIMIT_RESOLVED_HOST_RULES);
+	take_array(reader, "secrets", LIMIT_SECRET_HOSTS);
 	if (!reader->malformed)
 		reader->malformed = host_rules_from_json(reader->object, policy) < 0;
 }
@@ -202,16 +210,16 @@ int network_rules_from_json(const json_t *json, struct policy *into)
 
 static void take_rules(struct reader *reader, struct policy *policy)
 {
-	const json_t *list = reader_take_array(reader, "paths", LIMIT_RESOLVED_PATH_RULES);
+	const json_t *list = take_array(reader, "paths", LIMIT_RESOLVED_PATH_RULES);
 
 	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
 		reader->malformed =
 			!read_path_rule(json_array_get(list, i), ARRAY_ADD(&policy->paths));
-	list = reader_take_array(reader, "addresses", LIMIT_RESOLVED_ADDRESS_RULES);
+	list = take_array(reader, "addresses", LIMIT_RESOLVED_ADDRESS_RULES);
 	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
 		reader->malformed =
 			!read_address_rule(json_array_get(list, i), ARRAY_ADD(&policy->addresses));
-	list = reader_take_array(reader, "listen", LIMIT_DESTINATIONS);
+	list = take_array(reader, "listen", LIMIT_DESTINATIONS);
 	for (size_t i = 0; !reader->malformed && i < json_array_size(list); i++)
 		ARRAY_PUSH(&policy->listen, reader_to_ports(reader, json_array_get(list, i)));
 }

@@ -32,14 +32,6 @@ void reader_take_list(struct reader *reader, const char *key, struct strlist *in
 	reader->malformed |= json_to_strlist(reader_take(reader, key), into) < 0;
 }
 
-const json_t *reader_take_array(struct reader *reader, const char *key, size_t limit)
-{
-	const json_t *value = reader_take(reader, key);
-
-	reader->malformed |= !json_is_array(value) || json_array_size(value) > limit;
-	return value;
-}
-
 uint32_t reader_to_number(struct reader *reader, const json_t *value, uint32_t most)
 {
 	const json_int_t number = json_integer_value(value);

@@ -18,7 +18,6 @@ const json_t *reader_take(struct reader *reader, const char *key);
 char *reader_take_text(struct reader *reader, const char *key);
 bool reader_take_flag(struct reader *reader, const char *key);
 void reader_take_list(struct reader *reader, const char *key, struct strlist *into);
-const json_t *reader_take_array(struct reader *reader, const char *key, size_t limit);
 uint32_t reader_to_number(struct reader *reader, const json_t *value, uint32_t most);
 struct port_range reader_to_ports(struct reader *reader, const json_t *value);
 bool reader_is_done(const struct reader *reader);
