@@ -8,6 +8,7 @@ TEST(the_file_may_be_missing_or_empty)
 	AUTO_SETTINGS struct daemon_settings settings = { 0 };
 
 	assert_int_equal(daemon_settings_read(scene_path("none"), &settings, &scene.error), 0);
+	daemon_settings_done(&settings);
 	assert_int_equal(read_text("# nothing\n", &settings), 0);
 	assert_int_equal(settings.address_grace, 600);
 	assert_null(json_get_text(settings.network, "proxy"));

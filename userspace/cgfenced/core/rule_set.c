@@ -5,8 +5,8 @@
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "cgfenced/core/summary.h"
 #include "eventlog/event.h"
-#include "rules/json.h"
 
 char *json_to_text(const json_t *json)
 {
@@ -38,33 +38,11 @@ static json_t *network_of(const json_t *policy, bool with_secrets)
 			 with_secrets ? json_object_get(policy, "secrets") : NULL);
 }
 
-/* cgfence-compile checks the whole before any of it is enforced. */
-static int summarize(const json_t *json, struct policy *ret, struct error *error)
-{
-	*ret = (struct policy){
-		.name = json_to_bytes(json_object_get(json, "name")),
-		.audit = json_is_true(json_object_get(json, "audit")),
-		.workspace = json_to_bytes(json_object_get(json, "workspace")),
-		.original = json_to_bytes(json_object_get(json, "original")),
-		.home = json_to_bytes(json_object_get(json, "home")),
-		.tmp = json_to_bytes(json_object_get(json, "tmp")),
-		.limits = { (uint64_t)json_get_integer(json, "memory"),
-			    (uint64_t)json_get_integer(json, "pids"),
-			    (uint64_t)json_get_integer(json, "cpu_percent") },
-	};
-	if (ret->name && ret->workspace && ret->workspace[0] == '/' &&
-	    host_rules_from_json(json, ret) == 0)
-		return 0;
-	return fail(error, -EINVAL,
-		    "the policy is malformed or past a limit; check that cgfence and cgfenced are "
-		    "of the same version");
-}
-
 int stored_policy_new(const json_t *json, struct stored_policy **ret, struct error *error)
 {
 	*ret = xcalloc(1, sizeof(**ret));
 	**ret = (struct stored_policy){ 1, json_to_text(json), .network = network_of(json, true) };
-	return summarize(json, &(*ret)->summary, error);
+	return summary_read(json, &(*ret)->summary, error);
 }
 
 void stored_policy_release(struct stored_policy **pointer)
@@ -74,7 +52,7 @@ void stored_policy_release(struct stored_policy **pointer)
 	if (!policy || --policy->references)
 		return;
 	free(policy->text);
-	policy_done(&policy->summary);
+	summary_done(&policy->summary);
 	json_decref(policy->network);
 	free(policy);
 }
@@ -91,7 +69,7 @@ int stored_ceilings_new(const json_t *list, const char *digest, struct stored_ce
 		const json_t *rules = json_object_get(json_array_get(list, i), "rules");
 		struct policy *summary = ARRAY_ADD(&ceilings->summaries);
 
-		if (summarize(rules, summary, error) < 0)
+		if (summary_read(rules, summary, error) < 0)
 			return -EINVAL;
 		summary->is_ceiling = true;
 		summary->unlisted =
@@ -113,7 +91,7 @@ void stored_ceilings_release(struct stored_ceilings **pointer)
 	if (!ceilings || --ceilings->references)
 		return;
 	FOR_EACH(summary, &ceilings->summaries)
-		policy_done(summary);
+		summary_done(summary);
 	free(ceilings->summaries.items);
 	free(ceilings->text);
 	json_decref(ceilings->network);

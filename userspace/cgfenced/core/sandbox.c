@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "cgfenced/core/summary.h"
 #include "cgroup/cgroup.h"
 
 #define CHILDREN_REMEMBERED (4UL * LIMIT_NESTED_SANDBOXES)
@@ -42,7 +43,7 @@ void sandbox_free(struct sandbox **pointer)
 	strlist_done(&sandbox->children);
 	log_quota_done(&sandbox->log_quota);
 	rule_set_done(&sandbox->rules);
-	policy_done(&sandbox->dns.rules);
+	summary_done(&sandbox->dns.rules);
 	json_decref(sandbox->dns.secrets);
 	json_decref(sandbox->spec);
 	json_decref(sandbox->problems);

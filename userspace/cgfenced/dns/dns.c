@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <openssl/crypto.h>
 
+#include "cgfenced/core/summary.h"
 #include "cgfenced/dns/leases.h"
 #include "kernel/pinned_text.h"
-#include "rules/json.h"
 
 #define SECRETS_FORMAT 1
 
@@ -20,10 +20,10 @@ static void read_rules(struct sandbox *sandbox)
 {
 	json_auto_t *parts = rule_set_network(&sandbox->rules);
 
-	policy_done(&sandbox->dns.rules);
+	summary_done(&sandbox->dns.rules);
 	sandbox->dns.rules.audit = policy_of(sandbox)->audit;
 	for (size_t i = 0; i < json_array_size(parts); i++)
-		host_rules_from_json(json_array_get(parts, i), &sandbox->dns.rules);
+		summary_add_hosts(json_array_get(parts, i), &sandbox->dns.rules);
 }
 
 bool dns_can_resolve(const struct sandbox *sandbox)

@@ -12,22 +12,6 @@ bool host_pattern_matches(const char *pattern, const char *name)
 	return length > tail && text_equal(name + length - tail, pattern + 1);
 }
 
-void host_rule_done(struct host_rule *rule)
-{
-	free(TAKE(rule->name));
-	strlist_done(&rule->methods);
-	strlist_done(&rule->paths);
-	strlist_done(&rule->push);
-	rule_source_done(&rule->source);
-}
-
-void secret_rule_done(struct secret_rule *rule)
-{
-	free(TAKE(rule->env));
-	free(TAKE(rule->name));
-	rule_source_done(&rule->source);
-}
-
 bool host_rule_limits_requests(const struct host_rule *rule)
 {
 	return rule->methods.count || rule->paths.count || rule->limits_push;

@@ -17,6 +17,22 @@ void path_rule_done(struct path_rule *rule)
 	rule_source_done(&rule->source);
 }
 
+void host_rule_done(struct host_rule *rule)
+{
+	free(TAKE(rule->name));
+	strlist_done(&rule->methods);
+	strlist_done(&rule->paths);
+	strlist_done(&rule->push);
+	rule_source_done(&rule->source);
+}
+
+void secret_rule_done(struct secret_rule *rule)
+{
+	free(TAKE(rule->env));
+	free(TAKE(rule->name));
+	rule_source_done(&rule->source);
+}
+
 void policy_done(struct policy *policy)
 {
 	free(policy->name);
