@@ -1,7 +1,7 @@
 # Tests of monitoring on loopback, with real collectors.
 
 monitor_helpers = $(BUILD)/$(1)/cgfence-sink $(BUILD)/$(1)/cgfence-metrics \
-	$(BUILD)/$(1)/cgfence-gzip $(BUILD)/$(1)/cgfence-settings
+	$(BUILD)/$(1)/cgfence-gzip $(BUILD)/$(1)/cgfence-settings $(BUILD)/$(1)/cgfence-monitor
 
 $(foreach flavour,release sanitize coverage, \
 	$(call test_program,$(flavour),monitor-driver,tests/monitor/driver.o))

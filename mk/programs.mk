@@ -63,6 +63,10 @@ $(eval $(call program, cgfence-metrics, metrics, $(LIBEXEC), \
 	base process ip eventlog, \
 	event_extra event_core jansson))
 
+$(eval $(call program, cgfence-monitor, monitor, $(LIBEXEC), \
+	base process ip, \
+	jansson))
+
 $(eval $(call program, cgfence-preflight, preflight, $(LIBEXEC), \
 	base process host btf, \
 	bpf elf jansson z))

@@ -16,20 +16,24 @@
 
 static struct event_log the_log;
 static struct monitor *monitor;
-static struct vital_signs signs = { .enforcing = true, .gateway_up = true };
+static json_t *signs;
 
 static void publish(void *unused, json_t *event)
 {
 	(void)unused;
 	free(event_log_append(&the_log, event));
-	monitor_notice(monitor, event);
+	monitor_notice(monitor);
 	json_decref(event);
 }
 
-static struct vital_signs examine(void *unused)
+static json_t *examine(void *unused)
 {
 	(void)unused;
-	return signs;
+	if (!signs)
+		return json_pack("{si si}", "enforcing", 1, "gateway_up", 1);
+	json_t *state = json_copy(signs);
+	json_object_set(state, "policy_serial", json_object_get(signs, "serial"));
+	return state;
 }
 
 static int configure(struct error *error)
@@ -64,20 +68,17 @@ static bool run_command(void)
 	if (getline(&line, &(size_t){ 0 }, stdin) < 0)
 		return false;
 	json_auto_t *command = json_loads(line, 0, NULL);
-	const json_t *new_signs = json_object_get(command, "signs");
+	json_t *new_signs = json_object_get(command, "signs");
 	for (json_int_t i = 0; i < json_get_integer(command, "times"); i++) {
 		json_t *event = event_create("", NULL, NULL);
 
 		json_object_update(event, json_object_get(command, "event"));
 		publish(NULL, event);
 	}
-	if (new_signs)
-		signs = (struct vital_signs){ json_get_integer(new_signs, "enforcing"),
-					      json_get_integer(new_signs, "gateway_up"),
-					      (size_t)json_get_integer(new_signs, "enforce"),
-					      (size_t)json_get_integer(new_signs, "audit"),
-					      (uint64_t)json_get_integer(new_signs, "serial"),
-					      (size_t)json_get_integer(new_signs, "problems") };
+	if (new_signs) {
+		json_decref(signs);
+		signs = json_incref(new_signs);
+	}
 	if (json_object_get(command, "reload") && configure(&error) < 0)
 		puts(error.text);
 	else

@@ -18,6 +18,13 @@ def denial(target="/home/dev/.ssh/config", **members):
             "exe": "/usr/bin/cat", "message": "Blocked.", **members}
 
 
+def name_of(pid):
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_text().rstrip("\0")
+    except OSError:
+        return None
+
+
 class Machine:
     def __init__(self, cleanup, folder, *sinks, **settings):
         self.folder, self.log = folder, folder / "log"
@@ -74,14 +81,17 @@ class Machine:
         return wait_until(lambda: self.events(healthy=False, **members), "a health event")[0]
 
     def position(self, sink="s0"):
-        return json.loads((self.folder / f"sinks/{sink}.json").read_text())["done"]
+        path = self.folder / f"sinks/{sink}.json"
+        return json.loads(wait_until(lambda: path.read_text().strip("\0"), "a position"))["done"]
 
     def await_position(self, seq, sink="s0"):
         wait_until(lambda: self.position(sink) >= seq, f"{sink} to be done with event {seq}")
 
-    def children(self):
+    def children(self, monitor=False):
+        """The workers and the compressor, or else cgfence-monitor."""
         pids = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text()
-        return [int(pid) for pid in pids.split()]
+        return [int(pid) for pid in pids.split()
+                if (name_of(pid) == "cgfence-monitor") == monitor]
 
     def verify(self, *options):
         return subprocess.run([PROGRAMS / "cgfence", "verify-log", self.log, *options], text=True,

@@ -61,6 +61,19 @@ def test_a_killed_worker_is_replaced(make, machine):
     assert "cgfence-sink ended (signal 9)" in host.trouble(sink="s0")["message"]
 
 
+def test_a_killed_monitor_is_replaced_and_ends_with_the_last_sink(make, machine):
+    server = make(Nginx)
+    host = machine(server.sink)
+    host.await_position(host.publish(denial()))
+    monitor, = host.children(monitor=True)
+    os.kill(monitor, signal.SIGKILL)
+    await_all(server, host.publish(denial(), 5))
+    assert "cgfence-monitor ended (signal 9)" in host.trouble()["message"]
+    host.configure()
+    host.tell(reload=True)
+    wait_until(lambda: not host.children() + host.children(monitor=True), "all helpers to end")
+
+
 def test_a_silent_collector_delays_no_other(make, machine, cleanup):
     port = cleanup.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
     server = make(Nginx)

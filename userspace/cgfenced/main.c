@@ -76,20 +76,20 @@ static void publish_for_monitor(void *daemon, json_t *event)
 	publish(daemon, event);
 }
 
-static struct vital_signs examine(void *context)
+static json_t *examine(void *context)
 {
 	struct daemon *daemon = context;
 	json_auto_t *problems = problems_list(daemon, 0);
 	struct error ignored;
-	struct vital_signs signs = { .enforcing = prove_enforcement(daemon, &ignored) == 0,
-				     .gateway_up = gateways_are_well(daemon, 0),
-				     .policy_serial = (uint64_t)fleet_policy_serial(daemon),
-				     .problems = json_array_size(problems) };
+	int auditing = 0, enforcing = 0;
 
 	FOR_EACH_SANDBOX(sandbox, daemon)
-		++*(policy_of(sandbox)->audit ? &signs.auditing_sandboxes
-					      : &signs.enforcing_sandboxes);
-	return signs;
+		++*(policy_of(sandbox)->audit ? &auditing : &enforcing);
+	return json_pack("{si si sI si si si}", "enforcing",
+			 prove_enforcement(daemon, &ignored) == 0, "gateway_up",
+			 gateways_are_well(daemon, 0), "policy_serial", fleet_policy_serial(daemon),
+			 "problems", (int)json_array_size(problems), "enforce", enforcing, "audit",
+			 auditing);
 }
 
 /* The monitor comes with the log, so that no event precedes a new sink's first. */

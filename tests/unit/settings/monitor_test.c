@@ -11,9 +11,13 @@ static char *listener_of(const char *text)
 	AUTO_SETTINGS struct daemon_settings settings = { 0 };
 
 	assert_int_equal(read_text(text, &settings), 0);
-	return settings.monitor.metrics_port ? endpoint_format(settings.monitor.metrics_address,
-							       settings.monitor.metrics_port)
-					     : xstrdup("off");
+	const json_t *metrics = settings.monitor.metrics;
+	struct address address;
+
+	if (!metrics)
+		return xstrdup("off");
+	assert_true(address_from_text(json_get_text(metrics, "address"), &address));
+	return endpoint_format(address.bytes, (uint16_t)json_get_integer(metrics, "port"));
 }
 
 TEST(metrics_are_off_or_on_loopback_unless_told)

@@ -30,7 +30,7 @@ bool publish(struct daemon *daemon, json_t *event)
 	if (daemon->log.failure)
 		flush_soon(daemon);
 	if (line)
-		monitor_notice(daemon->monitor, owned);
+		monitor_notice(daemon->monitor);
 	if (line && daemon->subscriber)
 		daemon->subscriber(daemon, owned, line);
 	return line;

@@ -38,8 +38,9 @@ static int on_room(sd_event_source *source, int fd, uint32_t events, void *conte
 	return sd_event_source_set_enabled(source, SD_EVENT_OFF);
 }
 
-int feed_open(struct feed *feed, const struct event_log *log, json_int_t after)
+int feed_open(struct feed *feed, const struct event_log *log, json_int_t after, const json_t *first)
 {
+	AUTO_FREE char *first_line = json_to_line(first);
 	int pair[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
@@ -50,6 +51,7 @@ int feed_open(struct feed *feed, const struct event_log *log, json_int_t after)
 		return result;
 	}
 	feed->log = log;
+	buffer_add_text(&feed->outgoing, first_line);
 	replay_start(&feed->replay, log, after, NULL);
 	return pair[1];
 }

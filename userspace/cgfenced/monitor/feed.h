@@ -15,8 +15,9 @@ struct feed {
 	bool is_last; /* it ends once it has caught up */
 };
 
-/* Returns the helper's end, which the caller closes. */
-int feed_open(struct feed *feed, const struct event_log *log, json_int_t after);
+/* `first` is sent ahead of the events. Returns the helper's end, which the caller closes. */
+int feed_open(struct feed *feed, const struct event_log *log, json_int_t after,
+	      const json_t *first);
 /* For when the log has grown. */
 void feed_wake(struct feed *feed);
 void feed_close(struct feed *feed);

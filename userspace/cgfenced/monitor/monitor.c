@@ -1,3 +1,7 @@
+/* Keeps a worker for each sink and for the metrics, and does with them as cgfence-monitor says. */
+#include <signal.h>
+#include <sys/param.h>
+
 #include "base/deadline.h"
 #include "base/text.h"
 #include "cgfenced/monitor/parts.h"
@@ -10,9 +14,9 @@ static int on_news(sd_event_source *source, void *context)
 
 	(void)source;
 	compactor_look_for_work(monitor);
-	feed_wake(&monitor->server.feed);
-	FOR_EACH(sink, &monitor->sinks)
-		sink_wake(*sink);
+	FOR_EACH(worker, &monitor->workers)
+		feed_wake(&(*worker)->feed);
+	monitor_tell(monitor, "log", (struct message){ .json = json_object() });
 	return 0;
 }
 
@@ -27,44 +31,114 @@ struct monitor *monitor_new(const struct monitor_host *host)
 	return monitor;
 }
 
-void monitor_notice(struct monitor *monitor, const json_t *event)
+void monitor_notice(struct monitor *monitor)
 {
-	(void)event;
-	if (!monitor)
-		return;
-	if (monitor->sinks.count || monitor->server.port ||
-	    monitor->compactor.seen_first != monitor->host.log->first)
+	if (monitor &&
+	    (monitor->workers.count || monitor->compactor.seen_first != monitor->host.log->first))
 		sd_event_source_set_enabled(monitor->news, SD_EVENT_ONESHOT);
 }
 
-static struct sink *take_sink(struct monitor *monitor, const char *name)
+static int take_order(void *context, const struct message *message)
 {
-	FOR_EACH(sink, &monitor->sinks)
-		if (*sink && text_equal((*sink)->name, name))
-			return TAKE(*sink);
+	struct monitor *monitor = context;
+	const json_t *order = message->json;
+	const char *op = json_get_text(order, "op");
+	AUTO_FREE char *text = json_to_bytes(json_object_get(order, "message"));
+
+	if (text_equal(op, "health") && text)
+		monitor_say(monitor, json_is_true(json_object_get(order, "healthy")),
+			    json_pack("{ss* sO*}", "sink", json_get_text(order, "sink"), "missed",
+				      json_object_get(order, "missed")),
+			    "%s", text);
+	FOR_EACH(each, &monitor->workers) {
+		struct worker *worker = *each;
+
+		if (worker->id != json_get_integer(order, "id"))
+			continue;
+		if (text_equal(op, "start"))
+			worker_start(worker, MIN(MAX(json_get_integer(order, "after"), 0),
+						 monitor->host.log->seq));
+		else if (text_equal(op, "kill") && worker->helper.pid)
+			kill(worker->helper.pid, SIGKILL);
+		else if (text_equal(op, "state") && worker->is_metrics)
+			helper_send(&worker->helper,
+				    (struct message){
+					    .json = json_incref(json_object_get(order, "state")) });
+	}
+	return 0;
+}
+
+static void free_workers(struct monitor *monitor)
+{
+	FOR_EACH(worker, &monitor->workers)
+		if (*worker)
+			worker_free(*worker);
+	free(TAKE(monitor->workers.items));
+	monitor->workers.count = monitor->workers.capacity = 0;
+}
+
+static int apply_settings(sd_event_source *timer, uint64_t now, void *context);
+
+/* The next one goes on from the positions' files. */
+static void on_ended(void *context, int status, const char *how)
+{
+	struct monitor *monitor = context;
+
+	(void)status;
+	free_workers(monitor);
+	if (monitor->is_stopping)
+		return;
+	helper_retry(&monitor->helper, apply_settings, monitor);
+	if (monitor->helper.failures == 1)
+		monitor_say(monitor, false, NULL, "%s. Sinks and metrics wait for the next one.",
+			    how);
+}
+
+static struct worker *take_worker(struct monitor *monitor, const char *name)
+{
+	FOR_EACH(worker, &monitor->workers)
+		if (*worker && text_equal(json_get_text((*worker)->settings, "name"), name))
+			return TAKE(*worker);
 	return NULL;
+}
+
+static int apply_settings(sd_event_source *timer, uint64_t now, void *context)
+{
+	struct monitor *monitor = context;
+	const struct helper_options options = { HELPER_MONITOR, .context = monitor,
+						.take = take_order, .ended = on_ended };
+	__typeof__(monitor->workers) workers = { 0 };
+	struct error error;
+	json_t *entry;
+	size_t i;
+
+	(void)timer, (void)now;
+	if (!json_array_size(monitor->wanted)) {
+		helper_stop(&monitor->helper);
+	} else if (!monitor->helper.pid && helper_start(&monitor->helper, &options, &error) < 0) {
+		on_ended(monitor, 0, error.text);
+		return 0;
+	}
+	json_array_foreach(monitor->wanted, i, entry) {
+		struct worker *worker = take_worker(monitor, json_get_text(entry, "name"));
+
+		if (worker)
+			worker_reconfigure(worker, entry);
+		ARRAY_PUSH(&workers, worker ?: worker_new(monitor, entry));
+	}
+	free_workers(monitor);
+	monitor->workers = workers;
+	helper_flush(&monitor->helper);
+	return 0;
 }
 
 void monitor_configure(struct monitor *monitor, const struct monitor_settings *settings)
 {
-	__typeof__(monitor->sinks) sinks = { 0 };
-	json_t *entry;
-	size_t i;
-
-	json_array_foreach(settings->sinks, i, entry) {
-		struct sink *sink = take_sink(monitor, json_get_text(entry, "name"));
-
-		if (sink)
-			sink_reconfigure(sink, entry);
-		ARRAY_PUSH(&sinks, sink ?: sink_new(monitor, entry));
-	}
-	SWAP(monitor->sinks, sinks);
-	FOR_EACH(gone, &sinks)
-		if (*gone)
-			sink_free(*gone);
-	free(sinks.items);
+	json_decref(monitor->wanted);
+	monitor->wanted = json_copy(settings->sinks) ?: json_array();
+	json_array_append(monitor->wanted, settings->metrics);
+	apply_settings(NULL, 0, monitor);
 	event_log_set_max_size(monitor->host.log, monitor_settings_log_size(settings));
-	metrics_server_configure(monitor, settings);
 	sd_event_source_set_enabled(monitor->news, SD_EVENT_ONESHOT);
 }
 
@@ -74,18 +148,18 @@ void monitor_stop(struct monitor **stopped)
 	const int64_t deadline = deadline_in(LAST_EVENTS_MS);
 
 	monitor->is_stopping = true;
-	FOR_EACH(sink, &monitor->sinks)
-		sink_wind_down(*sink);
-	/* By index, since a reload may end meanwhile. */
-	for (size_t i = 0; i < monitor->sinks.count && deadline_left(deadline);)
-		if (!monitor->sinks.items[i]->worker.pid ||
-		    sd_event_run(main_loop(), (uint64_t)deadline_left(deadline) * 1000) < 0)
-			i++;
-	FOR_EACH(sink, &monitor->sinks)
-		sink_free(*sink);
-	free(monitor->sinks.items);
-	metrics_server_stop(monitor);
+	FOR_EACH(worker, &monitor->workers) {
+		(*worker)->feed.is_last = !(*worker)->is_metrics;
+		feed_wake(&(*worker)->feed);
+	}
+	monitor_tell(monitor, "stop", (struct message){ .json = json_object() });
+	while (monitor->helper.pid && deadline_left(deadline) &&
+	       sd_event_run(main_loop(), (uint64_t)deadline_left(deadline) * 1000) >= 0)
+		continue;
+	helper_stop(&monitor->helper);
+	free_workers(monitor);
 	compactor_stop(monitor);
+	json_decref(monitor->wanted);
 	json_decref(monitor->counters);
 	sd_event_source_disable_unref(monitor->news);
 	free(TAKE(*stopped));

@@ -7,20 +7,15 @@
 #include "cgfenced/settings/settings.h"
 #include "eventlog/log.h"
 
-struct vital_signs {
-	bool enforcing, gateway_up;
-	size_t enforcing_sandboxes, auditing_sandboxes;
-	uint64_t policy_serial;
-	size_t problems; /* promises that are not being kept now */
-};
-
 /* What monitoring needs of the daemon. */
 struct monitor_host {
 	struct event_log *log;
 	const char *state_folder;
 	void *context;
 	void (*publish)(void *context, json_t *event); /* takes it over */
-	struct vital_signs (*examine)(void *context);
+	/* The numbers `enforcing`, `gateway_up`, `policy_serial`, `problems`, `enforce` and
+	 * `audit`. */
+	json_t *(*examine)(void *context);
 };
 
 struct monitor;
@@ -29,6 +24,6 @@ NEVER_NULL struct monitor *monitor_new(const struct monitor_host *host);
 /* What then does not work becomes a `health` event, and is tried again. */
 void monitor_configure(struct monitor *monitor, const struct monitor_settings *settings);
 /* For each event that was logged. `monitor` may be NULL. */
-void monitor_notice(struct monitor *monitor, const json_t *event);
+void monitor_notice(struct monitor *monitor);
 /* Runs the loop for up to a second for the sinks' last events, and frees it. Not in a handler. */
 void monitor_stop(struct monitor **monitor);

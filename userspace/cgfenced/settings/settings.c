@@ -8,6 +8,7 @@
 #include "cgfence/limits.h"
 #include "cgfenced/settings/sink_files.h"
 #include "ip/address.h"
+#include "monitor/protocol.h"
 #include "process/jobs.h"
 
 #define DEFAULT_GRACE 600
@@ -58,9 +59,11 @@ static void take_monitor(const json_t *answer, struct monitor_settings *ret, boo
 
 	ret->log_size =
 		take_number(answer, "log_size", LIMIT_LOG_LEAST_BYTES, LIMIT_LOG_BYTES, valid);
-	ret->metrics_port = take_number(answer, "metrics_port", 1, UINT16_MAX, valid);
-	*valid &= !ret->metrics_port || address_from_text(listener, &address);
-	memcpy(ret->metrics_address, address.bytes, sizeof(address.bytes));
+	const json_int_t port = take_number(answer, "metrics_port", 1, UINT16_MAX, valid);
+	*valid &= !port || address_from_text(listener, &address);
+	if (port)
+		ret->metrics = json_pack("{ss ss sI}", "name", METRICS_NAME, "address", listener,
+					 "port", port);
 	ret->sinks = json_deep_copy(json_object_get(answer, "sinks"));
 	*valid &= !ret->sinks || json_is_array(ret->sinks);
 	*valid &= json_array_size(ret->sinks) <= LIMIT_SINKS;
@@ -122,6 +125,7 @@ void daemon_settings_done(struct daemon_settings *settings)
 	json_decref(settings->require);
 	json_decref(settings->bundle);
 	json_decref(settings->monitor.sinks);
+	json_decref(settings->monitor.metrics);
 	*settings = (struct daemon_settings){ 0 };
 }
 

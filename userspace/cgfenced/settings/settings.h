@@ -13,8 +13,7 @@ struct monitor_settings {
 	/* For each an object with its keys as written, but for `url`, which also gives `scheme`,
 	 * `host` and `port`. `name` is always there. */
 	json_t *sinks;
-	uint8_t metrics_address[16];
-	uint16_t metrics_port; /* 0 for no metrics */
+	json_t *metrics; /* `name`, `address` and `port`; or NULL */
 };
 
 struct daemon_settings {

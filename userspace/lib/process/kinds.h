@@ -12,6 +12,7 @@ enum helper_kind {
 	HELPER_GZIP,
 	HELPER_LEFT,
 	HELPER_METRICS,
+	HELPER_MONITOR,
 	HELPER_PREFLIGHT,
 	HELPER_SETTINGS,
 	HELPER_SINK,
@@ -28,13 +29,13 @@ enum helper_kind {
 static inline const char *helper_name(enum helper_kind kind)
 {
 	static const char *const names[HELPER_KIND_COUNT] = {
-		[HELPER_ACCOUNTS] = "cgfence-accounts",   [HELPER_AUTHORITY] = "cgfence-authority",
-		[HELPER_CEILING] = "cgfence-ceiling",     [HELPER_COMPILE] = "cgfence-compile",
-		[HELPER_EXPLAIN] = "cgfence-explain",     [HELPER_FETCH] = "cgfence-fetch",
-		[HELPER_GATEWAY] = "cgfence-gateway",     [HELPER_GZIP] = "cgfence-gzip",
-		[HELPER_LEFT] = "cgfence-left",           [HELPER_METRICS] = "cgfence-metrics",
-		[HELPER_PREFLIGHT] = "cgfence-preflight", [HELPER_SETTINGS] = "cgfence-settings",
-		[HELPER_SINK] = "cgfence-sink",
+		[HELPER_ACCOUNTS] = "cgfence-accounts", [HELPER_AUTHORITY] = "cgfence-authority",
+		[HELPER_CEILING] = "cgfence-ceiling",   [HELPER_COMPILE] = "cgfence-compile",
+		[HELPER_EXPLAIN] = "cgfence-explain",   [HELPER_FETCH] = "cgfence-fetch",
+		[HELPER_GATEWAY] = "cgfence-gateway",   [HELPER_GZIP] = "cgfence-gzip",
+		[HELPER_LEFT] = "cgfence-left",         [HELPER_METRICS] = "cgfence-metrics",
+		[HELPER_MONITOR] = "cgfence-monitor",   [HELPER_PREFLIGHT] = "cgfence-preflight",
+		[HELPER_SETTINGS] = "cgfence-settings", [HELPER_SINK] = "cgfence-sink",
 	};
 
 	return names[kind];

@@ -34,6 +34,7 @@ static const struct {
 	  "epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 timerfd_create "
 	  "timerfd_settime pipe2 splice sched_getaffinity" },
 	{ CALLS_FORK, "wait4" },
+	{ CALLS_REWRITE, "pwrite64 ftruncate" },
 };
 
 /* Allowed where the argument, under the mask, has the value. */

@@ -9,6 +9,7 @@ enum calls {
 	CALLS_NETWORK = 1 << 1,
 	CALLS_FORK = 1 << 2,
 	CALLS_READ_MAPS = 1 << 3,
+	CALLS_REWRITE = 1 << 4, /* files that it was given */
 };
 
 /* Any other call fails with ENOSYS, on which libraries fall back to an older one. */

@@ -1,13 +1,7 @@
-/* What the parts do when something fails: say so, and wait before the next try. */
+/* The `health` events of monitoring. */
 #include <stdio.h>
 
-#include "base/backoff.h"
-#include "base/random.h"
 #include "cgfenced/monitor/parts.h"
-
-/* With the jitter, at most 1 and 64 seconds. */
-#define FIRST_PAUSE_US 800000
-#define LONGEST_PAUSE_US 51200000
 
 void monitor_say(struct monitor *monitor, bool healthy, json_t *details, const char *format, ...)
 {
@@ -23,10 +17,4 @@ void monitor_say(struct monitor *monitor, bool healthy, json_t *details, const c
 	event_say(event, "%s", message);
 	fprintf(stderr, "cgfenced: %s\n", json_get_text(event, "message"));
 	monitor->host.publish(monitor->host.context, event);
-}
-
-uint64_t pause_after_failures(unsigned int failures)
-{
-	return backoff_jitter(backoff_pause(FIRST_PAUSE_US, LONGEST_PAUSE_US, failures),
-			      random_number());
 }
