@@ -59,17 +59,17 @@ guest-test:
 	+$(Q)$(if $(findstring released,$(or $(TEST),released)),$(WITH_RELEASED)) \
 		tools/guest-test $(KERNEL) $(BOOT) $(TEST)
 
+# One CPU is cheaper to emulate. The races still get two, in the second boot.
 test:
 	$(Q)tools/install-packages build guest test
 	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) unit gateway-test bundle-test
-	+$(Q)tools/guest-suite "stock preempt no-bpf" --quick --split
+	+$(Q)tools/guest-suite "one-cpu preempt no-bpf" --quick --split
 
 test-smoke:
 	$(Q)tools/install-packages build guest
 	$(Q)$(MAKE) $(PARALLEL) all
 	+$(Q)KERNELS="$(or $(KERNELS),all)" tools/guest-suite smoke
 
-# One CPU is cheaper to emulate. The races still get two, in the second boot.
 test-kernels:
 	$(Q)tools/install-packages build guest test
 	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS)
