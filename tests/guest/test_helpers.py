@@ -92,7 +92,7 @@ def connect_to_daemon(stack):
     return client
 
 
-def test_at_its_descriptor_limit_the_daemon_refuses_and_rests(box, daemon, cleanup):
+def test_at_its_descriptor_limit_the_daemon_refuses_and_rests(box, daemon, cleanup, home):
     pid = daemon.process.pid
     limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
     cleanup.callback(resource.prlimit, pid, resource.RLIMIT_NOFILE, limits)
@@ -110,7 +110,11 @@ def test_at_its_descriptor_limit_the_daemon_refuses_and_rests(box, daemon, clean
         assert box.read(".env") == "EACCES" and box.read("README") == OK
     resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
     wait_until(lambda: cgfence("status").returncode == 0, "health")
-    box.denial(op="read", timeout=PATIENCE)
+    # Wording a denial takes a helper, so that one may have been only counted.
+    wait_until(lambda: any(box.log.matching(type=kind, sandbox=box.name)
+                           for kind in ("denial", "lost")), "the denial or its count")
+    assert box.read(make_file(home / "secret")) == "EACCES"
+    box.denial(op="read", target=home / "secret", timeout=PATIENCE)
 
 
 @pytest.mark.slow

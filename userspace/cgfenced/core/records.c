@@ -59,19 +59,30 @@ static int write_file(const struct sandbox *sandbox, const char *text, struct er
 	return 0;
 }
 
+static int write_anywhere(const struct sandbox *sandbox, const char *text, struct error *error)
+{
+	const int result = write_file(sandbox, text, error);
+
+	return result < 0 && pinned_text_put(PINNED_RECORDS, sandbox->id, text) == 0 ? 0 : result;
+}
+
 int record_save(struct sandbox *sandbox, struct error *error)
 {
+	const size_t before = sandbox->record_bytes;
 	AUTO_FREE char *text = compose(sandbox);
+	const int result = quota_check(sandbox, error);
 
-	return quota_check(sandbox, error) ?: write_file(sandbox, text, error);
+	if (result < 0)
+		return result;
+	return sandbox->record_bytes <= before ? write_anywhere(sandbox, text, error)
+					       : write_file(sandbox, text, error);
 }
 
 int record_save_regardless(struct sandbox *sandbox, struct error *error)
 {
 	AUTO_FREE char *text = compose(sandbox);
-	const int result = write_file(sandbox, text, error);
 
-	return result < 0 && pinned_text_put(PINNED_RECORDS, sandbox->id, text) == 0 ? 0 : result;
+	return write_anywhere(sandbox, text, error);
 }
 
 void record_remove(const struct sandbox *sandbox)

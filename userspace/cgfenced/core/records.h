@@ -8,7 +8,7 @@
 
 /* The path of one of the sandbox's files. The caller frees it. */
 NEVER_NULL char *record_path(const struct sandbox *sandbox, const char *extension);
-/* For a start or a widening, which its quotas may refuse. */
+/* For a start or a widening, which its quotas may refuse. Only growth needs room in /run. */
 int record_save(struct sandbox *sandbox, struct error *error);
 /* For a narrowing. If /run has no room, the record is kept in the kernel's memory. */
 int record_save_regardless(struct sandbox *sandbox, struct error *error);
