@@ -33,8 +33,8 @@ def publisher(folder):
 
 
 @pytest.fixture
-def errand():
-    """errand(program, **input) returns the answer."""
+def job():
+    """job(program, **input) returns the answer."""
     def start(program, **members):
         return json.loads(subprocess.run([PROGRAMS / program], input=json.dumps(members), text=True,
                                          env=ENVIRONMENT, stdout=subprocess.PIPE, check=True,

@@ -7,11 +7,11 @@ from harness.fleet import bundle
 
 
 @pytest.fixture
-def fetch(errand, publisher):
+def fetch(job, publisher):
     publisher.publish(bundle(1))
 
     def start(**members):
-        return errand("cgfence-fetch", **{"url": publisher.url, "seconds": 20,
+        return job("cgfence-fetch", **{"url": publisher.url, "seconds": 20,
                                           "ca_file": str(publisher.certificate)} | members)
     return start
 

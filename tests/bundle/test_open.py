@@ -19,8 +19,8 @@ def sign(folder, key):
 
 
 @pytest.fixture
-def unpack(errand, key):
-    return lambda text, signature, keys=(key,): errand(
+def unpack(job, key):
+    return lambda text, signature, keys=(key,): job(
         "cgfence-ceiling", op="open", bundle=text.replace("\\", "\\\\"), signature=signature,
         keys=[each.public for each in keys])
 

@@ -41,7 +41,7 @@ static void report(const struct review *review, const struct outcome *outcome)
 		print_line("%s", *line);
 	FOR_EACH(change, &review->changes)
 		files += change_is_listed(review, change) && !change->withheld;
-	FOR_EACH(extraction, &review->harvests)
+	FOR_EACH(extraction, &review->extractions)
 		commits += extraction->commits.count;
 	print_styled(STYLE_PLAIN, "Applied %zu file%s and %zu commit%s to %s. ", files,
 		     files == 1 ? "" : "s", commits, commits == 1 ? "" : "s",

@@ -93,7 +93,7 @@ static int stage(struct job *job)
 		if (result < 0)
 			return review_fail(review, result, "write", change->path);
 	}
-	FOR_EACH(extraction, &review->harvests) {
+	FOR_EACH(extraction, &review->extractions) {
 		const int result = import_objects(review, extraction);
 
 		if (result < 0)
@@ -305,7 +305,7 @@ static bool holds_more(const struct review *review)
 	FOR_EACH(change, &review->changes)
 		if (change->withheld)
 			return true;
-	FOR_EACH(extraction, &review->harvests)
+	FOR_EACH(extraction, &review->extractions)
 		if (extraction->has_stash)
 			return true;
 	return review->partial || review->running;
@@ -325,7 +325,7 @@ int apply_review(struct review *review, struct copy *copy, struct outcome *ret)
 	for (size_t i = 0; i < COUNT_OF(passes); i++)
 		result = result ?: run_pass(&job, &passes[i]);
 	apply_clear_staging(copy);
-	FOR_EACH(extraction, &review->harvests)
+	FOR_EACH(extraction, &review->extractions)
 		result = result ?: import_refs(review, extraction);
 	result = result ?: sync_all(&job);
 	if (result < 0 || holds_more(review))

@@ -229,7 +229,7 @@ static void forget_moves(struct extraction *extraction)
 void extract_commits(struct review *review)
 {
 	FOR_EACH(repository, &review->copy->repositories) {
-		struct extraction *extraction = ARRAY_ADD(&review->harvests);
+		struct extraction *extraction = ARRAY_ADD(&review->extractions);
 		struct error error;
 
 		*extraction = (struct extraction){ .repository = repository,

@@ -172,8 +172,8 @@ void review_done(struct review *review)
 	}
 	free(review->changes.items);
 	strlist_done(&review->specials);
-	FOR_EACH(extraction, &review->harvests)
+	FOR_EACH(extraction, &review->extractions)
 		extraction_done(extraction);
-	free(review->harvests.items);
+	free(review->extractions.items);
 	*review = REVIEW_INIT;
 }

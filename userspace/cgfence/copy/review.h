@@ -61,7 +61,7 @@ struct review {
 	struct baseline baseline;
 	ARRAY(struct change) changes; /* a folder comes right before what is in it */
 	struct strlist specials;      /* sockets and FIFOs */
-	ARRAY(struct extraction) harvests;
+	ARRAY(struct extraction) extractions;
 	bool running; /* a sandbox is working in the copy; for the caller to set */
 	bool partial; /* only some paths are selected, and no commits */
 	struct error *error;

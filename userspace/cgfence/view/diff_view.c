@@ -73,7 +73,7 @@ static char *move_in_words(const struct move *move)
 
 void findings_of_commits(const struct review *review, struct strlist *lines)
 {
-	FOR_EACH(extraction, &review->harvests) {
+	FOR_EACH(extraction, &review->extractions) {
 		AUTO_FREE char *prefix = prefix_for(review, extraction);
 
 		FOR_EACH(commit, &extraction->commits)
@@ -141,7 +141,7 @@ size_t findings_of_conflicts(const struct review *review, struct strlist *lines)
 		if (change->conflict)
 			strlist_adopt(lines, xasprintf("conflict: %s: %s", change->path,
 						       change->conflict));
-	FOR_EACH(extraction, &review->harvests) {
+	FOR_EACH(extraction, &review->extractions) {
 		AUTO_FREE char *prefix = prefix_for(review, extraction);
 
 		if (extraction->trouble)
@@ -225,7 +225,7 @@ void findings_print_json(const struct review *review)
 	FOR_EACH(path, &review->specials)
 		print_and_free(
 			json_pack("{ss so}", "type", "special", "path", json_from_bytes(*path)));
-	FOR_EACH(extraction, &review->harvests) {
+	FOR_EACH(extraction, &review->extractions) {
 		json_auto_t *place = json_from_bytes(
 			*place_of(review, extraction) ? place_of(review, extraction) : ".");
 
