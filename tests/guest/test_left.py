@@ -97,7 +97,8 @@ def test_the_list_outlasts_the_daemon(sandbox, daemon, events, workspace):
 def test_a_forged_index_is_listed(leave, workspace):
     stop, lines = leave("""
         mkdir zz node_modules; touch zz/key; git add zz; git init -q node_modules/x
-        sed -i 's|zz/key|../key|' .git/index; printf '1111\\t.env\\0' >.git/MERGE_RR
+        sed 's|zz/key|../key|' .git/index >.git/index.lock; mv .git/index.lock .git/index
+        printf '1111\\t.env\\0' >.git/MERGE_RR
     """)
     assert paths(stop, workspace) == [".git/MERGE_RR", ".git/index", "node_modules/x/.git"]
     assert "a git index that git did not write" in lines
