@@ -67,8 +67,14 @@ def assert_times_out(process, status, mount):
     assert process.returncode == status, process.args
 
 
+def scratch_folders():
+    """Also those of launchers that earlier tests killed."""
+    return set(Path("/tmp").glob("cgfence-??????"))
+
+
 def test_every_command_names_the_mount(hang, sandbox, cgroup, workspace, home):
     box, bystander = sandbox(policy={}), sandbox()
+    scratch_before = scratch_folders()
     other, silent = hang("/run/hung mount"), hang("/run/silent", reads=False)
     policy = make_policy({"files": {"read": [other.path / "data"]}}, box.policy_file)
     link = make_link(home / "link", other.path)
@@ -91,7 +97,7 @@ def test_every_command_names_the_mount(hang, sandbox, cgroup, workspace, home):
     for case in running:
         assert_times_out(*case)
     assert box.read("README") == bystander.read("README") == OK
-    assert len(list(Path("/tmp").glob("cgfence-??????"))) == 2
+    assert scratch_folders() == scratch_before
 
 
 def test_a_signal_ends_the_wait(hang, workspace):
