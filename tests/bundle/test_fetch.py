@@ -12,7 +12,7 @@ def fetch(job, publisher):
 
     def start(**members):
         return job("cgfence-fetch", **{"url": publisher.url, "seconds": 20,
-                                          "ca_file": str(publisher.certificate)} | members)
+                                       "ca_file": str(publisher.certificate)} | members)
     return start
 
 

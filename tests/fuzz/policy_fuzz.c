@@ -16,7 +16,7 @@ static void require_place(const struct error *error, const char *path)
 
 static void resolve(const char *path)
 {
-	AUTO_POLICY_REQUEST struct policy_request request = {
+	AUTO_POLICY_SPEC struct policy_spec spec = {
 		.workspace = xstrdup("/nonexistent/w*rk"),
 		.home = xstrdup("/nonexistent"),
 		.tmp = xstrdup("/nonexistent/tmp"),
@@ -26,11 +26,11 @@ static void resolve(const char *path)
 	AUTO_STRLIST struct strlist notes = { 0 };
 	struct error error;
 
-	strlist_add(&request.policies, path);
-	strlist_add(&request.write, "/nonexistent/more");
-	strlist_add(&request.environment, "A=../?/\\");
-	strlist_add(&request.environment, "B=@b");
-	if (policy_resolve(&request, &policy, &notes, &error) < 0) {
+	strlist_add(&spec.policies, path);
+	strlist_add(&spec.write, "/nonexistent/more");
+	strlist_add(&spec.environment, "A=../?/\\");
+	strlist_add(&spec.environment, "B=@b");
+	if (policy_resolve(&spec, &policy, &notes, &error) < 0) {
 		require(!strstr(error.text, "of the policy is malformed"));
 		return;
 	}

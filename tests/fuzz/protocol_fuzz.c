@@ -60,11 +60,11 @@ static void compile(const struct policy *policy)
 /* What cgfence-compile does with the members that the daemon passes on unread. */
 static void admit(const struct control_request *request)
 {
-	AUTO_POLICY_REQUEST struct policy_request spec = { 0 };
+	AUTO_POLICY_SPEC struct policy_spec spec = { 0 };
 	AUTO_POLICY struct policy policy = { 0 };
 	struct error error;
 
-	if (request->spec && policy_request_from_json(request->spec, &spec, &error) < 0)
+	if (request->spec && policy_spec_from_json(request->spec, &spec, &error) < 0)
 		return;
 	if (policy_from_json(request->policy, &policy, &error) == 0)
 		compile(&policy);

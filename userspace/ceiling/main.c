@@ -14,11 +14,11 @@
 
 static int resolve(const json_t *input, json_t *answer, struct error *error)
 {
-	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
+	AUTO_POLICY_SPEC struct policy_spec spec = { 0 };
 	AUTO_CEILINGS struct ceilings ceilings = { 0 };
 
-	return policy_request_from_json(json_object_get(input, "request"), &request, error)
-		       ?: ceilings_resolve_for_user(json_object_get(input, "sources"), &request, &ceilings, error)
+	return policy_spec_from_json(json_object_get(input, "request"), &spec, error)
+		       ?: ceilings_resolve_for_user(json_object_get(input, "sources"), &spec, &ceilings, error)
 		       ?: json_object_set_new(answer, "ceilings", ceilings_to_json(&ceilings));
 }
 

@@ -15,9 +15,9 @@ static bool says(const json_t *input, const char *key)
 
 static int check_spec(const json_t *json, struct error *error)
 {
-	AUTO_POLICY_REQUEST struct policy_request spec = { 0 };
+	AUTO_POLICY_SPEC struct policy_spec spec = { 0 };
 
-	return json ? policy_request_from_json(json, &spec, error) : 0;
+	return json ? policy_spec_from_json(json, &spec, error) : 0;
 }
 
 /* Such a grant would change nothing, and its giver should not think otherwise. */

@@ -39,7 +39,7 @@ int scene_tear_down(void **state)
 
 	(void)state;
 	free(scene.home);
-	policy_request_done(&scene.request);
+	policy_spec_done(&scene.request);
 	policy_done(&scene.policy);
 	strlist_done(&scene.notes);
 	strlist_done(&scene.texts);

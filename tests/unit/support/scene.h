@@ -6,7 +6,7 @@
 /* Paths given to these functions start at the home; the workspace is "work". */
 extern struct scene {
 	char *home;
-	struct policy_request request;
+	struct policy_spec request;
 	struct policy policy;
 	struct strlist notes;
 	struct strlist texts;

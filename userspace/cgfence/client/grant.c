@@ -39,14 +39,14 @@ static bool is_attached(const json_t *shown)
 /* A nested sandbox's stored request is confined code's word, so none of its files is opened. */
 static json_t *request_to_build_on(const json_t *shown)
 {
-	AUTO_POLICY_REQUEST struct policy_request plain = { .uid = owner_of(shown) };
+	AUTO_POLICY_SPEC struct policy_spec plain = { .uid = owner_of(shown) };
 
 	if (!is_nested(shown))
 		return json_deep_copy(json_object_get(shown, "request"));
 	const struct passwd *owner = plain.uid == getuid() ? NULL : getpwuid(plain.uid);
 	plain.home = owner ? xstrdup(owner->pw_dir) : own_home();
 	plain.workspace = member_bytes(sandbox_of(shown), "workspace");
-	return policy_request_to_json(&plain);
+	return policy_spec_to_json(&plain);
 }
 
 static json_t *rules_beyond(const json_t *rules, const json_t *known)

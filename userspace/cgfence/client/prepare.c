@@ -6,16 +6,16 @@
 
 static int resolve(const void *input, json_t *answer, struct error *error)
 {
-	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
+	AUTO_POLICY_SPEC struct policy_spec request = { 0 };
 	AUTO_POLICY struct policy policy = { 0 };
 	AUTO_STRLIST struct strlist notes = { 0 };
-	const int result = policy_request_from_json(input, &request, error)
+	const int result = policy_spec_from_json(input, &request, error)
 				   ?: policy_resolve(&request, &policy, &notes, error);
 
 	if (result < 0)
 		return result;
 	json_object_set_new(answer, "policy", policy_to_json(&policy));
-	json_object_set_new(answer, "request", policy_request_to_json(&request));
+	json_object_set_new(answer, "request", policy_spec_to_json(&request));
 	json_object_set_new(answer, "trust_lapsed", json_boolean(request.trust_lapsed));
 	json_object_set_new(answer, "notes", json_from_strlist(&notes));
 	return 0;

@@ -27,7 +27,7 @@ static int open_cgroup(const char *path, struct error *error)
 	return TAKE_FD(fd);
 }
 
-static int request_for_owner(const struct arguments *arguments, struct policy_request *ret,
+static int request_for_owner(const struct arguments *arguments, struct policy_spec *ret,
 			     struct error *error)
 {
 	const char *name = option_value(arguments, OPTION_USER) ?: "0";
@@ -38,8 +38,8 @@ static int request_for_owner(const struct arguments *arguments, struct policy_re
 
 	if (!user || *user->pw_dir != '/')
 		return fail(error, -EINVAL, "there is no user `%s` with a home folder", name);
-	return request_from_arguments(arguments, user->pw_uid, user->pw_dir, ret, error)
-		       ?: request_check_workspace(arguments, ret, error);
+	return spec_from_arguments(arguments, user->pw_uid, user->pw_dir, ret, error)
+		       ?: spec_check_workspace(arguments, ret, error);
 }
 
 static int send_attach(const json_t *prepared, uid_t owner, const char *name, int cgroup,
@@ -88,7 +88,7 @@ static void report(const struct arguments *arguments, const json_t *prepared, co
 
 static int attach(const struct arguments *arguments)
 {
-	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
+	AUTO_POLICY_SPEC struct policy_spec request = { 0 };
 	json_auto_t *prepared = NULL;
 	json_auto_t *reply = NULL;
 	struct error error;
@@ -96,7 +96,7 @@ static int attach(const struct arguments *arguments)
 
 	if (cgroup < 0 || request_for_owner(arguments, &request, &error) < 0)
 		return complain(EXIT_NO_ANSWER, "%s", error.text);
-	json_auto_t *wire = policy_request_to_json(&request);
+	json_auto_t *wire = policy_spec_to_json(&request);
 	if (prepare_policy(wire, geteuid(), request.uid, &prepared, &error) < 0)
 		return complain(EXIT_NO, "%s", error.text);
 	const int result = send_attach(prepared, request.uid, option_value(arguments, OPTION_NAME),

@@ -43,18 +43,18 @@ static int validate_bundle(const char *path, struct strlist *warnings, struct er
 static int validate(const struct arguments *arguments, const char *extra, struct strlist *notes,
 		    struct strlist *warnings, struct error *error)
 {
-	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
+	AUTO_POLICY_SPEC struct policy_spec spec = { 0 };
 	AUTO_POLICY struct policy policy = { 0 };
 
 	if (option_given(arguments, OPTION_BUNDLE))
 		return validate_bundle(extra, warnings, error);
 	if (option_given(arguments, OPTION_CEILING) || text_equal(extra, CEILING_FILE))
 		return validate_ceiling(extra, warnings, error);
-	int result = request_for_trial(arguments, &request, error);
+	int result = spec_for_trial(arguments, &spec, error);
 	if (result == 0 && extra)
-		result = request_add_policy(&request, extra, error);
+		result = spec_add_policy(&spec, extra, error);
 	if (result == 0)
-		result = request_resolve(&request, &policy, notes, error);
+		result = spec_resolve(&spec, &policy, notes, error);
 	policy_warnings(&policy, warnings);
 	return result ?: judge_policy(&policy, error);
 }

@@ -106,7 +106,7 @@ static int choose_policy(const struct arguments *arguments, struct policy *ret,
 {
 	const char *sandbox = option_value(arguments, OPTION_SANDBOX);
 	const bool described = arguments->given & TAKES_POLICY_OPTIONS;
-	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
+	AUTO_POLICY_SPEC struct policy_spec spec = { 0 };
 	AUTO_STRLIST struct strlist notes = { 0 };
 
 	if (sandbox && described)
@@ -114,11 +114,11 @@ static int choose_policy(const struct arguments *arguments, struct policy *ret,
 			    "give either --sandbox or a policy's options, not both.");
 	if (sandbox || (!described && self_is_confined()))
 		return policy_of_sandbox(sandbox, ret, ret_ceilings, error);
-	const int result = request_for_trial(arguments, &request, error)
-				   ?: request_resolve(&request, ret, &notes, error) ?: ceilings_of_machine(&request, ret, ret_ceilings, error);
+	const int result = spec_for_trial(arguments, &spec, error)
+				   ?: spec_resolve(&spec, ret, &notes, error) ?: ceilings_of_machine(&spec, ret, ret_ceilings, error);
 	if (result < 0)
 		return result;
-	if (request_check_workspace(arguments, &request, error) < 0)
+	if (spec_check_workspace(arguments, &spec, error) < 0)
 		strlist_add(&notes, "this takes the current folder as the workspace, which `run` "
 				    "would do only with --workspace");
 	json_auto_t *remembered = NULL;

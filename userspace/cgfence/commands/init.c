@@ -13,19 +13,19 @@
 #include "policy/warnings.h"
 
 /* Leaves the workspace without symlinks, as the record of trust has it. */
-static int find_workspace(const struct arguments *arguments, struct policy_request *request,
+static int find_workspace(const struct arguments *arguments, struct policy_spec *spec,
 			  struct error *error)
 {
-	const int result = request_for_trial(arguments, request, error)
-				   ?: request_check_workspace(arguments, request, error);
+	const int result = spec_for_trial(arguments, spec, error)
+				   ?: spec_check_workspace(arguments, spec, error);
 
 	if (result < 0)
 		return result;
-	char *real = realpath(request->workspace, NULL);
+	char *real = realpath(spec->workspace, NULL);
 	if (!real)
-		return fail_errno(error, "cannot find the workspace %s", request->workspace);
-	free(request->workspace);
-	request->workspace = real;
+		return fail_errno(error, "cannot find the workspace %s", spec->workspace);
+	free(spec->workspace);
+	spec->workspace = real;
 	return 0;
 }
 
@@ -43,14 +43,14 @@ static int write_new(const char *path, const char *text)
 
 static int init(const struct arguments *arguments)
 {
-	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
+	AUTO_POLICY_SPEC struct policy_spec spec = { 0 };
 	AUTO_DRAFT struct draft draft = { 0 };
 	struct error error;
 
-	if (find_workspace(arguments, &request, &error) < 0)
+	if (find_workspace(arguments, &spec, &error) < 0)
 		return complain(EXIT_NO_ANSWER, "%s", error.text);
-	AUTO_FREE char *path = workspace_policy_path(request.workspace);
-	project_draft(&(struct project){ request.workspace, request.home, environ }, &draft);
+	AUTO_FREE char *path = workspace_policy_path(spec.workspace);
+	project_draft(&(struct project){ spec.workspace, spec.home, environ }, &draft);
 	AUTO_FREE char *text = draft_render(&draft);
 	const int result = write_new(path, text);
 	if (result == -EEXIST)
@@ -87,26 +87,26 @@ static void print_what_it_opens(const struct policy_set *set)
 
 static int trust(const struct arguments *arguments)
 {
-	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
+	AUTO_POLICY_SPEC struct policy_spec spec = { 0 };
 	AUTO_POLICY_SET struct policy_set set = { 0 };
 	AUTO_POLICY struct policy policy = { 0 };
 	AUTO_STRLIST struct strlist notes = { 0 };
 	struct error error;
 
-	if (find_workspace(arguments, &request, &error) < 0)
+	if (find_workspace(arguments, &spec, &error) < 0)
 		return complain(EXIT_NO_ANSWER, "%s", error.text);
 	if (option_given(arguments, OPTION_FORGET))
-		return trust_forget(request.home, request.workspace, &error) < 0
+		return trust_forget(spec.home, spec.workspace, &error) < 0
 			       ? complain(EXIT_NO_ANSWER, "%s", error.text)
 			       : EXIT_YES;
-	strlist_adopt(&request.policies, workspace_policy_path(request.workspace));
-	if (access(request.policies.items[0], F_OK) < 0)
+	strlist_adopt(&spec.policies, workspace_policy_path(spec.workspace));
+	if (access(spec.policies.items[0], F_OK) < 0)
 		return complain(EXIT_NO, "there is no %s. `cgfence init` writes one.",
-				request.policies.items[0]);
-	if (policy_resolve(&request, &policy, &notes, &error) < 0 ||
-	    policy_set_load(&set, &request, &notes, &error) < 0)
+				spec.policies.items[0]);
+	if (policy_resolve(&spec, &policy, &notes, &error) < 0 ||
+	    policy_set_load(&set, &spec, &notes, &error) < 0)
 		return complain(EXIT_NO, "%s", error.text);
-	if (trust_grant(request.home, request.workspace, &set, &error) < 0)
+	if (trust_grant(spec.home, spec.workspace, &set, &error) < 0)
 		return complain(EXIT_NO_ANSWER, "%s", error.text);
 	print_what_it_opens(&set);
 	policy_warnings(&policy, &notes);

@@ -35,7 +35,7 @@ struct launch {
 	struct workspace_mode mode;
 	struct descriptors kept;
 	struct inherited_signals signals;
-	struct policy_request request;
+	struct policy_spec request;
 	struct policy policy;
 	struct strlist words, environment; /* the command's, ending with NULL */
 	struct strlist notes;
@@ -49,7 +49,7 @@ static void launch_done(struct launch *launch)
 {
 	workspace_mode_done(&launch->mode);
 	free(launch->kept.items);
-	policy_request_done(&launch->request);
+	policy_spec_done(&launch->request);
 	policy_done(&launch->policy);
 	strlist_done(&launch->words);
 	strlist_done(&launch->environment);
@@ -88,7 +88,7 @@ static int make_scratch(struct launch *launch, struct error *error)
 static int resolve(struct launch *launch, struct error *error)
 {
 	launch->request.command = program_on_path(launch->arguments->words[0], getenv("PATH"));
-	const int result = request_resolve(&launch->request, &launch->policy, &launch->notes, error)
+	const int result = spec_resolve(&launch->request, &launch->policy, &launch->notes, error)
 				   ?: workspace_mode_enter(&launch->mode, &launch->request,
 							   &launch->policy, &launch->notes, error);
 
@@ -162,7 +162,7 @@ static json_t *start_request(const struct launch *launch)
 		json_array_append_new(command, json_from_bytes(*word));
 	json_object_set_new(request, "command", command);
 	json_object_set_new(request, "policy", policy_to_json(&launch->policy));
-	json_object_set_new(request, "request", policy_request_to_json(&launch->request));
+	json_object_set_new(request, "request", policy_spec_to_json(&launch->request));
 	if (name)
 		json_object_set_new(request, "name", json_from_bytes(name));
 	if (launch->ttl)
@@ -249,10 +249,8 @@ static int read_arguments(struct launch *launch, struct error *error)
 	const struct arguments *arguments = launch->arguments = &launch->mode.arguments;
 	result = collect_kept(launch, error);
 	result = result ?: option_duration(arguments, OPTION_TTL, &launch->ttl, error);
-	result = result
-			 ?: request_from_arguments(arguments, getuid(), home, &launch->request,
-						   error);
-	result = result ?: request_check_workspace(arguments, &launch->request, error);
+	result = result ?: spec_from_arguments(arguments, getuid(), home, &launch->request, error);
+	result = result ?: spec_check_workspace(arguments, &launch->request, error);
 	return result ?: make_scratch(launch, error);
 }
 

@@ -82,13 +82,13 @@ static int fill(struct copier *copier)
 		     : checkout_finish(copier, top);
 }
 
-int copy_note_policy(struct copy *copy, const struct policy_request *request,
-		     const struct policy *live, struct error *error)
+int copy_note_policy(struct copy *copy, const struct policy_spec *spec, const struct policy *live,
+		     struct error *error)
 {
 	json_decref(copy->restrictions);
 	json_decref(copy->request);
 	copy->restrictions = restrictions_to_json(live);
-	copy->request = policy_request_to_json(request);
+	copy->request = policy_spec_to_json(spec);
 	/* ${env:NAME} may be a secret, and is looked up again when it is needed. */
 	json_object_del(copy->request, "environment");
 	return copy_save(copy, error);
@@ -107,7 +107,7 @@ static int check_places(const struct policy *live, struct error *error)
 	return 0;
 }
 
-int copy_make(const char *name, const struct policy_request *request, const struct policy *live,
+int copy_make(const char *name, const struct policy_spec *spec, const struct policy *live,
 	      struct transfer *transfer, struct copy *ret, size_t *ret_left_out,
 	      struct error *error)
 {
@@ -128,7 +128,7 @@ int copy_make(const char *name, const struct policy_request *request, const stru
 	const mode_t mask = umask(0);
 	result = fill(&copier);
 	umask(mask);
-	result = result ?: copy_note_policy(ret, request, live, error);
+	result = result ?: copy_note_policy(ret, spec, live, error);
 	if (result < 0) {
 		copy_remove(ret, &ignored);
 		return result;
@@ -138,9 +138,9 @@ int copy_make(const char *name, const struct policy_request *request, const stru
 	return 0;
 }
 
-void copy_redirect(const struct copy *copy, struct policy_request *request)
+void copy_redirect(const struct copy *copy, struct policy_spec *spec)
 {
-	request->copy_mapping.from = xstrdup(copy->copy_mapping.from);
-	request->copy_mapping.to = xstrdup(copy->copy_mapping.to);
-	strlist_add_all(&request->copy_mapping.git_dirs, &copy->copy_mapping.git_dirs);
+	spec->copy_mapping.from = xstrdup(copy->copy_mapping.from);
+	spec->copy_mapping.to = xstrdup(copy->copy_mapping.to);
+	strlist_add_all(&spec->copy_mapping.git_dirs, &copy->copy_mapping.git_dirs);
 }

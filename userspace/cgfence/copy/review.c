@@ -46,17 +46,17 @@ int change_open_before(const struct review *review, const struct change *change,
 /* The policy's files, and the repository's hooks, may have changed since the copy last ran. */
 static void add_present_policy(struct review *review)
 {
-	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
+	AUTO_POLICY_SPEC struct policy_spec spec = { 0 };
 	AUTO_POLICY struct policy policy = { 0 };
 	AUTO_STRLIST struct strlist notes = { 0 };
 	struct error ignored;
 
-	if (policy_request_from_json(review->copy->request, &request, &ignored) < 0)
+	if (policy_spec_from_json(review->copy->request, &spec, &ignored) < 0)
 		return;
 	for (char **variable = environ; variable && *variable; variable++)
 		if (strchr(*variable, '='))
-			strlist_add(&request.environment, *variable);
-	if (policy_resolve(&request, &policy, &notes, &ignored) == 0)
+			strlist_add(&spec.environment, *variable);
+	if (policy_resolve(&spec, &policy, &notes, &ignored) == 0)
 		path_filter_add(&review->filter, &policy, &ignored);
 }
 

@@ -48,18 +48,18 @@ static int add_path(struct strlist *list, const char *argument, const char *home
 	return result;
 }
 
-int request_add_policy(struct policy_request *request, const char *argument, struct error *error)
+int spec_add_policy(struct policy_spec *spec, const char *argument, struct error *error)
 {
 	const char *ending = strrchr(argument, '.');
 
 	if (strchr(argument, '/') || text_equal(ending, ".yaml") || text_equal(ending, ".yml"))
-		return add_path(&request->policies, argument, request->home, error);
-	strlist_add(&request->policies, argument);
+		return add_path(&spec->policies, argument, spec->home, error);
+	strlist_add(&spec->policies, argument);
 	return 0;
 }
 
-int request_from_arguments(const struct arguments *arguments, uid_t uid, const char *home,
-			   struct policy_request *ret, struct error *error)
+int spec_from_arguments(const struct arguments *arguments, uid_t uid, const char *home,
+			struct policy_spec *ret, struct error *error)
 {
 	int result = path_from_argument(option_value(arguments, OPTION_WORKSPACE) ?: ".", home,
 					&ret->workspace, error);
@@ -70,7 +70,7 @@ int request_from_arguments(const struct arguments *arguments, uid_t uid, const c
 	ret->home = xstrdup(home);
 	ret->audit = option_given(arguments, OPTION_AUDIT);
 	FOR_EACH(policy, &arguments->values[OPTION_POLICY])
-		result = result ?: request_add_policy(ret, *policy, error);
+		result = result ?: spec_add_policy(ret, *policy, error);
 	FOR_EACH(path, &arguments->values[OPTION_READ])
 		result = result ?: add_path(&ret->read, *path, home, error);
 	FOR_EACH(path, &arguments->values[OPTION_WRITE])
@@ -85,32 +85,31 @@ int request_from_arguments(const struct arguments *arguments, uid_t uid, const c
 	return result;
 }
 
-int request_for_trial(const struct arguments *arguments, struct policy_request *ret,
-		      struct error *error)
+int spec_for_trial(const struct arguments *arguments, struct policy_spec *ret, struct error *error)
 {
 	AUTO_FREE char *home = own_home();
 
 	ret->tmp = xstrdup(SCRATCH_TEMPLATE);
-	return request_from_arguments(arguments, getuid(), home, ret, error);
+	return spec_from_arguments(arguments, getuid(), home, ret, error);
 }
 
-int request_check_workspace(const struct arguments *arguments, const struct policy_request *request,
-			    struct error *error)
+int spec_check_workspace(const struct arguments *arguments, const struct policy_spec *spec,
+			 struct error *error)
 {
 	if (option_given(arguments, OPTION_WORKSPACE))
 		return 0;
-	AUTO_FREE char *home = realpath(request->home, NULL);
-	if (!path_beneath(home ?: request->home, request->workspace))
+	AUTO_FREE char *home = realpath(spec->home, NULL);
+	if (!path_beneath(home ?: spec->home, spec->workspace))
 		return 0;
-	AUTO_FREE char *word = text_for_shell(request->workspace);
+	AUTO_FREE char *word = text_for_shell(spec->workspace);
 	return fail(error, -EINVAL,
 		    "the workspace would be %s, which opens the whole home folder to changes. "
 		    "Change to a project's folder, or say that you mean it: --workspace %s",
-		    request->workspace, word);
+		    spec->workspace, word);
 }
 
-int request_resolve(struct policy_request *request, struct policy *ret, struct strlist *notes,
-		    struct error *error)
+int spec_resolve(struct policy_spec *spec, struct policy *ret, struct strlist *notes,
+		 struct error *error)
 {
-	return policy_resolve(request, ret, notes, error);
+	return policy_resolve(spec, ret, notes, error);
 }

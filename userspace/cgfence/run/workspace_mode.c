@@ -143,7 +143,7 @@ int workspace_mode_choose(const struct arguments *arguments, const char *home, b
 	return ask_status(&status, error);
 }
 
-static int make(struct workspace_mode *mode, const struct policy_request *request,
+static int make(struct workspace_mode *mode, const struct policy_spec *spec,
 		const struct policy *live, struct strlist *notes, struct error *error)
 {
 	struct progress progress = {
@@ -154,7 +154,7 @@ static int make(struct workspace_mode *mode, const struct policy_request *reques
 	size_t left_out = 0;
 
 	store_sweep(live->home, "");
-	const int result = copy_make(mode->name.items[0], request, live, &progress.transfer,
+	const int result = copy_make(mode->name.items[0], spec, live, &progress.transfer,
 				     &mode->copy, &left_out, error);
 	if (progress.shown && progress.on_terminal)
 		fputs("\r\033[K", stderr);
@@ -189,21 +189,21 @@ static int change_folder(const struct copy *copy, struct error *error)
 		    copy->workspace, copy->name);
 }
 
-static int resolve_for_copy(const struct copy *copy, struct policy_request *request,
+static int resolve_for_copy(const struct copy *copy, struct policy_spec *spec,
 			    struct policy *policy, struct strlist *notes, struct error *error)
 {
 	AUTO_STRLIST struct strlist more = { 0 };
 
-	copy_redirect(copy, request);
+	copy_redirect(copy, spec);
 	policy_done(policy);
-	const int result = policy_resolve(request, policy, &more, error);
+	const int result = policy_resolve(spec, policy, &more, error);
 	FOR_EACH(note, &more)
 		if (!strlist_has(notes, *note))
 			strlist_add(notes, *note);
 	return result;
 }
 
-int workspace_mode_enter(struct workspace_mode *mode, struct policy_request *request,
+int workspace_mode_enter(struct workspace_mode *mode, struct policy_spec *spec,
 			 struct policy *policy, struct strlist *notes, struct error *error)
 {
 	struct copy *copy = &mode->copy;
@@ -218,9 +218,9 @@ int workspace_mode_enter(struct workspace_mode *mode, struct policy_request *req
 		return fail(error, -EINVAL, "%s now leads to %s. Put the real folder back",
 			    copy->original, policy->workspace);
 	result = result
-			 ?: copy->name ? copy_note_policy(copy, request, policy, error)
-				       : make(mode, request, policy, notes, error);
-	result = result ?: resolve_for_copy(copy, request, policy, notes, error) ?: change_folder(copy, error)
+			 ?: copy->name ? copy_note_policy(copy, spec, policy, error)
+				       : make(mode, spec, policy, notes, error);
+	result = result ?: resolve_for_copy(copy, spec, policy, notes, error) ?: change_folder(copy, error)
 			 ?: copy_occupy(copy, error);
 	close_fd(&copy->fd);
 	return result;

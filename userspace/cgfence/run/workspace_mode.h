@@ -19,7 +19,7 @@ int workspace_mode_choose(const struct arguments *arguments, const char *home, b
 			  struct workspace_mode *ret, struct error *error);
 /* Under --copy: makes the copy unless it is there, resolves the policy for it, and changes to it.
  */
-int workspace_mode_enter(struct workspace_mode *mode, struct policy_request *request,
+int workspace_mode_enter(struct workspace_mode *mode, struct policy_spec *spec,
 			 struct policy *policy, struct strlist *notes, struct error *error);
 /* Sets the variables that tell a prompt where it is. */
 void workspace_mode_mark(const struct policy *policy, struct strlist *environment);

@@ -28,10 +28,10 @@ static int add_bundle(json_t *sources, struct error *error)
 	return result == -ENOENT ? 0 : result;
 }
 
-int ceilings_of_machine(const struct policy_request *request, const struct policy *policy,
+int ceilings_of_machine(const struct policy_spec *spec, const struct policy *policy,
 			struct ceilings *ret, struct error *error)
 {
-	const struct policy_request subject = ceiling_subject(request, policy, request->uid);
+	const struct policy_spec subject = ceiling_subject(spec, policy, spec->uid);
 	json_auto_t *sources = json_array();
 
 	return add_file(sources, error) ?: add_bundle(sources, error) ?: ceilings_resolve_for_user(sources, &subject, ret, error) ?: ceilings_extend(ret, policy, error);

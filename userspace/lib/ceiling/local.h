@@ -5,5 +5,5 @@
 #include "rules/ceiling.h"
 
 /* Those that a sandbox would get if it started now. `policy` is the request's. */
-int ceilings_of_machine(const struct policy_request *request, const struct policy *policy,
+int ceilings_of_machine(const struct policy_spec *spec, const struct policy *policy,
 			struct ceilings *ret, struct error *error);

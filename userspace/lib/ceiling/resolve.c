@@ -172,33 +172,33 @@ static bool is_scratch(struct resolution_cache *roots, const char *path)
 
 static void find_places(struct ceiling_resolver *self)
 {
-	const struct policy_request *request = self->resolver.request;
+	const struct policy_spec *spec = self->resolver.request;
 	struct policy *policy = &self->resolver.policy;
 
-	policy->home = resolution_target(&self->roots, request->home ?: NOWHERE);
-	policy->workspace = path_tidy(request->workspace);
+	policy->home = resolution_target(&self->roots, spec->home ?: NOWHERE);
+	policy->workspace = path_tidy(spec->workspace);
 	self->narrowing = (struct variables){
 		.workspace = policy->workspace,
 		.home = policy->home,
-		.tmp = request->tmp,
+		.tmp = spec->tmp,
 		.start = policy->workspace,
-		.uid = request->uid,
+		.uid = spec->uid,
 		.set = SET_NONE,
 	};
 	self->widening = self->narrowing;
 	if (path_beneath(policy->home, policy->workspace))
 		self->widening.workspace = self->widening.start = NOWHERE;
-	if (!is_scratch(&self->roots, request->tmp))
+	if (!is_scratch(&self->roots, spec->tmp))
 		self->widening.tmp = NULL;
 }
 
-static int resolve_one(const json_t *source, const struct policy_request *request,
-		       struct policy *ret, struct error *error)
+static int resolve_one(const json_t *source, const struct policy_spec *spec, struct policy *ret,
+		       struct error *error)
 {
 	AUTO_POLICY_FILE struct policy_file file = { 0 };
 	AUTO(ceiling_resolver_done)
 	struct ceiling_resolver self = {
-		.resolver = { .request = request, .distrusts_links = true, .error = error },
+		.resolver = { .request = spec, .distrusts_links = true, .error = error },
 		.roots.only_roots = true,
 	};
 	struct policy *policy = &self.resolver.policy;
@@ -223,8 +223,8 @@ static int resolve_one(const json_t *source, const struct policy_request *reques
 	return result;
 }
 
-int ceilings_resolve(const json_t *sources, const struct policy_request *request,
-		     struct ceilings *ret, struct error *error)
+int ceilings_resolve(const json_t *sources, const struct policy_spec *spec, struct ceilings *ret,
+		     struct error *error)
 {
 	AUTO_CEILINGS struct ceilings ceilings = { 0 };
 
@@ -232,7 +232,7 @@ int ceilings_resolve(const json_t *sources, const struct policy_request *request
 		const int result =
 			ceilings.count == CEILINGS_MAX
 				? fail(error, -E2BIG, "there are too many ceilings")
-				: resolve_one(json_array_get(sources, ceilings.count), request,
+				: resolve_one(json_array_get(sources, ceilings.count), spec,
 					      &ceilings.items[ceilings.count], error);
 		if (result < 0)
 			return result;
@@ -241,12 +241,12 @@ int ceilings_resolve(const json_t *sources, const struct policy_request *request
 	return 0;
 }
 
-int ceilings_resolve_for_user(const json_t *sources, const struct policy_request *request,
+int ceilings_resolve_for_user(const json_t *sources, const struct policy_spec *spec,
 			      struct ceilings *ret, struct error *error)
 {
-	const struct passwd *user = json_array_size(sources) ? getpwuid(request->uid) : NULL;
+	const struct passwd *user = json_array_size(sources) ? getpwuid(spec->uid) : NULL;
 	AUTO_FREE char *home = user && user->pw_dir[0] == '/' ? xstrdup(user->pw_dir) : NULL;
-	struct policy_request own = *request;
+	struct policy_spec own = *spec;
 
 	own.home = home;
 	return ceilings_resolve(sources, &own, ret, error);
@@ -280,13 +280,13 @@ static void warn_of_gaps(const struct policy *ceiling, struct strlist *warnings)
 
 int ceiling_check(const json_t *source, struct strlist *warnings, struct error *error)
 {
-	const struct policy_request request = { .home = (char[]){ "/home/user" },
-						.workspace = (char[]){ "/home/user/project" },
-						.tmp = (char[]){ SCRATCH_STEM "XXXXXX" } };
+	const struct policy_spec spec = { .home = (char[]){ "/home/user" },
+					  .workspace = (char[]){ "/home/user/project" },
+					  .tmp = (char[]){ SCRATCH_STEM "XXXXXX" } };
 	AUTO_POLICY struct policy ceiling = { 0 };
 	AUTO_MOUNTS struct mounts mounts = { 0 };
 	AUTO_U32_ARRAY struct u32_array table = { 0 };
-	const int result = resolve_one(source, &request, &ceiling, error);
+	const int result = resolve_one(source, &spec, &ceiling, error);
 
 	if (result < 0)
 		return result;

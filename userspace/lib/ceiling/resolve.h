@@ -8,10 +8,10 @@
  * Takes the request's `workspace`, `tmp`, `uid` and `copy_mapping`; and `home`, which must come
  * from the user database and is NULL if that has none.
  */
-int ceilings_resolve(const json_t *sources, const struct policy_request *request,
-		     struct ceilings *ret, struct error *error);
+int ceilings_resolve(const json_t *sources, const struct policy_spec *spec, struct ceilings *ret,
+		     struct error *error);
 /* The same with the home of request->uid. */
-int ceilings_resolve_for_user(const json_t *sources, const struct policy_request *request,
+int ceilings_resolve_for_user(const json_t *sources, const struct policy_spec *spec,
 			      struct ceilings *ret, struct error *error);
 /* Whether it resolves and compiles for a made-up user. `warnings` gains what looks like a slip. */
 int ceiling_check(const json_t *source, struct strlist *warnings, struct error *error);

@@ -87,14 +87,14 @@ bool ceilings_inspect(const struct ceilings *ceilings)
 	return false;
 }
 
-struct policy_request ceiling_subject(const struct policy_request *request,
-				      const struct policy *policy, uid_t owner)
+struct policy_spec ceiling_subject(const struct policy_spec *spec, const struct policy *policy,
+				   uid_t owner)
 {
-	return (struct policy_request){ .workspace = policy->original ?: policy->workspace,
-					.home = policy->home,
-					.tmp = policy->tmp,
-					.uid = owner,
-					.copy_mapping = request->copy_mapping };
+	return (struct policy_spec){ .workspace = policy->original ?: policy->workspace,
+				     .home = policy->home,
+				     .tmp = policy->tmp,
+				     .uid = owner,
+				     .copy_mapping = spec->copy_mapping };
 }
 
 bool ceiling_text_is_anywhere(const char *text)

@@ -36,7 +36,7 @@ bool ceilings_inspect(const struct ceilings *ceilings);
 int ceilings_extend(struct ceilings *ceilings, const struct policy *granted, struct error *error);
 
 /* All that a ceiling depends on, borrowed from a sandbox's request and policy. */
-struct policy_request ceiling_subject(const struct policy_request *request,
-				      const struct policy *policy, uid_t owner);
+struct policy_spec ceiling_subject(const struct policy_spec *spec, const struct policy *policy,
+				   uid_t owner);
 /* Whether a rule's text starts with two stars, which in a ceiling means anywhere. */
 bool ceiling_text_is_anywhere(const char *text);

@@ -116,25 +116,25 @@ json_t *policy_to_json(const struct policy *policy)
 	return json;
 }
 
-json_t *policy_request_to_json(const struct policy_request *request)
+json_t *policy_spec_to_json(const struct policy_spec *spec)
 {
-	json_t *json = json_pack("{si sb sI}", "v", WIRE_VERSION, "audit", request->audit, "uid",
-				 (json_int_t)request->uid);
+	json_t *json = json_pack("{si sb sI}", "v", WIRE_VERSION, "audit", spec->audit, "uid",
+				 (json_int_t)spec->uid);
 
-	json_object_set_new(json, "policies", json_from_strlist(&request->policies));
-	json_object_set_new(json, "read", json_from_strlist(&request->read));
-	json_object_set_new(json, "write", json_from_strlist(&request->write));
-	json_object_set_new(json, "hosts", json_from_strlist(&request->hosts));
-	json_object_set_new(json, "without", json_from_strlist(&request->without));
-	json_object_set_new(json, "workspace", json_from_bytes(request->workspace));
-	json_object_set_new(json, "mirror_from", json_from_bytes(request->copy_mapping.from));
-	json_object_set_new(json, "mirror_to", json_from_bytes(request->copy_mapping.to));
+	json_object_set_new(json, "policies", json_from_strlist(&spec->policies));
+	json_object_set_new(json, "read", json_from_strlist(&spec->read));
+	json_object_set_new(json, "write", json_from_strlist(&spec->write));
+	json_object_set_new(json, "hosts", json_from_strlist(&spec->hosts));
+	json_object_set_new(json, "without", json_from_strlist(&spec->without));
+	json_object_set_new(json, "workspace", json_from_bytes(spec->workspace));
+	json_object_set_new(json, "mirror_from", json_from_bytes(spec->copy_mapping.from));
+	json_object_set_new(json, "mirror_to", json_from_bytes(spec->copy_mapping.to));
 	json_object_set_new(json, "mirror_git_dirs",
-			    json_from_strlist(&request->copy_mapping.git_dirs));
-	json_object_set_new(json, "home", json_from_bytes(request->home));
-	json_object_set_new(json, "tmp", json_from_bytes(request->tmp));
-	json_object_set_new(json, "command", json_from_bytes(request->command));
-	json_object_set_new(json, "environment", json_from_strlist(&request->environment));
+			    json_from_strlist(&spec->copy_mapping.git_dirs));
+	json_object_set_new(json, "home", json_from_bytes(spec->home));
+	json_object_set_new(json, "tmp", json_from_bytes(spec->tmp));
+	json_object_set_new(json, "command", json_from_bytes(spec->command));
+	json_object_set_new(json, "environment", json_from_strlist(&spec->environment));
 	return json;
 }
 
@@ -262,32 +262,32 @@ static bool is_absolute(const char *path)
 	return path && path[0] == '/';
 }
 
-int policy_request_from_json(const json_t *json, struct policy_request *ret, struct error *error)
+int policy_spec_from_json(const json_t *json, struct policy_spec *ret, struct error *error)
 {
-	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
+	AUTO_POLICY_SPEC struct policy_spec spec = { 0 };
 	struct reader reader = { .object = json };
 
-	reader_take_list(&reader, "policies", &request.policies);
-	reader_take_list(&reader, "read", &request.read);
-	reader_take_list(&reader, "write", &request.write);
-	reader_take_list(&reader, "hosts", &request.hosts);
-	reader_take_list(&reader, "without", &request.without);
-	reader_take_list(&reader, "environment", &request.environment);
-	request.audit = reader_take_flag(&reader, "audit");
-	request.workspace = reader_take_text(&reader, "workspace");
-	request.copy_mapping.from = reader_take_text(&reader, "mirror_from");
-	request.copy_mapping.to = reader_take_text(&reader, "mirror_to");
-	reader_take_list(&reader, "mirror_git_dirs", &request.copy_mapping.git_dirs);
-	request.home = reader_take_text(&reader, "home");
-	request.tmp = reader_take_text(&reader, "tmp");
-	request.command = reader_take_text(&reader, "command");
-	request.uid = reader_to_number(&reader, reader_take(&reader, "uid"), UINT32_MAX - 1);
-	reader.malformed |= !is_absolute(request.workspace) || !is_absolute(request.home) ||
-			    (request.tmp && !is_absolute(request.tmp));
+	reader_take_list(&reader, "policies", &spec.policies);
+	reader_take_list(&reader, "read", &spec.read);
+	reader_take_list(&reader, "write", &spec.write);
+	reader_take_list(&reader, "hosts", &spec.hosts);
+	reader_take_list(&reader, "without", &spec.without);
+	reader_take_list(&reader, "environment", &spec.environment);
+	spec.audit = reader_take_flag(&reader, "audit");
+	spec.workspace = reader_take_text(&reader, "workspace");
+	spec.copy_mapping.from = reader_take_text(&reader, "mirror_from");
+	spec.copy_mapping.to = reader_take_text(&reader, "mirror_to");
+	reader_take_list(&reader, "mirror_git_dirs", &spec.copy_mapping.git_dirs);
+	spec.home = reader_take_text(&reader, "home");
+	spec.tmp = reader_take_text(&reader, "tmp");
+	spec.command = reader_take_text(&reader, "command");
+	spec.uid = reader_to_number(&reader, reader_take(&reader, "uid"), UINT32_MAX - 1);
+	reader.malformed |= !is_absolute(spec.workspace) || !is_absolute(spec.home) ||
+			    (spec.tmp && !is_absolute(spec.tmp));
 	const int result = finish(&reader, "policy request", error);
 	if (result < 0)
 		return result;
-	*ret = request;
-	request = (struct policy_request){ 0 };
+	*ret = spec;
+	spec = (struct policy_spec){ 0 };
 	return 0;
 }

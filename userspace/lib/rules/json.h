@@ -17,5 +17,5 @@ int host_rules_from_json(const json_t *json, struct policy *into);
 /* The same, and `addresses`. */
 int network_rules_from_json(const json_t *json, struct policy *into);
 
-json_t *policy_request_to_json(const struct policy_request *request);
-int policy_request_from_json(const json_t *json, struct policy_request *ret, struct error *error);
+json_t *policy_spec_to_json(const struct policy_spec *spec);
+int policy_spec_from_json(const json_t *json, struct policy_spec *ret, struct error *error);

@@ -1,20 +1,20 @@
 #include "rules/spec.h"
 
-void policy_request_done(struct policy_request *request)
+void policy_spec_done(struct policy_spec *spec)
 {
-	strlist_done(&request->policies);
-	strlist_done(&request->read);
-	strlist_done(&request->write);
-	strlist_done(&request->hosts);
-	strlist_done(&request->without);
-	strlist_done(&request->environment);
-	free(request->workspace);
-	free(request->entered_as);
-	free(request->home);
-	free(request->tmp);
-	free(request->command);
-	free(request->copy_mapping.from);
-	free(request->copy_mapping.to);
-	strlist_done(&request->copy_mapping.git_dirs);
-	*request = (struct policy_request){ 0 };
+	strlist_done(&spec->policies);
+	strlist_done(&spec->read);
+	strlist_done(&spec->write);
+	strlist_done(&spec->hosts);
+	strlist_done(&spec->without);
+	strlist_done(&spec->environment);
+	free(spec->workspace);
+	free(spec->entered_as);
+	free(spec->home);
+	free(spec->tmp);
+	free(spec->command);
+	free(spec->copy_mapping.from);
+	free(spec->copy_mapping.to);
+	strlist_done(&spec->copy_mapping.git_dirs);
+	*spec = (struct policy_spec){ 0 };
 }

@@ -14,7 +14,7 @@ struct copy_mapping {
 };
 
 /* Enough to resolve the same policy again for `reload`. */
-struct policy_request {
+struct policy_spec {
 	struct strlist policies;    /* names or absolute files; empty means the defaults */
 	struct strlist read, write; /* flags: absolute, and literal in every byte */
 	struct strlist hosts, without;
@@ -34,6 +34,6 @@ struct policy_request {
 	bool trust_lapsed;
 };
 
-#define AUTO_POLICY_REQUEST AUTO(policy_request_done)
+#define AUTO_POLICY_SPEC AUTO(policy_spec_done)
 
-void policy_request_done(struct policy_request *request);
+void policy_spec_done(struct policy_spec *spec);

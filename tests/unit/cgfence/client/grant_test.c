@@ -15,7 +15,7 @@ static int prepare(const char *kind, const char *target, json_t **ret)
 	assert_int_equal(scene_resolve(), 0);
 	json_auto_t *shown =
 		json_pack("{s:{s:i,s:s},s:o}", "sandbox", "owner", (int)geteuid(), "kind", "run",
-			  "request", policy_request_to_json(&scene.request));
+			  "request", policy_spec_to_json(&scene.request));
 
 	return grant_prepare(shown, &(struct access){ kind, (char *)target }, ret, &scene.error);
 }

@@ -97,9 +97,9 @@ TEST(test_the_same_rules_hold_and_the_real_folder_is_shut)
 	assert_right(STORE "/box/tree/beside", "deny");
 	assert_right(STORE "/other/tree/work/README", "deny");
 
-	json_auto_t *wire = policy_request_to_json(&scene.request);
-	policy_request_done(&scene.request);
-	assert_int_equal(policy_request_from_json(wire, &scene.request, &scene.error), 0);
+	json_auto_t *wire = policy_spec_to_json(&scene.request);
+	policy_spec_done(&scene.request);
+	assert_int_equal(policy_spec_from_json(wire, &scene.request, &scene.error), 0);
 	assert_int_equal(scene_resolve(), 0);
 	assert_right("work/README", "read");
 	scene.request.audit = true;

@@ -99,19 +99,19 @@ TEST(too_many_patterns_are_refused)
 
 TEST(a_request_survives_the_wire)
 {
-	AUTO_POLICY_REQUEST struct policy_request request = { 0 };
+	AUTO_POLICY_SPEC struct policy_spec spec = { 0 };
 
 	strlist_add(&scene.request.write, "/\xff");
 	strlist_add(&scene.request.without, ".vscode");
 	scene.request.uid = 4000000000U;
-	json_auto_t *sent = policy_request_to_json(&scene.request);
-	assert_int_equal(policy_request_from_json(sent, &request, &scene.error), 0);
-	json_auto_t *again = policy_request_to_json(&request);
+	json_auto_t *sent = policy_spec_to_json(&scene.request);
+	assert_int_equal(policy_spec_from_json(sent, &spec, &scene.error), 0);
+	json_auto_t *again = policy_spec_to_json(&spec);
 	assert_true(json_equal(sent, again));
-	assert_string_equal(request.write.items[0], "/\xff");
-	assert_int_equal(request.uid, 4000000000U);
+	assert_string_equal(spec.write.items[0], "/\xff");
+	assert_int_equal(spec.uid, 4000000000U);
 	json_object_set_new(sent, "home", json_string("relative"));
-	assert_int_equal(policy_request_from_json(sent, &request, &scene.error), -EINVAL);
+	assert_int_equal(policy_spec_from_json(sent, &spec, &scene.error), -EINVAL);
 }
 
 int main(void)

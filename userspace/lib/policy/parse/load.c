@@ -244,34 +244,32 @@ bool policy_name_exists(const char *home, const char *name)
 	return exists;
 }
 
-static int load_defaults(struct loader *loader, const struct policy_request *request,
-			 struct buffer *name, struct strlist *notes)
+static int load_defaults(struct loader *loader, const struct policy_spec *spec, struct buffer *name,
+			 struct strlist *notes)
 {
-	const struct agent *agent = agent_of(request->command);
-	AUTO_FREE char *workspace =
-		request->uid == geteuid() ? realpath(request->workspace, NULL) : NULL;
+	const struct agent *agent = agent_of(spec->command);
+	AUTO_FREE char *workspace = spec->uid == geteuid() ? realpath(spec->workspace, NULL) : NULL;
 	int result = load_asked(loader, agent ? agent->preset : "base", name);
 
-	if (result < 0 || !workspace ||
-	    !trust_check(&loader->trust, request->home, workspace, notes))
+	if (result < 0 || !workspace || !trust_check(&loader->trust, spec->home, workspace, notes))
 		return result;
 	AUTO_FREE char *path = workspace_policy_path(workspace);
 	loader->set->trust_record = xstrdup(loader->trust.path);
 	return load_asked(loader, path, name);
 }
 
-int policy_set_load(struct policy_set *set, const struct policy_request *request,
-		    struct strlist *notes, struct error *error)
+int policy_set_load(struct policy_set *set, const struct policy_spec *spec, struct strlist *notes,
+		    struct error *error)
 {
-	struct loader loader = { .set = set, .home = request->home, .error = error };
+	struct loader loader = { .set = set, .home = spec->home, .error = error };
 	AUTO_BUFFER struct buffer name = { 0 };
 	int result = 0;
 
-	list_folders(&loader, request->uid);
-	if (!request->policies.count)
-		result = load_defaults(&loader, request, &name, notes);
-	for (size_t i = 0; result == 0 && i < request->policies.count; i++)
-		result = load_asked(&loader, request->policies.items[i], &name);
+	list_folders(&loader, spec->uid);
+	if (!spec->policies.count)
+		result = load_defaults(&loader, spec, &name, notes);
+	for (size_t i = 0; result == 0 && i < spec->policies.count; i++)
+		result = load_asked(&loader, spec->policies.items[i], &name);
 	set->trust_lapsed = loader.trust.lapsed;
 	set->name = xstrndup(buffer_text(&name), LIMIT_POLICY_NAME_BYTES);
 	strlist_done(&loader.folders);

@@ -36,11 +36,10 @@ struct policy_set {
 	for (__auto_type file = (set)->files; file < (set)->files + (set)->count; file++)
 
 /* `set` needs policy_set_done() after a failure too. */
-int policy_set_load(struct policy_set *set, const struct policy_request *request,
-		    struct strlist *notes, struct error *error);
-/* Marks the entries that the files' and the request's `without` name. */
-int policy_set_drop(struct policy_set *set, const struct policy_request *request,
+int policy_set_load(struct policy_set *set, const struct policy_spec *spec, struct strlist *notes,
 		    struct error *error);
+/* Marks the entries that the files' and the request's `without` name. */
+int policy_set_drop(struct policy_set *set, const struct policy_spec *spec, struct error *error);
 bool policy_name_exists(const char *home, const char *name);
 /* A file that comes with cgfence: PREFIX/`installed`, or else `in_checkout` in the source tree. */
 char *own_file(const char *installed, const char *in_checkout);

@@ -108,13 +108,12 @@ static int check_matched(struct dropper *dropper, const char *text, const char *
 		    origin, text);
 }
 
-int policy_set_drop(struct policy_set *set, const struct policy_request *request,
-		    struct error *error)
+int policy_set_drop(struct policy_set *set, const struct policy_spec *spec, struct error *error)
 {
-	struct dropper dropper = { .set = set, .home = request->home };
+	struct dropper dropper = { .set = set, .home = spec->home };
 	int result = 0;
 
-	FOR_EACH(text, &request->without)
+	FOR_EACH(text, &spec->without)
 		dropping_of(&dropper, *text)->by_flag = true;
 	FOR_EACH_FILE(file, set)
 		FOR_EACH(entry, &file->content.lists[LIST_WITHOUT])
@@ -124,7 +123,7 @@ int policy_set_drop(struct policy_set *set, const struct policy_request *request
 		return 0;
 	FOR_EACH_FILE(file, set)
 		apply_to_file(&dropper, file);
-	FOR_EACH(text, &request->without)
+	FOR_EACH(text, &spec->without)
 		result = result ?: check_matched(&dropper, *text, "--without", error);
 	FOR_EACH_FILE(file, set)
 		FOR_EACH(entry, &file->content.lists[LIST_WITHOUT])

@@ -21,7 +21,7 @@ struct draft {
 };
 
 struct policy_resolver {
-	const struct policy_request *request;
+	const struct policy_spec *request;
 	struct policy_set set;
 	struct policy policy;
 	struct variables variables;

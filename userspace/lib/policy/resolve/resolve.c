@@ -107,41 +107,41 @@ static void note_if_overruled(struct policy_resolver *resolver, const char *what
 /* Restrictions beat what was asked for on the command line, which is easily overlooked. */
 static int note_overruled(struct policy_resolver *resolver)
 {
-	const struct policy_request *request = resolver->request;
+	const struct policy_spec *spec = resolver->request;
 
-	for (size_t i = 0; i < request->read.count && i < MOST_NOTES; i++)
-		note_if_overruled(resolver, "--read", request->read.items[i], RULE_DENY);
-	for (size_t i = 0; i < request->write.count && i < MOST_NOTES; i++)
-		note_if_overruled(resolver, "--write", request->write.items[i], RULE_PROTECT);
-	note_if_overruled(resolver, "the workspace", request->workspace, RULE_DENY);
+	for (size_t i = 0; i < spec->read.count && i < MOST_NOTES; i++)
+		note_if_overruled(resolver, "--read", spec->read.items[i], RULE_DENY);
+	for (size_t i = 0; i < spec->write.count && i < MOST_NOTES; i++)
+		note_if_overruled(resolver, "--write", spec->write.items[i], RULE_PROTECT);
+	note_if_overruled(resolver, "the workspace", spec->workspace, RULE_DENY);
 	return 0;
 }
 
 static int find_places(struct policy_resolver *resolver)
 {
-	const struct policy_request *request = resolver->request;
+	const struct policy_spec *spec = resolver->request;
 	struct policy *policy = &resolver->policy;
 
-	if (!request->workspace || request->workspace[0] != '/' || !request->home ||
-	    request->home[0] != '/' || (request->tmp && request->tmp[0] != '/'))
+	if (!spec->workspace || spec->workspace[0] != '/' || !spec->home || spec->home[0] != '/' ||
+	    (spec->tmp && spec->tmp[0] != '/'))
 		return fail(resolver->error, -EINVAL,
 			    "the workspace, the home and the temporary folder need absolute paths");
-	resolution_follow(&resolver->cache, request->workspace, &resolver->workspace_resolution);
+	resolution_follow(&resolver->cache, spec->workspace, &resolver->workspace_resolution);
 	if (!resolver->workspace_resolution.target)
 		return fail(resolver->error, -ELOOP,
 			    "the symlinks on the way to the workspace %s form a loop; mend them",
-			    request->workspace);
+			    spec->workspace);
 	policy->workspace = xstrdup(resolver->workspace_resolution.target);
-	policy->home = resolution_target(&resolver->cache, request->home);
-	policy->tmp = request->tmp ? resolution_target(&resolver->cache, request->tmp) : NULL;
+	policy->home = resolution_target(&resolver->cache, spec->home);
+	policy->tmp = spec->tmp ? resolution_target(&resolver->cache, spec->tmp) : NULL;
 	resolver->variables = (struct variables){
 		.workspace = policy->workspace,
 		.home = policy->home,
 		.tmp = policy->tmp,
 		.start = policy->workspace,
-		.uid = request->uid,
+		.uid = spec->uid,
 		.set = SET_NONE,
-		.environment = &request->environment,
+		.environment = &spec->environment,
 		.used = &resolver->used_environment,
 	};
 	return 0;
@@ -176,7 +176,7 @@ static void resolver_done(struct policy_resolver *resolver)
 	resolution_cache_done(&resolver->cache);
 }
 
-int policy_resolve(struct policy_request *request, struct policy *ret, struct strlist *notes,
+int policy_resolve(struct policy_spec *spec, struct policy *ret, struct strlist *notes,
 		   struct error *error)
 {
 	static int (*const steps[])(struct policy_resolver *) = {
@@ -185,7 +185,7 @@ int policy_resolve(struct policy_request *request, struct policy *ret, struct st
 		resolve_limits, resolve_args,
 	};
 	AUTO(resolver_done)
-	struct policy_resolver resolver = { .request = request, .notes = notes, .error = error };
+	struct policy_resolver resolver = { .request = spec, .notes = notes, .error = error };
 	int result = 0;
 
 	for (size_t i = 0; result == 0 && i < COUNT_OF(steps); i++)
@@ -193,11 +193,11 @@ int policy_resolve(struct policy_request *request, struct policy *ret, struct st
 	result = result ?: policy_validate(&resolver.policy, error);
 	if (result < 0)
 		return result;
-	request->trust_lapsed = resolver.set.trust_lapsed;
+	spec->trust_lapsed = resolver.set.trust_lapsed;
 	*ret = resolver.policy;
 	resolver.policy = (struct policy){ 0 };
-	strlist_done(&request->environment);
-	request->environment = resolver.used_environment;
+	strlist_done(&spec->environment);
+	spec->environment = resolver.used_environment;
 	resolver.used_environment = (struct strlist){ 0 };
 	return 0;
 }

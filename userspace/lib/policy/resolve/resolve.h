@@ -6,5 +6,5 @@
 #include "rules/spec.h"
 
 /* `notes` gains a line for each thing the user should know, such as a rule that was left out. */
-int policy_resolve(struct policy_request *request, struct policy *ret, struct strlist *notes,
+int policy_resolve(struct policy_spec *spec, struct policy *ret, struct strlist *notes,
 		   struct error *error);
