@@ -41,8 +41,7 @@ static int configure(struct error *error)
 	AUTO(daemon_settings_done) struct daemon_settings settings = { 0 };
 
 	if (daemon_settings_read("cgfenced.yaml", &settings, error) < 0 ||
-	    (!monitor && event_log_open(&the_log, "log",
-					monitor_settings_log_size(&settings.monitor), error) < 0))
+	    (!monitor && event_log_open(&the_log, "log", settings.monitor.log_size, error) < 0))
 		return -1;
 	if (!monitor)
 		monitor = monitor_new(&(struct monitor_host){ &the_log, "sinks", .publish = publish,

@@ -96,8 +96,7 @@ static json_t *examine(void *context)
 static int open_log(struct daemon *daemon, struct error *error)
 {
 	const struct monitor_settings *settings = &daemon->settings.monitor;
-	const int result =
-		event_log_open(&daemon->log, LOG_DIR, monitor_settings_log_size(settings), error);
+	const int result = event_log_open(&daemon->log, LOG_DIR, settings->log_size, error);
 
 	if (result < 0)
 		return result;

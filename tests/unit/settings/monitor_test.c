@@ -41,8 +41,8 @@ TEST(a_url_is_taken_apart_and_files_are_read_afresh)
 
 	scene_file("token", "first\n");
 	assert_int_equal(read_text(text, &settings), 0);
-	assert_true(monitor_settings_log_size(&settings.monitor) == 2LL << 30);
-	const json_t *sink = json_array_get(settings.monitor.sinks, 0);
+	assert_true(settings.monitor.log_size == 2LL << 30);
+	json_t *sink = json_array_get(settings.monitor.sinks, 0);
 	assert_string_equal(json_get_text(sink, "name"), "otlp");
 	assert_string_equal(json_get_text(sink, "host"), "2001:db8::1");
 	assert_string_equal(json_get_text(sink, "port"), "4318");

@@ -43,8 +43,7 @@ int check_attachable(struct admission *admission, struct error *error)
 	struct sandbox *sandbox = admission->sandbox;
 	struct daemon *daemon = sandbox->daemon;
 	const int cgroup = admission->call->connection->received_fd;
-	AUTO_CLOSE int self = process_open(getpid());
-	AUTO_FREE char *own = cgroup_of_process(self);
+	AUTO_FREE char *own = cgroup_of_pid(getpid());
 
 	/* A unit that restarts wants its name back at once. */
 	sandboxes_finish_if_gone(daemon);

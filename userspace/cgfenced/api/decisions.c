@@ -44,14 +44,17 @@ static void on_changed(void *context, const struct change *change, int result,
 	}
 }
 
-static int start_change(struct call *call, enum change_kind kind)
+int handle_change(struct call *call)
 {
 	struct control_request *request = &call->request;
+	const enum change_kind kind = request->op == REQUEST_ALLOW    ? CHANGE_GRANT
+				      : request->op == REQUEST_REVOKE ? CHANGE_REVOKE
+								      : CHANGE_POLICY;
 	struct change change = { kind, call->connection->uid, .done = on_changed, .context = call };
 	struct sandbox *sandbox;
-	const int result = call_sandbox(call, &sandbox);
+	const int result = call->was_deferred ? call->result : call_sandbox(call, &sandbox);
 
-	if (result < 0)
+	if (result < 0 || call->was_deferred)
 		return result;
 	if (sandbox->attached && change.by != 0)
 		return fail(&call->error, -EACCES,
@@ -75,21 +78,6 @@ static int start_change(struct call *call, enum change_kind kind)
 	call->awaited = sandbox->handle;
 	call->change = change_start(sandbox, change);
 	return -EINPROGRESS;
-}
-
-int handle_update(struct call *call)
-{
-	return call->was_deferred ? call->result : start_change(call, CHANGE_POLICY);
-}
-
-int handle_allow(struct call *call)
-{
-	return call->was_deferred ? call->result : start_change(call, CHANGE_GRANT);
-}
-
-int handle_revoke(struct call *call)
-{
-	return call->was_deferred ? call->result : start_change(call, CHANGE_REVOKE);
 }
 
 int handle_request(struct call *call)

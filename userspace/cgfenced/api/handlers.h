@@ -9,9 +9,7 @@ int handle_attach(struct call *call);
 void admission_free(struct admission *admission);
 
 /* decisions.c */
-int handle_update(struct call *call);
-int handle_allow(struct call *call);
-int handle_revoke(struct call *call);
+int handle_change(struct call *call); /* update, allow and revoke */
 int handle_request(struct call *call);
 int handle_refuse(struct call *call);
 

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "cgroup/cgroup.h"
 
 #define STATUS_BYTES_MAX (1 << 20)
 
@@ -39,6 +40,13 @@ int process_open(pid_t pid)
 	const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	return fd < 0 ? -errno : fd;
+}
+
+char *cgroup_of_pid(pid_t pid)
+{
+	AUTO_CLOSE int process = process_open(pid);
+
+	return cgroup_of_process(process);
 }
 
 static bool has_admin(const struct buffer *text, const char *set)

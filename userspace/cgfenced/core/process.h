@@ -17,6 +17,7 @@ struct process_status {
 pid_t pid_of_pidfd(int fd);
 /* A descriptor of /proc/PID, which stays that process's even if the pid is reused. */
 int process_open(pid_t pid);
+char *cgroup_of_pid(pid_t pid);
 int process_read_status(int process, struct process_status *ret);
 /* The number of its namespace of a kind such as "user", or 0. */
 uint32_t process_namespace(int process, const char *kind);

@@ -7,7 +7,6 @@
 
 #include "base/file.h"
 #include "base/mounts_json.h"
-#include "base/paths.h"
 #include "base/text.h"
 #include "cgfenced/core/quota.h"
 #include "kernel/pinned_text.h"

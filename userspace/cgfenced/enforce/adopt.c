@@ -2,7 +2,6 @@
 
 #include <sys/pidfd.h>
 
-#include "base/paths.h"
 #include "base/text.h"
 #include "cgfenced/core/health.h"
 #include "cgfenced/core/process.h"
@@ -13,7 +12,6 @@
 #include "cgfenced/gateway/gateways.h"
 #include "cgfenced/report/denials.h"
 #include "cgfenced/report/left.h"
-#include "cgroup/cgroup.h"
 
 static void load(struct daemon *daemon, const char *id)
 {
@@ -41,8 +39,7 @@ static void load(struct daemon *daemon, const char *id)
 static int reopen_leader(const struct sandbox *sandbox)
 {
 	AUTO_CLOSE int pidfd = sandbox->attached ? -1 : pidfd_open(sandbox->leader, 0);
-	AUTO_CLOSE int process = pidfd < 0 ? -1 : process_open(sandbox->leader);
-	AUTO_FREE char *path = process < 0 ? NULL : cgroup_of_process(process);
+	AUTO_FREE char *path = pidfd < 0 ? NULL : cgroup_of_pid(sandbox->leader);
 
 	return path && path_beneath(path, sandbox->cgroup_path) ? TAKE_FD(pidfd) : -1;
 }

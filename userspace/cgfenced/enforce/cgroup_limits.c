@@ -1,7 +1,6 @@
 #include "cgfenced/enforce/cgroup_limits.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #include "base/file.h"
 #include "base/text.h"

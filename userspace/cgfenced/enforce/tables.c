@@ -119,10 +119,9 @@ int table_prepare_probe(const struct kernel *kernel, struct error *error)
 		EMPTY_POLICY("probe", "{\"kind\":\"read\",\"pattern\":\"" PROBE_ALLOWED_FILE
 				      "\",\"text\":\"-\",\"origin\":\"-\"}");
 	AUTO_JOB_RESULT struct job_result result = { 0 };
+	json_t *input = json_pack("{s[{so}]}", "layers", "policy", json_loads(policy, 0, NULL));
 
-	if (job_run(HELPER_COMPILE,
-		    json_pack("{s[{so}]}", "layers", "policy", json_loads(policy, 0, NULL)),
-		    &result) < 0)
+	if (job_run((struct job_options){ HELPER_COMPILE, .input = input }, &result) < 0)
 		return fail(error, result.code, "cannot compile a test policy: %s",
 			    result.error.text);
 	return table_install(kernel, PROBE_HANDLE, &result, error);

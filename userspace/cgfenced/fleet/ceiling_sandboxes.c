@@ -9,8 +9,9 @@
 #include "cgfenced/fleet/ceilings.h"
 
 /* Of the spec, which the owner wrote, only the places of a copy count. */
-char *ceilings_question(struct sandbox *sandbox)
+char *ceilings_question(void *context)
 {
+	struct sandbox *sandbox = context;
 	const struct host_ceilings *host = &sandbox->daemon->fleet->ceilings;
 	const struct policy *policy = policy_of(sandbox);
 	json_auto_t *question = json_pack(
@@ -132,11 +133,6 @@ static void on_resolved(void *context, struct job_result *result)
 		renew(sandbox, json_object_get(result->answer, "ceilings"));
 }
 
-static char *make_question(void *sandbox)
-{
-	return ceilings_question(sandbox);
-}
-
 void ceilings_advance(struct daemon *daemon)
 {
 	const struct host_ceilings *host = &daemon->fleet->ceilings;
@@ -148,7 +144,7 @@ void ceilings_advance(struct daemon *daemon)
 		if (host->digest[0])
 			sandbox->renewal.job = job_start(&(struct job_options){
 				HELPER_CEILING, sandbox->owner, .as_user = true,
-				.lane = LANE_NARROWING, .make_input = make_question,
+				.lane = LANE_NARROWING, .make_input = ceilings_question,
 				.end = on_resolved, .context = sandbox });
 		else
 			renew(sandbox, NULL);

@@ -17,7 +17,7 @@ char *ceilings_obstacle(const struct daemon *daemon);
 /* ceiling_sandboxes.c */
 
 /* The input of the job that resolves them for the sandbox. Notes their digest in its `renewal`. */
-NEVER_NULL char *ceilings_question(struct sandbox *sandbox);
+NEVER_NULL char *ceilings_question(void *sandbox);
 /* Starts on each sandbox that is not up to date. */
 void ceilings_advance(struct daemon *daemon);
 /* Whether the file is being checked, or some sandbox is not up to date. */

@@ -138,7 +138,7 @@ void monitor_configure(struct monitor *monitor, const struct monitor_settings *s
 	monitor->wanted = json_copy(settings->sinks) ?: json_array();
 	json_array_append(monitor->wanted, settings->metrics);
 	apply_settings(NULL, 0, monitor);
-	event_log_set_max_size(monitor->host.log, monitor_settings_log_size(settings));
+	event_log_set_max_size(monitor->host.log, settings->log_size);
 	sd_event_source_set_enabled(monitor->news, SD_EVENT_ONESHOT);
 }
 

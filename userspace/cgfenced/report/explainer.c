@@ -1,7 +1,6 @@
 #include "cgfenced/report/explainer.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
 

@@ -70,9 +70,11 @@ static void follow_move(struct sandbox *sandbox, const char *from, const char *t
 static char *path_of(const struct mounts *host, const struct denial *record, enum denial_part part)
 {
 	AUTO_STRLIST struct strlist names = { 0 };
+	AUTO_FREE char *inner = record_inner_path(record, part);
 
-	record_names(record, part, &host, 1, &names);
-	return names.count && names.items[0][0] == '/' ? xstrdup(names.items[0]) : NULL;
+	if (record->parts[part].device && record->parts[part].whole)
+		mounts_names_of(host, record->parts[part].device, inner, &names);
+	return names.count ? xstrdup(names.items[0]) : NULL;
 }
 
 void left_take_record(struct sandbox *sandbox, const struct denial *record)

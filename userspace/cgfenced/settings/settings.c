@@ -58,7 +58,8 @@ static void take_monitor(const json_t *answer, struct monitor_settings *ret, boo
 	struct address address = { 0 };
 
 	ret->log_size =
-		take_number(answer, "log_size", LIMIT_LOG_LEAST_BYTES, LIMIT_LOG_BYTES, valid);
+		take_number(answer, "log_size", LIMIT_LOG_LEAST_BYTES, LIMIT_LOG_BYTES, valid)
+			?: DEFAULT_LOG_BYTES;
 	const json_int_t port = take_number(answer, "metrics_port", 1, UINT16_MAX, valid);
 	*valid &= !port || address_from_text(listener, &address);
 	if (port)
@@ -99,9 +100,12 @@ int settings_take(const json_t *answer, struct daemon_settings *ret, struct erro
 	take_monitor(answer, &ret->monitor, &valid);
 	if (!valid)
 		return fail(error, -EBADMSG, "cgfence-settings gave an answer that is not valid");
-	for (size_t i = 0; i < json_array_size(ret->monitor.sinks); i++)
-		if (sink_files_check(json_array_get(ret->monitor.sinks, i), error) < 0)
+	for (size_t i = 0; i < json_array_size(ret->monitor.sinks); i++) {
+		json_auto_t *loaded = sink_files_load(json_array_get(ret->monitor.sinks, i), error);
+
+		if (!loaded)
 			return -EINVAL;
+	}
 	return 0;
 }
 
@@ -114,7 +118,8 @@ int daemon_settings_read(const char *path, struct daemon_settings *ret, struct e
 	*ret = (struct daemon_settings){ 0 };
 	if (result < 0)
 		return result;
-	if (question && job_run(HELPER_SETTINGS, question, &parsed) < 0)
+	if (question &&
+	    job_run((struct job_options){ HELPER_SETTINGS, .input = question }, &parsed) < 0)
 		return fail(error, parsed.code, "%s", parsed.error.text);
 	return settings_take(parsed.answer, ret, error);
 }
@@ -127,9 +132,4 @@ void daemon_settings_done(struct daemon_settings *settings)
 	json_decref(settings->monitor.sinks);
 	json_decref(settings->monitor.metrics);
 	*settings = (struct daemon_settings){ 0 };
-}
-
-off_t monitor_settings_log_size(const struct monitor_settings *settings)
-{
-	return settings->log_size ?: DEFAULT_LOG_BYTES;
 }

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/json.h"
 
-/* The keys `log`, `sinks` and `metrics`. All zeroes is the default. */
+/* The keys `log`, `sinks` and `metrics`. */
 struct monitor_settings {
 	off_t log_size;
 	/* For each an object with its keys as written, but for `url`, which also gives `scheme`,
@@ -36,5 +36,3 @@ int settings_take(const json_t *answer, struct daemon_settings *ret, struct erro
 /* Both, through job_run(). */
 int daemon_settings_read(const char *path, struct daemon_settings *ret, struct error *error);
 void daemon_settings_done(struct daemon_settings *settings);
-
-off_t monitor_settings_log_size(const struct monitor_settings *settings);

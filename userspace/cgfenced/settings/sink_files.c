@@ -45,29 +45,21 @@ static int load_file(const json_t *file, json_t *sink, struct error *error)
 	return 0;
 }
 
-int sink_files_check(json_t *sink, struct error *error)
+json_t *sink_files_load(json_t *sink, struct error *error)
 {
-	struct error why;
+	json_auto_t *loaded = json_deep_copy(sink);
 	json_t *file;
 	size_t i;
 
 	json_array_foreach(json_object_get(sink, "files"), i, file) {
 		AUTO_FREE char *place = json_to_bytes(json_object_get(file, "place"));
 
-		if (load_file(file, NULL, &why) < 0)
-			return fail(error, -EINVAL, "%s: %s", place ?: "a sink", why.text);
 		json_object_del(file, "place");
+		if (load_file(file, loaded, error) == 0)
+			continue;
+		if (place)
+			error_set(error, "%s: %s", place, error->text);
+		return NULL;
 	}
-	return 0;
-}
-
-json_t *sink_files_load(const json_t *sink, struct error *error)
-{
-	const json_t *files = json_object_get(sink, "files");
-	json_auto_t *loaded = json_deep_copy(sink);
-
-	for (size_t i = 0; i < json_array_size(files); i++)
-		if (load_file(json_array_get(files, i), loaded, error) < 0)
-			return NULL;
 	return TAKE(loaded);
 }

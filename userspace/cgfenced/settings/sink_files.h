@@ -7,7 +7,8 @@
 #include "base/error.h"
 #include "base/json.h"
 
-/* Names the `place` of a bad one. The places are dropped, so that a moved sink is still equal. */
-int sink_files_check(json_t *sink, struct error *error);
-/* A copy for cgfence-sink, with their present content put in. NULL on failure. */
-json_t *sink_files_load(const json_t *sink, struct error *error);
+/*
+ * A copy for cgfence-sink, with their present content put in. NULL on failure. The first call names
+ * the `place` of a bad one, and drops the places, so that a moved sink is still equal.
+ */
+json_t *sink_files_load(json_t *sink, struct error *error);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <systemd/sd-daemon.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "cgfenced/core/process.h"

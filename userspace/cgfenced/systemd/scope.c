@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -38,13 +37,6 @@ struct scope {
 static char *name_for(const char *id)
 {
 	return xasprintf(SANDBOX_CGROUP_PREFIX "%s.scope", id);
-}
-
-static char *cgroup_of_pid(pid_t pid)
-{
-	AUTO_CLOSE int process = process_open(pid);
-
-	return cgroup_of_process(process);
 }
 
 /* It shares the descriptor table, so that it keeps nothing open that the daemon closes. */

@@ -1,13 +1,11 @@
 #include "cgfenced/systemd/units.h"
 
 #include <bpf/bpf.h>
-#include <errno.h>
 #include <fnmatch.h>
 #include <sys/param.h>
 #include <sys/xattr.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "cgroup/cgroup.h"
 
 #define PROGRAMS_PER_HOOK 64 /* the kernel's own limit */

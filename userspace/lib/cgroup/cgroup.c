@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>

@@ -4,15 +4,6 @@
 
 #include "base/buffer.h"
 
-static const char *part_text(const struct denial *denial, enum denial_part part)
-{
-	const char *text = (const char *)(denial + 1);
-
-	for (enum denial_part earlier = 0; earlier < part; earlier++)
-		text += denial->parts[earlier].length;
-	return text;
-}
-
 size_t record_size(const struct denial *denial)
 {
 	size_t size = sizeof(*denial);
@@ -29,10 +20,14 @@ bool record_is_whole(const struct denial *denial, size_t size)
 	return record_size(denial) == size;
 }
 
-static char *inner_path(const char *text, size_t length)
+char *record_inner_path(const struct denial *denial, enum denial_part part)
 {
+	const char *text = (const char *)(denial + 1);
+	size_t length = denial->parts[part].length;
 	struct buffer path = { 0 };
 
+	for (enum denial_part earlier = 0; earlier < part; earlier++)
+		text += denial->parts[earlier].length;
 	while (length) {
 		const char *previous = memrchr(text, '\0', length - 1);
 		const size_t start = previous ? (size_t)(previous - text) + 1 : 0;
@@ -43,20 +38,4 @@ static char *inner_path(const char *text, size_t length)
 	if (!path.length)
 		buffer_add_byte(&path, '/');
 	return buffer_take(&path);
-}
-
-void record_names(const struct denial *denial, enum denial_part part,
-		  const struct mounts *const views[], size_t view_count, struct strlist *ret)
-{
-	const struct denial_path *path = &denial->parts[part];
-	AUTO_FREE char *inner = inner_path(part_text(denial, part), path->length);
-
-	if (!path->device)
-		return;
-	for (size_t i = 0; path->whole && i < view_count; i++)
-		mounts_names_of(views[i], path->device, inner, ret);
-	if (!ret->count)
-		strlist_adopt(ret,
-			      xasprintf("device %u:%u:%s%s", path->device >> 20,
-					path->device & 0xfffff, path->whole ? "" : "...", inner));
 }

@@ -11,6 +11,8 @@
 
 size_t record_size(const struct denial *denial);
 bool record_is_whole(const struct denial *denial, size_t size);
+/* The part's path from the root of its filesystem, or as much of it as was recorded. */
+NEVER_NULL char *record_inner_path(const struct denial *denial, enum denial_part part);
 /* Of a TARGET_TEXT: its bytes, which may hold NULs. */
 const char *record_text(const struct denial *denial, size_t *ret_length);
 /* Appends the part's paths as the host shows them, or a description where it shows none. */

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/buffer.h"
 #include "base/file.h"
@@ -36,7 +35,7 @@ static int ask_preflight(json_t *question, int fd, struct job_result *ret, struc
 {
 	const struct job_options options = { HELPER_PREFLIGHT, .input = question, .fd = fd };
 
-	if (job_run_with(&options, ret) == 0)
+	if (job_run(options, ret) == 0)
 		return 0;
 	/* Without all that, it cannot even change to its own account. */
 	if (ret->code == -EIO)

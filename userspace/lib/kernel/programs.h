@@ -1,6 +1,6 @@
 /*
  * Loading the embedded programs into the running kernel. This runs cgfence-preflight through
- * job_run_with(), so it comes after helpers_prepare() and outside any event handler.
+ * job_run(), so it comes after helpers_prepare() and outside any event handler.
  */
 #pragma once
 

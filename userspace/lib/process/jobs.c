@@ -200,21 +200,14 @@ static void keep_result(void *kept, struct job_result *result)
 	SWAP(*(struct job_result *)kept, *result);
 }
 
-int job_run_with(const struct job_options *options, struct job_result *ret)
+int job_run(struct job_options options, struct job_result *ret)
 {
-	struct job_options kept = *options;
-
-	kept.end = keep_result;
-	kept.context = ret;
+	options.end = keep_result;
+	options.context = ret;
 	*ret = (struct job_result){ .code = -EINPROGRESS };
-	job_start(&kept);
+	job_start(&options);
 	while (ret->code == -EINPROGRESS)
 		if (sd_event_run(main_loop(), UINT64_MAX) < 0)
 			abort();
 	return ret->code;
-}
-
-int job_run(enum helper_kind kind, json_t *input, struct job_result *ret)
-{
-	return job_run_with(&(struct job_options){ kind, .input = input }, ret);
 }

@@ -41,7 +41,5 @@ NEVER_NULL struct job *job_start(const struct job_options *options);
 /* Only before its `end`, which then is not called. Takes NULL too. */
 void job_cancel(struct job **job);
 /* For while the daemon starts: runs the event loop until the job has ended. Returns its code. */
-int job_run(enum helper_kind kind, json_t *input, struct job_result *ret);
-/* The same with any options but `end` and `context`. */
-int job_run_with(const struct job_options *options, struct job_result *ret);
+int job_run(struct job_options options, struct job_result *ret);
 void job_result_done(struct job_result *result);
