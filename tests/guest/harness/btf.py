@@ -22,6 +22,7 @@ def renamed(names):
     with tempfile.NamedTemporaryFile(dir="/run") as copy:
         copy.write(edited)
         copy.flush()
+        Path(copy.name).chmod(0o444)
         as_root("mount", "--bind", copy.name, KERNEL_TYPES)
         try:
             yield
