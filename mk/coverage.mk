@@ -31,5 +31,6 @@ coverage:
 	$(Q)$(MAKE) $(PARALLEL) bundle-test BUNDLE_FLAVOUR=coverage
 	$(Q)$(MAKE) $(PARALLEL) monitor-test MONITOR_FLAVOUR=coverage
 	+$(Q)GUEST_INSTALL=install-coverage GUEST_OUT=$(BUILD)/coverage/guests \
-		GUEST_WRAPPER=tests/coverage/collect tools/guest-suite "stock no-bpf"
+		GUEST_WRAPPER=tests/coverage/collect tools/guest-suite "stock no-bpf" \
+		--ignore=test_released.py
 	$(Q)tools/coverage-report $(BUILD)/coverage $(COVERAGE_FLOOR)

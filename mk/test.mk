@@ -46,12 +46,11 @@ $(RELEASED)/built:
 	$(Q)touch $@
 
 .PHONY: install-released
-install-coverage: install-released
 install-released: install-tests $(RELEASED)/built
 	mkdir -p $(DESTDIR)$(PREFIX)/released
 	cp -R $(RELEASED)/prefix/. $(DESTDIR)$(PREFIX)/released
 
-.PHONY: install-tests guest-test test test-smoke test-kernels test-slow soak demo
+.PHONY: install-tests guest-test test test-smoke test-kernels test-slow test-upgrade soak demo
 install-tests: install $(TEST_PROGRAMS)
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(TEST_PROGRAMS)
 
@@ -78,8 +77,15 @@ test-kernels:
 
 test-slow:
 	$(Q)tools/install-packages build guest test
+	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS)
+	+$(Q)$(FOR_UPGRADES) tools/guest-suite stock -m slow --ignore=test_released.py --split
+	$(Q)$(MAKE) --no-print-directory test-upgrade
+
+# The release loads on no kernel after 6.12.
+test-upgrade:
+	$(Q)tools/install-packages build guest test
 	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) $(RELEASED)/built
-	+$(Q)$(FOR_UPGRADES) $(WITH_RELEASED) tools/guest-suite stock -m slow
+	+$(Q)$(WITH_RELEASED) tools/guest-test oldest one-cpu test_released.py
 
 soak:
 	$(Q)tools/install-packages build guest test

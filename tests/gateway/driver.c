@@ -131,7 +131,7 @@ static json_t *obey(const json_t *command)
 {
 	const char *op = json_get_text(command, "op");
 	const uint32_t handle = (uint32_t)json_get_integer(command, "handle");
-	struct sandbox *sandbox = sandbox_find(gateway, handle);
+	struct sandbox *sandbox = gateway_find_sandbox(gateway, handle);
 
 	if (text_equal(op, "settings"))
 		return configure(command);

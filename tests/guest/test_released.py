@@ -27,7 +27,7 @@ def grant_ids(box, **options):
 @pytest.fixture
 def released(daemon, cleanup):
     """The released daemon runs, on maps and programs of its own."""
-    assert RELEASED.exists(), "run this with `make test-slow`, which installs the release"
+    assert RELEASED.exists(), "run this with `make test-upgrade`, which installs the release"
     wait_until(lambda: not request("list")["sandboxes"], "earlier sandboxes to end")
     cgfence("unload", user="root", check=True)
     assert daemon.process.wait(LOAD_TIME) == 0

@@ -19,7 +19,7 @@ static struct ancestry ancestry_of(const struct sandbox *sandbox, uint32_t chang
 		ancestry.items[ancestry.count++] = &sandbox->description;
 		ancestry.is_whole = !parent;
 		ancestry.has_changed |= parent == changed;
-		sandbox = parent ? sandbox_find(sandbox->gateway, parent) : NULL;
+		sandbox = parent ? gateway_find_sandbox(sandbox->gateway, parent) : NULL;
 	}
 	return ancestry;
 }

@@ -123,7 +123,7 @@ static void take_message(struct gateway *gateway, struct message *message)
 {
 	const char *op = json_get_text(message->json, "op");
 	const uint32_t handle = (uint32_t)json_get_integer(message->json, "handle");
-	struct sandbox *sandbox = sandbox_find(gateway, handle);
+	struct sandbox *sandbox = gateway_find_sandbox(gateway, handle);
 
 	if (text_equal(op, "ping"))
 		post(gateway, json_pack("{ss}", "op", "pong"));

@@ -9,7 +9,7 @@
 #include "gateway/listeners.h"
 #include "gateway/proxy/connection.h"
 
-struct sandbox *sandbox_find(const struct gateway *gateway, uint32_t handle)
+struct sandbox *gateway_find_sandbox(const struct gateway *gateway, uint32_t handle)
 {
 	struct sandbox *sandbox =
 		SLOT_OF(handle) < SLOT_COUNT ? gateway->slots[SLOT_OF(handle)] : NULL;
@@ -67,7 +67,8 @@ int sandbox_announce(struct gateway *gateway, uint32_t handle, struct message *m
 {
 	if (SLOT_OF(handle) >= SLOT_COUNT)
 		return -EINVAL;
-	struct sandbox *sandbox = sandbox_find(gateway, handle) ?: sandbox_new(gateway, handle);
+	struct sandbox *sandbox =
+		gateway_find_sandbox(gateway, handle) ?: sandbox_new(gateway, handle);
 	json_auto_t *json = message->fd_count ? json_from_fd(message->fds[0]) : NULL;
 	const int result = description_read(&sandbox->description, json);
 

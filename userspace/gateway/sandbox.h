@@ -35,7 +35,7 @@ struct sandbox {
 	uint64_t lost_denials;
 };
 
-struct sandbox *sandbox_find(const struct gateway *gateway, uint32_t handle);
+struct sandbox *gateway_find_sandbox(const struct gateway *gateway, uint32_t handle);
 /* Takes a `sandbox` message's descriptors. After a failure the sandbox is refused everything. */
 int sandbox_announce(struct gateway *gateway, uint32_t handle, struct message *message);
 /* Closes all that it has open, and frees it. */

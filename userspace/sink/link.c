@@ -147,7 +147,7 @@ static int shake_hands(struct link *link, const char *host, struct error *error)
 	return 0;
 }
 
-int link_open(struct link *link, const json_t *settings, struct error *error)
+int link_connect(struct link *link, const json_t *settings, struct error *error)
 {
 	const char *scheme = json_get_text(settings, "scheme");
 	const char *host = json_get_text(settings, "host");

@@ -15,7 +15,7 @@ struct link {
 		.fd = -1                                                                           \
 	}
 
-int link_open(struct link *link, const json_t *settings, struct error *error);
+int link_connect(struct link *link, const json_t *settings, struct error *error);
 int link_write(struct link *link, const struct buffer *bytes, struct error *error);
 /* Fails if the server has closed or refused the connection. */
 int link_check(struct link *link, struct error *error);

@@ -56,7 +56,7 @@ static void write_message(const json_t *settings, const struct record *record,
 
 static int reach_server(struct delivery *delivery)
 {
-	return server.fd < 0 ? link_open(&server, delivery->settings, &delivery->error)
+	return server.fd < 0 ? link_connect(&server, delivery->settings, &delivery->error)
 			     : link_check(&server, &delivery->error);
 }
 
