@@ -52,7 +52,10 @@ def test_sandboxes_leave_nothing_behind(daemon, scale, events, workspace):
     churn(4, workspace)
     before, memory = holdings(daemon), daemon.memory("RssAnon")
     churn(count, workspace)
-    assert holdings(daemon) == before
+    after = holdings(daemon)
+    # Another user's idle helper may have ended meanwhile.
+    assert after.pop("descriptors") <= before.pop("descriptors")
+    assert after == before
     assert daemon.memory("RssAnon") - memory < MEMORY_ALLOWANCE
     assert len(events.matching(type="start")) == len(events.matching(type="stop")) == count + 4
     assert len(events.matching(type="denial", op="read")) == count + 4
