@@ -117,6 +117,8 @@ def monitoring(daemon, **settings):
         daemon.process.send_signal(signal.SIGHUP)
         # The first answer may overtake the signal.
         assert request("status")["ok"] and request("status")["ok"]
+        wait_until(lambda: not daemon.helpers("cgfence-settings"), "the settings to be read")
+        assert request("status")["ok"]
 
     try:
         with replaced(SETTINGS, json.dumps(settings)):

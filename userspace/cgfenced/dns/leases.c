@@ -87,10 +87,9 @@ static struct host_layers layers_of(const struct sandbox *sandbox)
 {
 	struct host_layers layers = { 0 };
 
-	for (const struct sandbox *layer = sandbox; layer; layer = sandbox_next_layer(layer))
-		ARRAY_PUSH(&layers,
-			   (struct host_layer){ &layer->dns.rules,
-						layer == sandbox ? LAYER_OWN : LAYER_PARENT });
+	ARRAY_PUSH(&layers, (struct host_layer){ &sandbox->dns.rules, LAYER_OWN });
+	for (const struct sandbox *above = sandbox; (above = sandbox_next_layer(above));)
+		ARRAY_PUSH(&layers, (struct host_layer){ &above->dns.rules, LAYER_PARENT });
 	FOR_EACH(ceiling, &ceilings_of(sandbox)->summaries)
 		ARRAY_PUSH(&layers, layer_of_ceiling(ceiling));
 	return layers;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
@@ -70,6 +71,7 @@ void sandbox_dismantle(struct sandbox *sandbox)
 	left_done(sandbox);
 	kernel_release(&sandbox->daemon->kernel, sandbox->handle);
 	record_remove(sandbox);
+	malloc_trim(0); /* a start leaves the heap full of holes */
 }
 
 void sandbox_finish(struct sandbox *sandbox, const char *how)

@@ -81,14 +81,15 @@ static void conclude_first(struct user *user, const json_t *members)
 	conclude(first, members);
 }
 
-/* Takes both over. */
-static void send_text(struct user *user, json_t *json, struct buffer text)
+/* Takes both over. False if no descriptor is left for the text. */
+static bool send_text(struct user *user, json_t *json, struct buffer text)
 {
 	const int fd = memory_file(text.data);
 
 	buffer_done(&text);
 	helper_send(&user->explainer,
 		    (struct message){ .json = json, .fds = { fd }, .fd_count = fd >= 0 });
+	return fd >= 0;
 }
 
 static void send_rules(struct sandbox *sandbox)
@@ -97,16 +98,15 @@ static void send_rules(struct sandbox *sandbox)
 		send_rules(sandbox->parent);
 	if (sandbox->reports.explained_by == sandbox->user->explainer.started)
 		return;
-	sandbox->reports.explained_by = sandbox->user->explainer.started;
 	struct buffer text = json_line_from(json_pack(
 		"{so sI so sb}", "name", json_from_bytes(sandbox->name ?: ""), "parent",
 		(json_int_t)sandbox->parent_handle, "view", mounts_to_json(&sandbox->own_view),
 		"require", sandbox == sandbox->daemon->outside));
 	json_line_add(&text, "policy", effective_text_of(sandbox));
 	json_line_add(&text, "ceilings", sandbox->rules.ceilings->text);
-	send_text(sandbox->user,
-		  json_pack("{ss sI}", "op", "sandbox", "handle", (json_int_t)sandbox->handle),
-		  text);
+	json_t *head = json_pack("{ss sI}", "op", "sandbox", "handle", (json_int_t)sandbox->handle);
+	if (send_text(sandbox->user, head, text))
+		sandbox->reports.explained_by = sandbox->user->explainer.started;
 }
 
 /* The rules go ahead of it, so a denial is explained by those that made it. */
@@ -116,11 +116,10 @@ static void ask(const struct pending_denial *pending)
 	const struct daemon *daemon = user->daemon;
 	struct message copy = { .json = json_incref(pending->question.json) };
 
-	if (user->explained_mounts != daemon->mounts_version)
-		send_text(
-			user, json_pack("{ss}", "op", "mounts"),
-			json_line_from(json_pack("{so}", "mounts", mounts_to_json(&daemon->host))));
-	user->explained_mounts = daemon->mounts_version;
+	if (user->explained_mounts != daemon->mounts_version &&
+	    send_text(user, json_pack("{ss}", "op", "mounts"),
+		      json_line_from(json_pack("{so}", "mounts", mounts_to_json(&daemon->host)))))
+		user->explained_mounts = daemon->mounts_version;
 	send_rules(pending->sandbox);
 	buffer_add(&copy.bytes, buffer_text(&pending->question.bytes),
 		   pending->question.bytes.length);
