@@ -51,6 +51,8 @@ def test_it_holds_for_root_on_new_mounts_and_without_the_daemon(admin, unconfine
     probe = unconfined(user="root")
     cgfence("status", check=True)
     assert probe.execute(alias) == "EACCES"
+    # One that is still being worded when the daemon is killed is only counted.
+    events.wait_for(rule="require agent")
     daemon.kill()
     assert [probe.execute(alias) for _ in range(5)] == ["EACCES"] * 5
     assert probe.execute("/bin/true") == OK

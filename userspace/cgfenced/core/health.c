@@ -49,6 +49,8 @@ json_t *problems_list(const struct daemon *daemon, uid_t viewer)
 	FOR_EACH_SANDBOX(sandbox, daemon)
 		if (viewer == 0 || viewer == sandbox->owner)
 			add_values(list, sandbox->problems);
+	if (!gateways_are_well(daemon, viewer))
+		json_array_append_new(list, json_string("cgfence-gateway is down."));
 	if (statvfs(RUN_DIR, &run) == 0 && run.f_blocks &&
 	    run.f_bavail * run.f_frsize < LEAST_FREE_BYTES)
 		json_array_append_new(
@@ -59,8 +61,7 @@ json_t *problems_list(const struct daemon *daemon, uid_t viewer)
 
 bool gateways_are_well(const struct daemon *daemon, uid_t viewer)
 {
-	FOR_EACH_USER(user, daemon)
-	{
+	FOR_EACH_USER(user, daemon) {
 		const bool is_wanted = user->gateway.pid || timer_is_set(user->gateway.retry);
 
 		if ((viewer == 0 || viewer == user->uid) && user->sandboxes && is_wanted &&

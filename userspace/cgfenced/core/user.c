@@ -35,8 +35,7 @@ struct user *user_join(struct daemon *daemon, uid_t quota_uid)
 {
 	uint32_t index = 0;
 
-	FOR_EACH_USER(user, daemon)
-	{
+	FOR_EACH_USER(user, daemon) {
 		if (user->uid == quota_uid) {
 			user->sandboxes++;
 			return user;

@@ -198,7 +198,7 @@ void denials_drain(struct daemon *daemon)
 	daemon->records_left = RECORDS_PER_DRAIN;
 	ring_buffer__consume(daemon->ring);
 	FOR_EACH_USER(user, daemon)
-	helper_drain(&user->gateway);
+		helper_drain(&user->gateway);
 }
 
 static int on_ring(sd_event_source *source, int fd, uint32_t events, void *context)

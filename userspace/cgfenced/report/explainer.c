@@ -177,14 +177,20 @@ static int start(sd_event_source *timer, uint64_t now, void *context)
 
 	(void)timer, (void)now;
 	user->explained_mounts = user->idle_ticks = 0;
-	if (pending && helper_start(&user->explainer, &options, &error) < 0) {
-		problem_set(user->daemon, pending->sandbox, "explain",
-			    "Denials are only counted, as %s.", error.text);
+	if (helper_start(&user->explainer, &options, &error) < 0) {
+		if (pending)
+			problem_set(user->daemon, pending->sandbox, "explainer",
+				    "Denials are only counted, as %s.", error.text);
 		while (!STAILQ_EMPTY(&user->pending))
 			conclude_first(user, NULL);
+		helper_retry(&user->explainer, start, user);
+		return 0;
 	}
+	FOR_EACH_SANDBOX(sandbox, user->daemon)
+		if (sandbox->user == user)
+			problem_clear(user->daemon, sandbox, "explainer");
 	STAILQ_FOREACH(pending, &user->pending, link)
-	ask(pending);
+		ask(pending);
 	return 0;
 }
 
@@ -270,8 +276,7 @@ void explain_network_denial(struct sandbox *sandbox, const json_t *report, uint3
 
 bool explainers_have_caught_up(const struct daemon *daemon, uid_t viewer, uint64_t taken)
 {
-	FOR_EACH_USER(user, daemon)
-	{
+	FOR_EACH_USER(user, daemon) {
 		const struct pending_denial *first = STAILQ_FIRST(&user->pending);
 
 		if (first && first->number <= taken &&

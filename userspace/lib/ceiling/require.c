@@ -38,6 +38,7 @@ static void add_own_paths(const char *prefix, struct strlist *paths)
 {
 	strlist_adopt(paths, xasprintf("%s/bin/cgfence", prefix));
 	strlist_adopt(paths, xasprintf("%s/bin/cgfenced", prefix));
+	strlist_adopt(paths, xasprintf("%s/libexec/cgfence/cgfence-toml", prefix));
 	for (enum helper_kind kind = 0; kind < HELPER_KIND_COUNT; kind++)
 		strlist_adopt(paths, xasprintf("%s/libexec/cgfence/%s", prefix, helper_name(kind)));
 }
