@@ -39,8 +39,9 @@ def status_of(pid):
 def test_at_rest_the_daemon_is_small_and_asleep(daemon, box):
     assert box.read(".env") == "EACCES"
     box.finish()
+    wait_until(lambda: not daemon.children(), "the idle helpers to end", 90)
     time.sleep(3)
-    pids = [daemon.process.pid, *daemon.children().values()]
+    pids = [daemon.process.pid]
     before = [status_of(pid) for pid in pids]
     time.sleep(5)
     after = [status_of(pid) for pid in pids]

@@ -7,6 +7,7 @@ from pathlib import Path
 from .scene import call
 
 REST_SECONDS = 60
+HELPERS_END_SECONDS = 70
 
 
 def family(pid: int) -> list[int]:
@@ -31,7 +32,7 @@ def wake_ups(daemon: int) -> int:
                        for task in Path(f"/proc/{pid}/task").iterdir()],
                       "voluntary_ctxt_switches", "nonvoluntary_ctxt_switches")
 
-    time.sleep(5)
+    time.sleep(HELPERS_END_SECONDS)
     before = switches()
     time.sleep(REST_SECONDS)
     return switches() - before
