@@ -17,7 +17,7 @@ endef
 
 $(eval $(call program, cgfence, cgfence, bin, \
 	base process host ip decide rules table explain eventlog control policy bundle ceiling, \
-	yaml jansson idn2 z))
+	yaml jansson idn2 md z))
 
 $(eval $(call program, cgfenced, cgfenced, bin, \
 	base process ip rules decide eventlog control bundle cgroup kernel, \
