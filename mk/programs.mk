@@ -1,7 +1,7 @@
 # Every program, and all that it may link. Using a library outside its row is a link error.
 
 # The folders of userspace/lib. Each may include only those before it.
-LIBRARIES := base process host ip rules decide table eventlog control policy explain bundle \
+LIBRARIES := base process host ip rules decide table eventlog control checked policy explain bundle \
 	ceiling cgroup btf kernel authority
 
 LIBEXEC := libexec/cgfence
@@ -16,7 +16,7 @@ $(strip $(1)).system := $(addprefix -l,$(5) $(if $(filter $(LIBEXEC),$(3)),secco
 endef
 
 $(eval $(call program, cgfence, cgfence, bin, \
-	base process host ip decide rules table explain eventlog control policy bundle ceiling, \
+	base process host ip decide rules table explain eventlog control checked policy bundle ceiling, \
 	yaml jansson idn2 md z))
 
 $(eval $(call program, cgfenced, cgfenced, bin, \
@@ -50,6 +50,14 @@ $(eval $(call program, cgfence-fetch, fetch, $(LIBEXEC), \
 $(eval $(call program, cgfence-gateway, gateway, $(LIBEXEC), \
 	base process ip rules decide authority, \
 	cares ldns event_core ssl crypto http_parser jansson idn2 z))
+
+$(eval $(call program, cgfence-git, git, $(LIBEXEC), \
+	base, \
+	))
+
+$(eval $(call program, cgfence-git-run, git-run, $(LIBEXEC), \
+	base process ip rules table control checked, \
+	jansson idn2))
 
 $(eval $(call program, cgfence-gzip, gzip, $(LIBEXEC), \
 	base process eventlog, \

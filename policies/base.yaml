@@ -527,6 +527,7 @@ files:
 
 network:
   sockets:
+    - ${tmp}/.cgfence-broker # git's checked writes
     - /var/lib/sss/pipes/nss # accounts and groups; logins and sudo have other sockets
 
 env:

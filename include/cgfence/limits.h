@@ -85,6 +85,23 @@
 #define LIMIT_COPY_LISTED_COMMITS 10000
 #define LIMIT_PATCH_FILE_BYTES (64 << 20)
 
+/* Checked writes: one file, one config, and what one git command can have undone. */
+#define LIMIT_CHECKED_BYTES (16 << 20)
+#define LIMIT_CHECKED_SETTINGS 5000
+#define LIMIT_UNDO_BYTES (256 << 20)
+#define LIMIT_CHECKED_REPOSITORIES 64
+#define LIMIT_BROKER_CLIENTS 32
+/* New checkouts, and protected files in them, that exist at one time. */
+#define LIMIT_FOLLOWED_FILES 3000
+/* Where the user's content is looked for: behind the refs, and refs that sandboxes moved. */
+#define LIMIT_SEARCHED_COMMITS 20000
+#define LIMIT_EARLIER_TIPS 256
+#define LIMIT_RECORD_BYTES (8 << 20)
+/* Changes that wait for approval. The size is that of the old and the new content together. */
+#define LIMIT_HELD_CHANGES 200
+#define LIMIT_HELD_BYTES (2 << 20)
+#define LIMIT_HELD_DAYS 7
+
 /* Of one helper that compiles, resolves or fetches, from its turn. */
 #define LIMIT_JOB_SECONDS 60
 /* For nested sandboxes to follow a change above them. */

@@ -11,9 +11,9 @@
 #include "cgfence/options/policy_spec.h"
 #include "cgfence/run/confinement.h"
 #include "cgfence/view/output.h"
+#include "checked/sandbox_rules.h"
 #include "explain/evaluator.h"
 #include "explain/hosts.h"
-#include "rules/json.h"
 
 enum target_form {
 	ONE_PATH,
@@ -98,7 +98,7 @@ static int policy_of_sandbox(const char *name, struct policy *ret, struct ceilin
 	json_auto_t *reply = NULL;
 
 	return ask_about("show", name, &reply, error)
-		       ?: policy_from_json(json_object_get(reply, "policy"), ret, error) ?: ceilings_from_json(json_object_get(reply, "ceilings"), ret_ceilings, error);
+		       ?: shown_rules_read(reply, ret, ret_ceilings, error);
 }
 
 static int choose_policy(const struct arguments *arguments, struct policy *ret,

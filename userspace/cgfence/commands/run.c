@@ -14,6 +14,7 @@
 #include "cgfence/run/agent.h"
 #include "cgfence/run/ca_bundle.h"
 #include "cgfence/run/confinement.h"
+#include "cgfence/run/git_wrapper.h"
 #include "cgfence/run/placeholders.h"
 #include "cgfence/run/scratch.h"
 #include "cgfence/run/supervise.h"
@@ -37,6 +38,7 @@ struct launch {
 	struct inherited_signals signals;
 	struct policy_spec request;
 	struct policy policy;
+	struct ceilings ceilings;
 	struct strlist words, environment; /* the command's, ending with NULL */
 	struct strlist notes;
 	time_t ttl;
@@ -51,6 +53,7 @@ static void launch_done(struct launch *launch)
 	free(launch->kept.items);
 	policy_spec_done(&launch->request);
 	policy_done(&launch->policy);
+	ceilings_done(&launch->ceilings);
 	strlist_done(&launch->words);
 	strlist_done(&launch->environment);
 	strlist_done(&launch->notes);
@@ -98,14 +101,14 @@ static int resolve(struct launch *launch, struct error *error)
 /* The daemon applies the ceiling itself, and reports whatever is wrong with it. */
 static void heed_ceilings(struct launch *launch)
 {
-	AUTO_CEILINGS struct ceilings ceilings = { 0 };
+	struct ceilings *ceilings = &launch->ceilings;
 	struct error unused;
 
 	if (!launch->nested)
-		ceilings_of_machine(&launch->request, &launch->policy, &ceilings, &unused);
-	ceilings_note_overruled(&ceilings, &launch->policy, &launch->notes);
+		ceilings_of_machine(&launch->request, &launch->policy, ceilings, &unused);
+	ceilings_note_overruled(ceilings, &launch->policy, &launch->notes);
 	launch->needs_trust =
-		trust_is_needed(&launch->policy, launch->nested) || ceilings_inspect(&ceilings);
+		trust_is_needed(&launch->policy, launch->nested) || ceilings_inspect(ceilings);
 }
 
 static void compose_command(struct launch *launch)
@@ -120,6 +123,7 @@ static void compose_command(struct launch *launch)
 	policy_environment(policy, environ, &launch->environment);
 	policy_note_environment(policy, environ, &launch->notes);
 	workspace_mode_mark(policy, &launch->environment);
+	git_wrapper_offer(policy, &launch->ceilings, &launch->environment, &launch->notes);
 	if (!plain && agent_adapt(&launch->words, !policy->audit, &launch->notes)) {
 		AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
 
@@ -201,8 +205,13 @@ static int confine_and_supervise(struct launch *launch, struct child *child, str
 	AUTO_FREE char *id = member_bytes(json_object_get(reply, "sandbox"), "id");
 	AUTO_FREE char *name = member_bytes(json_object_get(reply, "sandbox"), "name");
 	AUTO_FREE char *footer = workspace_mode_footer(&launch->mode, launch->policy.home);
+	const struct broker_plan plan = { &launch->policy, &launch->request.write, id, name };
+	struct broker broker = BROKER_INIT;
+	if (!launch->nested)
+		broker_start(&plan, &broker, &launch->notes);
 	const struct supervision supervision = {
 		.child = child,
+		.broker = &broker,
 		.socket_path = launch->nested ? INSIDE_SOCKET : CONTROL_SOCKET,
 		.sandbox_id = id,
 		.sandbox_name = name,

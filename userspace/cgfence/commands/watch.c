@@ -9,6 +9,7 @@
 #include "base/paths.h"
 #include "base/sentence.h"
 #include "base/text.h"
+#include "cgfence/broker/held.h"
 #include "cgfence/client/ask.h"
 #include "cgfence/client/grant.h"
 #include "cgfence/client/pending.h"
@@ -16,6 +17,7 @@
 #include "cgfence/options/policy_spec.h"
 #include "cgfence/run/event_stream.h"
 #include "cgfence/run/signals.h"
+#include "cgfence/view/held_view.h"
 #include "cgfence/view/output.h"
 #include "cgfence/view/time.h"
 
@@ -25,6 +27,7 @@
 #define SETTLE_MS 1000
 #define MOST_REMEMBERED_LINES 500
 #define KEYS "[m] 10 minutes  [t] this task  [a] always  [n] no  [q] quit"
+#define HELD_KEYS "[y] approve this content  [n] no  [q] quit"
 #define ERASE_LINE "\r\033[K"
 
 struct watch {
@@ -84,6 +87,34 @@ static void take_event(json_t *event, void *context)
 	watch->disturbed = true;
 }
 
+/* The id of the change that a request from git is about, or NULL. */
+static const char *held_id(const struct pending *item)
+{
+	return item->reason ? text_after(item->reason, HELD_REASON) : NULL;
+}
+
+/* The request is the sandbox's word. What is shown and approved comes from the broker. */
+static void drop_settled_changes(struct watch *watch)
+{
+	while (watch->pending.count && held_id(watch->pending.items)) {
+		json_auto_t *change = held_read(watch->home, held_id(watch->pending.items));
+
+		if (change)
+			return;
+		pending_drop_first(&watch->pending, true);
+	}
+}
+
+static void print_held_question(const struct watch *watch)
+{
+	struct error error;
+
+	putchar('\n');
+	if (print_held(watch->home, held_id(watch->pending.items), &error) < 0)
+		print_line("%s", error.text);
+	fputs(HELD_KEYS, stdout);
+}
+
 static void print_question(const struct watch *watch)
 {
 	const struct pending *item = watch->pending.items;
@@ -102,6 +133,7 @@ static void print_question(const struct watch *watch)
 
 static void redraw(struct watch *watch)
 {
+	drop_settled_changes(watch);
 	const bool changed = watch->asked_turn != watch->pending.turn;
 
 	if (changed && watch->asking)
@@ -110,7 +142,9 @@ static void redraw(struct watch *watch)
 		tcflush(STDIN_FILENO, TCIFLUSH);
 	if (changed || watch->disturbed) {
 		fputs(ERASE_LINE, stdout);
-		if (watch->pending.count)
+		if (watch->pending.count && held_id(watch->pending.items))
+			print_held_question(watch);
+		else if (watch->pending.count)
 			print_question(watch);
 	}
 	watch->asking = watch->pending.count > 0;
@@ -177,6 +211,26 @@ static void decide(struct watch *watch, char key)
 	watch->asking = false;
 }
 
+static void decide_held(struct watch *watch, char key)
+{
+	const struct pending *item = watch->pending.items;
+	struct error error;
+
+	fputs(ERASE_LINE, stdout);
+	if (key == 'n') {
+		held_remove(watch->home, held_id(item));
+		refuse(item, &error);
+		print_styled(STYLE_BAD, "Refused.");
+	} else if (held_approve(watch->home, held_id(item), &error) < 0) {
+		print_styled(STYLE_BAD, "Not done: %s", error.text);
+	} else {
+		print_styled(STYLE_GOOD, "Approved. The git command can be run again.");
+	}
+	putchar('\n');
+	pending_drop_first(&watch->pending, true);
+	watch->asking = false;
+}
+
 /* Returns false to quit. */
 static bool take_keys(struct watch *watch)
 {
@@ -187,9 +241,14 @@ static bool take_keys(struct watch *watch)
 		return false;
 	/* Several bytes at once are a paste or an arrow key, not a decision. */
 	const bool is_one_key = got == 1 || (got == 2 && keys[1] == '\n');
-	if (is_one_key && watch->asking && deadline_left(watch->deaf_until) == 0 && keys[0] &&
-	    strchr("mtan", keys[0]))
+	if (!is_one_key || !watch->asking || deadline_left(watch->deaf_until) || !keys[0])
+		return true;
+	if (held_id(watch->pending.items)) {
+		if (strchr("yn", keys[0]))
+			decide_held(watch, keys[0]);
+	} else if (strchr("mtan", keys[0])) {
 		decide(watch, keys[0]);
+	}
 	return true;
 }
 
@@ -273,7 +332,9 @@ const struct cli_command cli_watch = {
 		"  t  allow for this task: until the sandbox ends\n"
 		"  a  allow always: also in later runs with that workspace and policy\n"
 		"  n  refuse\n"
-		"  q  quit\n",
+		"  q  quit\n\n"
+		"For new content that git has for a protected file it shows the diff, and y\n"
+		"approves that content alone.\n",
 	.examples = "  cgfence watch\n  cgfence watch --sandbox fix-42\n",
 	.options = TAKES(SANDBOX),
 	.act = watch_command,

@@ -14,11 +14,11 @@
 #include "process/watchdog.h"
 
 static const struct cli_command *const commands[] = {
-	&cli_run,     &cli_ps,     &cli_show,       &cli_stop,   &cli_diff,   &cli_apply,
-	&cli_discard, &cli_watch,  &cli_allow,      &cli_revoke, &cli_why,    &cli_request,
-	&cli_hook,    &cli_events, &cli_explain,    &cli_check,  &cli_init,   &cli_trust,
-	&cli_learn,   &cli_import, &cli_reload,     &cli_status, &cli_doctor, &cli_attach,
-	&cli_detach,  &cli_unload, &cli_verify_log, &cli_setup,
+	&cli_run,     &cli_ps,     &cli_show,   &cli_stop,       &cli_diff,   &cli_apply,
+	&cli_discard, &cli_watch,  &cli_allow,  &cli_revoke,     &cli_why,    &cli_request,
+	&cli_approve, &cli_hook,   &cli_events, &cli_explain,    &cli_check,  &cli_init,
+	&cli_trust,   &cli_learn,  &cli_import, &cli_reload,     &cli_status, &cli_doctor,
+	&cli_attach,  &cli_detach, &cli_unload, &cli_verify_log, &cli_setup,
 };
 
 /* What other tools call the same thing. */
@@ -91,8 +91,9 @@ static int act(void *context)
 static int act_watched(const struct cli_command *command, const struct arguments *arguments)
 {
 	/* These go on after a time-out or handle signals, so they watch single steps themselves. */
-	static const struct cli_command *const unwatched[] = { &cli_run, &cli_reload, &cli_watch,
-							       &cli_events, &cli_setup };
+	static const struct cli_command *const unwatched[] = { &cli_run,   &cli_reload,
+							       &cli_watch, &cli_events,
+							       &cli_setup, &cli_approve };
 	struct watched_work work = { .function = act,
 				     .context = &(struct call){ command, arguments } };
 	struct error error;

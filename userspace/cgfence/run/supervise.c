@@ -57,6 +57,16 @@ static void watch(const struct supervision *supervision, struct job_control *job
 	}
 }
 
+static void end_broker(const struct supervision *supervision, bool is_over, struct notices *notices)
+{
+	AUTO_STRLIST struct strlist lines = { 0 };
+
+	broker_finish(supervision->broker, is_over, &lines);
+	FOR_EACH(line, &lines)
+		if (!supervision->quiet)
+			notices_add_line(notices, "cgfence: %s", *line);
+}
+
 static void clear_up(const struct supervision *supervision, const struct job_control *job,
 		     struct event_stream *stream, struct notices *notices)
 {
@@ -66,12 +76,14 @@ static void clear_up(const struct supervision *supervision, const struct job_con
 	    !supervision->quiet)
 		notices_add_line(notices, "cgfence: %s was ended, as its --ttl ran out.",
 				 supervision->sandbox_name);
-	if (!event_stream_drain(stream) && !supervision->quiet)
+	const bool is_over = event_stream_drain(stream);
+	if (!is_over && !supervision->quiet)
 		notices_add_line(
 			notices,
 			"cgfence: cgfenced does not answer, so denials and what was left may be "
 			"missing here. `cgfence events` will have them.");
 	job_control_reclaim_terminal(job);
+	end_broker(supervision, is_over, notices);
 	const int result = scratch_remove(supervision->scratch);
 	if (result < 0)
 		notices_add_line(notices, "cgfence: cannot remove %s: %s", supervision->scratch,

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "base/json.h"
+#include "cgfence/broker/broker.h"
 #include "cgfence/run/child.h"
 
 struct supervision {
 	struct child *child;
+	struct broker *broker;
 	const char *socket_path;
 	const char *sandbox_id;
 	const char *sandbox_name;
