@@ -65,8 +65,12 @@ def test_a_stalled_reader_blocks_nothing(box, cleanup, events, workspace):
 def test_a_full_disk_blocks_nothing(box, sandbox, cleanup, home):
     space = os.statvfs("/var/log")
     used = (space.f_blocks - space.f_bfree) * space.f_bsize
-    as_root("mount", "-o", f"remount,size={used}", "/var/log")
+    # With room to spare, as the log may grow meanwhile.
+    as_root("mount", "-o", f"remount,size={used + (4 << 20)}", "/var/log")
     cleanup.callback(as_root, "mount", "-o", "remount,size=50%", "/var/log")
+    cleanup.callback(os.unlink, "/var/log/filler")
+    with pytest.raises(OSError, match="No space left"):
+        Path("/var/log/filler").write_bytes(bytes(8 << 20))
     for number in range(30):
         assert box.create(home / f"new-{number}") == "EACCES" and box.read("README") == OK
     wait_until(lambda: request("status")["log_problem"], "status to tell of the full disk")
