@@ -62,8 +62,6 @@ def test_denials_reach_every_collector(daemon, make, sandbox, home, cleanup):
     for path in paths:
         assert box.read(path) == "EACCES"
     assert box.read("README") == OK
-    worker = status_of(daemon.children()["cgfence-sink"])
-    assert worker["Uid"] != "0" and int(worker["CapPrm"], 16) == 0 and worker["NoNewPrivs"] == "1"
 
     denials = box.finish()
     assert [event["target"] for event in denials] == [*map(str, paths[:-1]),
@@ -90,6 +88,8 @@ def test_denials_reach_every_collector(daemon, make, sandbox, home, cleanup):
     wait_until(lambda: not any(value for name, value in scrape(9464).items() if "_lag_" in name),
                "every sink to catch up")
     assert box.log.matching(healthy=False) == []
+    worker = status_of(daemon.children()["cgfence-sink"])
+    assert worker["Uid"] != "0" and int(worker["CapPrm"], 16) == 0 and worker["NoNewPrivs"] == "1"
     anchor = "{seq}:{hash}".format(**syslog.records()[-1])
     assert cgfence("verify-log", "--anchor", anchor, user="root").returncode == 0
 
