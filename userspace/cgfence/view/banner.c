@@ -85,6 +85,36 @@ static char *what_it_reaches(const struct policy *policy)
 	return sample_finish(&sample, "no network");
 }
 
+/* The top of the checkout, if the workspace is a folder of it and the rest cannot be changed. */
+static char *closed_top(const struct policy *policy)
+{
+	AUTO_FREE char *top = NULL;
+
+	FOR_EACH(rule, &policy->paths) {
+		const char *rest;
+
+		if (rule->kind != RULE_READ || !text_equal(rule->source.text, "${git_parents}"))
+			continue;
+		AUTO_FREE char *folder = pattern_split(rule->pattern, &rest);
+		if (!top || path_beneath(top, folder))
+			SWAP(top, folder);
+	}
+	return top && !find_path_rule(policy, RULE_WRITE, top, true) ? TAKE(top) : NULL;
+}
+
+static char *advice_on_top(const struct policy *policy)
+{
+	AUTO_FREE char *top = closed_top(policy);
+
+	if (!top || !find_path_rule(policy, RULE_WRITE, policy->workspace, true))
+		return xstrdup("");
+	const char *in_home = path_beneath(top, policy->home);
+	AUTO_FREE char *word = text_for_shell(in_home && *in_home ? in_home + 1 : top);
+	return xasprintf(" Git commands that change files outside this folder are refused; for "
+			 "those, use --workspace %s%s.",
+			 in_home && *in_home ? "~/" : "", word);
+}
+
 char *banner_text(const char *name, const struct policy *policy, const struct strlist *granted)
 {
 	AUTO_FREE char *edits = what_it_edits(policy);
@@ -97,6 +127,7 @@ char *banner_text(const char *name, const struct policy *policy, const struct st
 	if (policy->audit)
 		return xasprintf("%s is in audit mode: what %s refuses is reported, NOT blocked.",
 				 name, policy->name);
-	return xasprintf("%s can edit %s and can reach %s%s%s.", name, edits, reaches,
-			 *extra ? "; as always here, it may also " : "", extra);
+	AUTO_FREE char *advice = policy->original ? xstrdup("") : advice_on_top(policy);
+	return xasprintf("%s can edit %s and can reach %s%s%s.%s", name, edits, reaches,
+			 *extra ? "; as always here, it may also " : "", extra, advice);
 }

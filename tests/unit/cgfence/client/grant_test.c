@@ -94,6 +94,26 @@ TEST(the_opening_line)
 		    "box can edit only temporary files and can reach no network.");
 }
 
+TEST(the_opening_line_names_the_top_of_the_checkout)
+{
+	const struct strlist none = { 0 };
+
+	scene_shell("git init -q 'my repo'; mkdir -p 'my repo/apps/web'");
+	scene_workspace("my repo/apps/web");
+	scene_load("version: 1");
+	assert_text(banner_text("box", &scene.policy, &none),
+		    "box can edit ~/my repo/apps/web (live), ~/my repo/.git and can reach no "
+		    "network. Git commands that change files outside this folder are refused; for "
+		    "those, use --workspace ~/'my repo'.");
+	scene_load("files: {write: ~/my repo}");
+	AUTO_FREE char *with_top = banner_text("box", &scene.policy, &none);
+	assert_null(strstr(with_top, "--workspace"));
+	scene_workspace("my repo");
+	scene_load("version: 1");
+	assert_text(banner_text("box", &scene.policy, &none),
+		    "box can edit ~/my repo (live) and can reach no network.");
+}
+
 static void happen(struct pending_list *list, const char *type, const char *target,
 		   const char *request)
 {
@@ -134,6 +154,7 @@ int main(void)
 		SCENE_TEST(hosts_are_checked),
 		SCENE_TEST(always_is_kept_by_workspace_and_policy),
 		SCENE_TEST(the_opening_line),
+		SCENE_TEST(the_opening_line_names_the_top_of_the_checkout),
 		cmocka_unit_test(what_watch_asks_about),
 	};
 
