@@ -33,7 +33,7 @@ $(eval $(call program, cgfence-authority, authority, $(LIBEXEC), \
 
 $(eval $(call program, cgfence-ceiling, ceiling, $(LIBEXEC), \
 	base process ip rules table policy bundle ceiling, \
-	yaml jansson idn2 crypto))
+	yaml jansson idn2 crypto md))
 
 $(eval $(call program, cgfence-compile, compile, $(LIBEXEC), \
 	base process ip rules decide table explain, \

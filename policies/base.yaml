@@ -447,6 +447,7 @@ files:
     - path: "**/.env.*"
       type: file
       all_but: [.env.example, ".env.*.example", .env.sample, .env.template, .env.dist]
+      unless_committed: true
       reason: *dotenv
     - path: ~/.config/fish/fish_variables
       reason: It holds what `set -U` stored, tokens included.

@@ -4,7 +4,7 @@ version: 1
 files:
   deny:
     - {path: "**/.env", reason: &dotenv It usually holds secrets.}
-    - {path: "**/.env.*", reason: *dotenv}
+    - {path: "**/.env.*", unless_committed: true, reason: *dotenv}
   protect:
     - path: "**/.git"
       type: file

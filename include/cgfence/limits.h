@@ -43,6 +43,11 @@
 #define LIMIT_GIT_STRAYS 50
 #define LIMIT_GIT_HOOK_TOPS 16
 #define LIMIT_SCRIPTS 1000
+/* For `unless_committed`: all files that are compared, one's path, and all indexes. */
+#define LIMIT_COMMITTED_FILES 128
+#define LIMIT_COMMITTED_BYTES (1 << 20)
+#define LIMIT_COMMITTED_PATH_BYTES 1024
+#define LIMIT_COMMITTED_INDEX_BYTES (32 << 20)
 #define LIMIT_REASON_BYTES 1024
 #define LIMIT_POLICY_NAME_BYTES 255
 #define LIMIT_PATH_BYTES 4096

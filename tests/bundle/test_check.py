@@ -16,6 +16,7 @@ def test_the_manual_s_examples_are_valid(check, flag, name):
 
 @pytest.mark.parametrize("line, cause", [
     ("files: {deny: ['${env:HOME}/x']}", "cannot use ${env:}"),
+    ("files: {deny: {path: '**/a', unless_committed: true}}", "cannot have `unless_committed`"),
     ("mode: audit", "always blocks"),
     ("extends: [base]", "cannot have `extends`"),
     ("env: {drop: [A]}", "cannot have `env`"),

@@ -15,6 +15,7 @@ VALID = [path.read_text() for path in sorted(Path("policies").glob("*.yaml"))] +
     "files: {read: a, write: null, deny: {path: b, except: c, type: file, reason: d}}",
     """files: {report: [a, {path: b, type: git}], protect: [{path: c, type: [special, file]},
 {path: '**/d/*', all_but: [e, [f]], not_in: g, unless_made: true, when: h, group: [i]}]}""",
+    "files: {deny: {path: '**/key.*', unless_committed: true}}",
     "{mode: audit, without: .vscode, quiet: a.example, args: [-n, 1], env: {set: {CI: 1}}}",
     "{exec: {allow: [/usr], deny: /usr/sbin}, limits: {memory: 1.5G, pids: 9, cpus: 0.5}}",
     "network: {listen: [80, 90-99], sockets: '@a', deny: {host: b.example, reason: c}}",
@@ -25,6 +26,7 @@ INVALID = [
     "flies: {}", "version: 2", "mode: off", "files: [a]", "files: {read: [[a]]}",
     "files: {deny: {type: file}}", "files: {deny: {path: a, type: folder}}", "env: {set: [a]}",
     "files: {protect: {path: a, unless_made: maybe}}",
+    "files: {deny: {path: a, unless_committed: maybe}}",
     "limits: {memory: lots}", "limits: {pids: 0}", "network: {listen: http}",
     "network: {deny: {host: a.example, methods: GET}}", "secrets: [{env: A}]",
 ]

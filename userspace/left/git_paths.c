@@ -95,7 +95,7 @@ static size_t hash_bytes_beside(const char *index)
 	AUTO_GIT_CONFIG struct git_config config = { 0 };
 
 	git_config_read(path, &config);
-	return text_equal(git_config_get(&config, "extensions.objectformat"), "sha256") ? 32 : 20;
+	return git_config_hash_bytes(&config);
 }
 
 bool git_file_may_mislead(const char *path)

@@ -1,6 +1,7 @@
 #include "cgfence/client/prepare.h"
 
 #include "cgfence/client/as_user.h"
+#include "cgfence/client/neighbours.h"
 #include "policy/resolve/history.h"
 #include "rules/json.h"
 
@@ -9,9 +10,10 @@ static int resolve(const void *input, json_t *answer, struct error *error)
 	AUTO_POLICY_SPEC struct policy_spec request = { 0 };
 	AUTO_POLICY struct policy policy = { 0 };
 	AUTO_STRLIST struct strlist notes = { 0 };
-	const int result = policy_spec_from_json(input, &request, error)
-				   ?: policy_resolve(&request, &policy, &notes, error);
+	int result = policy_spec_from_json(input, &request, error);
 
+	request.find_neighbours = neighbours_find;
+	result = result ?: policy_resolve(&request, &policy, &notes, error);
 	if (result < 0)
 		return result;
 	json_object_set_new(answer, "policy", policy_to_json(&policy));

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cgfence/client/neighbours.h"
 #include "cgfence/run/scratch.h"
 
 char *own_home(void)
@@ -67,6 +68,7 @@ int spec_from_arguments(const struct arguments *arguments, uid_t uid, const char
 	if (!option_given(arguments, OPTION_WORKSPACE))
 		ret->entered_as = get_current_dir_name();
 	ret->uid = uid;
+	ret->find_neighbours = neighbours_find;
 	ret->home = xstrdup(home);
 	ret->audit = option_given(arguments, OPTION_AUDIT);
 	FOR_EACH(policy, &arguments->values[OPTION_POLICY])
@@ -90,7 +92,10 @@ int spec_for_trial(const struct arguments *arguments, struct policy_spec *ret, s
 	AUTO_FREE char *home = own_home();
 
 	ret->tmp = xstrdup(SCRATCH_TEMPLATE);
-	return spec_from_arguments(arguments, getuid(), home, ret, error);
+	const int result = spec_from_arguments(arguments, getuid(), home, ret, error);
+	/* A trial needs no daemon. */
+	ret->find_neighbours = NULL;
+	return result;
 }
 
 int spec_check_workspace(const struct arguments *arguments, const struct policy_spec *spec,

@@ -60,6 +60,11 @@ static int check_entries(const struct policy_file *file, bool trial, struct erro
 				    "%s: a ceiling cannot have `when`, as a user could remove the "
 				    "file that it names; leave it out",
 				    entry->source.origin);
+		if (entry->unless_committed)
+			return fail(error, -EINVAL,
+				    "%s: a ceiling cannot have `unless_committed`, as a user could "
+				    "commit any file; leave it out",
+				    entry->source.origin);
 		result = result ?: check_text(entry, entry->source.text, error);
 		FOR_EACH(except, &entry->except)
 			result = result ?: check_text(entry, *except, error);

@@ -128,6 +128,11 @@ const char *git_config_get(const struct git_config *config, const char *key)
 	return value;
 }
 
+size_t git_config_hash_bytes(const struct git_config *config)
+{
+	return text_equal(git_config_get(config, "extensions.objectformat"), "sha256") ? 32 : 20;
+}
+
 void git_config_done(struct git_config *config)
 {
 	FOR_EACH(setting, &config->settings) {

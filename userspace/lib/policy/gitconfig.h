@@ -20,6 +20,8 @@ void git_config_read(const char *path, struct git_config *config);
 void git_config_parse(const char *text, struct git_config *config);
 /* The last value, or NULL. */
 const char *git_config_get(const struct git_config *config, const char *key);
+/* The size of an object's id in a repository with this configuration. */
+size_t git_config_hash_bytes(const struct git_config *config);
 void git_config_done(struct git_config *config);
 /* A regular file's content without its final line break, or NULL. The caller frees it. */
 char *git_file_read(const char *path);

@@ -13,6 +13,9 @@ struct copy_mapping {
 	struct strlist git_dirs;
 };
 
+struct error;
+struct neighbours;
+
 /* Enough to resolve the same policy again for `reload`. */
 struct policy_spec {
 	struct strlist policies;    /* names or absolute files; empty means the defaults */
@@ -32,6 +35,12 @@ struct policy_spec {
 	/* Set by resolving: the workspace's policy was left out, as it has changed since `trust`.
 	 */
 	bool trust_lapsed;
+	/*
+	 * Finds the running sandboxes whose workspace overlaps one of `starts`, or all of them.
+	 * NULL if the policy will not be enforced. Not sent.
+	 */
+	int (*find_neighbours)(const struct strlist *starts, bool wants_all, struct neighbours *ret,
+			       struct error *error);
 };
 
 #define AUTO_POLICY_SPEC AUTO(policy_spec_done)

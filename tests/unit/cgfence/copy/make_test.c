@@ -64,6 +64,23 @@ TEST(test_denied_files_are_left_out_and_never_deleted)
 		"same $(git log -1 --format=%s) second");
 }
 
+TEST(test_a_committed_dotenv_is_copied_and_applied)
+{
+	in_real("mkdir web old; echo A=1 | tee web/.env.test old/.env.test >.env.local");
+	make_repository();
+	in_real("echo KEY=secret >>.env.local");
+	scene_load("version: 1");
+	make_copy();
+	assert_int_equal(copying.left_out, 1);
+	in_copy("[ ! -e .env.local ]; echo B=2 >>web/.env.test; rm -r old; commit second");
+	assert_int_equal(resolve_for_copy(), 0);
+	assert_string_equal(right_in_copy("web/.env.test"), "write");
+	assert_string_equal(right_in_copy(".env.local"), "deny");
+	expect("apply box", 0);
+	in_real("grep -q B=2 web/.env.test; [ ! -e old ]\n"
+		"same \"$(git status --porcelain)\" ' M .env.local'");
+}
+
 TEST(test_the_same_rules_hold_and_the_real_folder_is_shut)
 {
 	make_repository();
@@ -265,6 +282,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		COPY_TEST(test_a_copy_is_faithful),
 		COPY_TEST(test_denied_files_are_left_out_and_never_deleted),
+		COPY_TEST(test_a_committed_dotenv_is_copied_and_applied),
 		COPY_TEST(test_the_same_rules_hold_and_the_real_folder_is_shut),
 		COPY_TEST(test_a_live_sandbox_is_shut_out_of_copies),
 		COPY_TEST(test_the_store_may_be_a_link),

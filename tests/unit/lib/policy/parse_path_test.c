@@ -95,6 +95,9 @@ TEST(a_key_in_the_wrong_place_is_refused)
 	assert_refused("files: {deny: {path: a, when: 'b*'}}", "no wildcards");
 	assert_refused("files: {deny: {path: a, type: special}}", "`protect`");
 	assert_refused("files: {deny: {path: a, unless_made: true}}", "`protect`");
+	assert_refused("files: {hide: {path: a, unless_committed: true}}", "`deny`");
+	assert_refused("files: {deny: {path: ~/a, unless_committed: true}}", "relative path");
+	assert_refused("files: {deny: {path: '**/*.a', unless_committed: true}}", "wildcard");
 	assert_refused("files: {protect: {path: a, type: link}}", "`report`");
 }
 

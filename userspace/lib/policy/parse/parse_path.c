@@ -133,6 +133,29 @@ static int parse_unless_made(struct parser *parser, const struct key *key, const
 	return 0;
 }
 
+static int parse_unless_committed(struct parser *parser, const struct key *key,
+				  const struct node *value)
+{
+	struct entry *entry = parser->entry;
+	const char *text = entry->source.text;
+	const int result = parse_boolean(parser, key, value, &entry->unless_committed);
+
+	if (result < 0 || !entry->unless_committed)
+		return result;
+	if (entry->kind != RULE_DENY)
+		return refuse(parser, value,
+			      "`unless_committed` is only for a `deny` rule; remove it");
+	/* The start of the name is what keeps the search of a large index quick. */
+	AUTO_FREE char *tidy = path_tidy(text);
+	if (!text_is_relative(text) || strstr(text, "${") || strstr(text, "../") ||
+	    strchr("*?", *basename(tidy)))
+		return refuse(
+			parser, value,
+			"`unless_committed` takes a relative path without variables, whose last "
+			"name does not start with a wildcard, as in \"**/.env.*\"");
+	return 0;
+}
+
 static int parse_group(struct parser *parser, const struct key *key, const struct node *value)
 {
 	const int result = expect_word(parser, key, value);
@@ -149,6 +172,7 @@ static const struct key rule_keys[] = {
 	{ .name = "not_in", .parse = parse_not_in, .item = parse_left_out },
 	{ .name = "type", .parse = parse_list, .item = parse_type },
 	{ .name = "unless_made", .parse = parse_unless_made },
+	{ .name = "unless_committed", .parse = parse_unless_committed },
 	{ .name = "when", .parse = parse_list, .item = parse_when },
 	{ .name = "group", .parse = parse_list, .item = parse_group },
 	{ .name = "reason", .parse = parse_reason },

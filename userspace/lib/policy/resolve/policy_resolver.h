@@ -7,6 +7,7 @@
 #include "policy/resolve/history.h"
 #include "policy/resolve/links.h"
 #include "policy/resolve/resolution.h"
+#include "policy/survey/survey.h"
 
 #define BUILT_IN ORIGIN_BUILT_IN
 
@@ -28,6 +29,7 @@ struct policy_resolver {
 	struct strlist used_environment;
 	struct strlist sets[SET_COUNT];
 	bool git_surveyed;
+	struct committed committed;
 	struct strlist starts; /* of relative restrictions: the workspace, then --write folders */
 	struct resolution_cache cache;
 	struct resolution workspace_resolution;
@@ -46,6 +48,12 @@ PRINTF_LIKE(2, 3) void resolver_note(struct policy_resolver *resolver, const cha
 
 /* resolve_paths.c: every path rule, from files, flags and cgfence itself. */
 int resolve_paths(struct policy_resolver *resolver);
+
+/* committed.c: `unless_committed`. In this order, with the survey after the first. */
+void committed_collect_patterns(struct policy_resolver *resolver);
+/* Keeps the files that are safe to open, and adds the rules that keep them so. */
+int committed_settle(struct policy_resolver *resolver);
+void committed_add_excepts(const struct policy_resolver *resolver, struct path_rule *rule);
 
 /* resolve_values.c: what is not a rule. */
 int resolve_settings(struct policy_resolver *resolver);

@@ -171,6 +171,8 @@ static void resolver_done(struct policy_resolver *resolver)
 	strlist_done(&resolver->used_environment);
 	for (enum path_set set = 0; set < SET_COUNT; set++)
 		strlist_done(&resolver->sets[set]);
+	strlist_done(&resolver->committed.patterns);
+	strlist_done(&resolver->committed.files);
 	strlist_done(&resolver->starts);
 	resolution_done(&resolver->workspace_resolution);
 	resolution_cache_done(&resolver->cache);

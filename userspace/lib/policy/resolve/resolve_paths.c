@@ -16,7 +16,7 @@ static void survey_starts(struct policy_resolver *resolver)
 {
 	resolver->git_surveyed = true;
 	survey_run(&resolver->variables, &resolver->starts, &resolver->cache, resolver->sets,
-		   resolver->notes);
+		   &resolver->committed, resolver->notes);
 }
 
 static bool can_overlap(struct policy_resolver *resolver, const char *pattern, const char *except)
@@ -95,6 +95,8 @@ static int add_rule(struct policy_resolver *resolver, const struct entry *entry,
 	if (result < 0)
 		return blame(entry->source.origin, result, resolver->error);
 	entry_finish_pattern(entry, &rule.pattern);
+	if (entry->unless_committed)
+		committed_add_excepts(resolver, &rule);
 	rule.source = rule_source_copy(&entry->source);
 	return restricts ? relink_restriction(resolver, &rule)
 			 : grants_add(resolver, &rule, link_use_of(text));
@@ -290,6 +292,7 @@ int resolve_paths(struct policy_resolver *resolver)
 	find_starts(resolver);
 	find_own_files(resolver);
 	find_parents(resolver);
+	committed_collect_patterns(resolver);
 	agent_find_files(&resolver->variables, resolver->request->command, &resolver->cache,
 			 &resolver->sets[SET_AGENT_FILES]);
 	result = add_flags(resolver, RULE_READ, &resolver->request->read, "--read");
@@ -297,5 +300,8 @@ int resolve_paths(struct policy_resolver *resolver)
 	result = result ?: grants_finish(resolver);
 	/* Before the files' rules, so that a denial cites the one that cannot be dropped. */
 	result = result ?: add_built_ins(resolver);
+	if (result == 0 && resolver->committed.patterns.count && !resolver->git_surveyed)
+		survey_starts(resolver);
+	result = result ?: committed_settle(resolver);
 	return result ?: add_entries(resolver, true);
 }

@@ -84,6 +84,7 @@ bool survey_list(struct survey *survey, const char *folder, unsigned char type,
 const char *survey_inside(const struct survey *survey, const char *path);
 /* Whether to protect this real path would make a start, or what every program needs, read-only. */
 bool survey_is_too_wide(const struct survey *survey, const char *path);
+bool survey_fits_a_rule(const char *path);
 /* Returns whether the path is new to the set and fits the budget. */
 bool survey_add(struct survey *survey, enum path_set set, const char *path);
 /* Adds what a program would reach by this path, under each of its names, unless it is too wide. */
@@ -102,6 +103,9 @@ void git_settings_done(struct survey *survey);
 /* git_hooks.c. Returns whether a hook is active there. */
 bool git_protect_hooks(struct survey *survey, const char *hooks, const char *top, bool is_stray);
 bool git_follow_hooks(struct survey *survey, const char *hooks, const char *top);
+
+/* git_committed.c */
+void git_find_committed(struct survey *survey, struct committed *committed);
 
 /* git_find.c */
 void git_find(struct survey *survey, const char *start, bool is_workspace);

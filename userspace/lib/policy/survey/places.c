@@ -159,7 +159,7 @@ bool survey_is_too_wide(const struct survey *survey, const char *path)
 	       (path_beneath(path, "/dev") || path_beneath(path, "/proc"));
 }
 
-static bool fits_a_rule(const char *path)
+bool survey_fits_a_rule(const char *path)
 {
 	return strlen(path) < LIMIT_PATH_BYTES - SPARE_BYTES &&
 	       count_names(path) < LIMIT_PATH_DEPTH - SPARE_NAMES && path_is_normal(path);
@@ -170,10 +170,10 @@ static size_t cost_of(const char *path, const struct resolution *route)
 {
 	size_t cost = 1 + strlen(path) / BYTES_PER_PATH;
 
-	if (!fits_a_rule(path) || (route->target && !fits_a_rule(route->target)))
+	if (!survey_fits_a_rule(path) || (route->target && !survey_fits_a_rule(route->target)))
 		return 0;
 	FOR_EACH(crossing, &route->links) {
-		if (crossing->alias && !fits_a_rule(crossing->alias))
+		if (crossing->alias && !survey_fits_a_rule(crossing->alias))
 			return 0;
 		cost += 1 + strlen(crossing->alias ?: "") / BYTES_PER_PATH;
 	}

@@ -64,7 +64,8 @@ static void take_step(struct survey *survey, const struct step *step)
 }
 
 void survey_run(const struct variables *variables, const struct strlist *starts,
-		struct resolution_cache *cache, struct strlist *sets, struct strlist *notes)
+		struct resolution_cache *cache, struct strlist *sets, struct committed *committed,
+		struct strlist *notes)
 {
 	struct survey survey = { .variables = variables,
 				 .starts = starts,
@@ -75,6 +76,8 @@ void survey_run(const struct variables *variables, const struct strlist *starts,
 	survey.search_path = survey_variable(&survey, "PATH");
 	for (size_t i = 0; i < COUNT_OF(steps); i++)
 		take_step(&survey, &steps[i]);
+	survey.budget = (struct budget){ .looks = MOST_LOOKS, .bytes = MOST_BYTES };
+	git_find_committed(&survey, committed);
 	FOR_EACH(place, &survey.repositories) {
 		free(place->git_dir);
 		free(place->common);
