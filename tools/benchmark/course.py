@@ -1,5 +1,6 @@
 """The order of the measurements. Peers go first, since loaded hooks would tax them too."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -9,8 +10,8 @@ from . import footprint, peers, profile, web
 from .scene import SITE, Command, Scene
 from .works import Works
 
-TIMED = ("open_8", "open_14", "stat", "fork", "connect", "git_status", "build", "unpack",
-         "unpack_small")
+GIT = ("git_status", "git_add", "git_commit", "git_checkout")
+TIMED = ("open_8", "open_14", "stat", "fork", "connect", *GIT, "build", "unpack", "unpack_small")
 WORKS = (*TIMED, "rules", "sandboxes", "start", "https", "memory")
 STARTS = 10
 
@@ -94,6 +95,8 @@ class Course:
         with peers.daemon() as daemon:
             self.time_works("outside", [])
             self.time_works("inside", peers.cgfence(scene))
+            self.time_works("no wrapper", [*peers.cgfence(scene), "env",
+                                           f"PATH={os.environ['PATH']}"], GIT[:3])
             if "start" in self.chosen:
                 self.time_start("inside", ["cgfence", "run", "--quiet", "--"])
             if "https" in self.chosen:

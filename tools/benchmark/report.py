@@ -9,7 +9,8 @@ MIB = 1 << 20
 PEERS = ("empty", "outside", "inside", "Landlock", "AppArmor", "bubblewrap")
 TITLES = {"open_8": "open + close, 8 names", "open_14": "open + close, 14 names",
           "stat": "stat, 8 names", "fork": "fork + wait", "connect": "connect + close",
-          "git_status": "`git status`", "build": "C build", "unpack": "unpacking headers",
+          "git_status": "`git status`", "git_add": "`git add`", "git_commit": "`git commit`",
+          "git_checkout": "checking out", "build": "C build", "unpack": "unpacking headers",
           "unpack_small": "unpacking small files"}
 
 
@@ -72,6 +73,10 @@ TARGETS = (
     Target("connect to a listed address", overhead("connect", "inside"), PERCENT, 0.05),
     Target("`git status` inside", overhead("git_status", "inside"), PERCENT, 0.08),
     Target("`git status` outside", overhead("git_status", "outside"), PERCENT, 0.04),
+    *(Target(f"`git {name}` inside, of the same without the wrapper",
+             ratio(f"git_{name}", "inside", "no wrapper"), "{:.3f}×", 1.03)
+      for name in ("status", "add", "commit")),
+    Target("checking out 20,000 files", overhead("git_checkout", "inside"), PERCENT, 0.25),
     Target("C build", overhead("build", "inside"), PERCENT, 0.01),
     Target("unpacking a `.tar.gz` of headers", overhead("unpack", "inside"), PERCENT, 0.05),
     Target("the same, 20,000 small files, not compressed", overhead("unpack_small", "inside"),

@@ -13,6 +13,7 @@ from .scene import CHECKOUT, REMOTE, Command, Scene, call, running, wait_until
 NAMES = ("main.c", "Makefile", "README.md", "index.ts", "package.json", "test_parser.py",
          "lib.rs", ".gitignore")
 CONNECTIONS = 1000
+COMMITTER = ("-c", "user.name=bench", "-c", "user.email=bench@example.org")
 # It never accepts, so that only the kernel works on its side.
 LISTENER = f"""
 import signal, socket
@@ -59,8 +60,8 @@ class Works:
 
     @cached_property
     def repository(self) -> Path:
-        self.scene.as_user("sh", "-c", "git init -q && git add . && git -c user.name=bench "
-                           "-c user.email=bench@example.org commit -qm tree", folder=self.tree)
+        for words in ["init", "-q"], ["add", "."], [*COMMITTER, "commit", "-qm", "tree"]:
+            self.scene.as_user("git", *words, folder=self.tree)
         return self.tree
 
     @cached_property
@@ -99,6 +100,20 @@ class Works:
 
     def git_status(self, wrapper: Command) -> float:
         return self.scene.time(wrapper, 1, 2, "run", "git", "-C", self.repository, "status", "-s")
+
+    def git_add(self, wrapper: Command) -> float:
+        return self.scene.time(wrapper, 1, 2, "run", "git", "-C", self.repository, "add", "-A")
+
+    def git_commit(self, wrapper: Command) -> float:
+        return self.scene.time(wrapper, 1, 2, "run", "git", "-C", self.repository, *COMMITTER,
+                               "-c", "maintenance.auto=false", "commit", "--allow-empty", "-qm.")
+
+    def git_checkout(self, wrapper: Command) -> float:
+        self.unpacked += 1
+        folder = self.scene.workspace / f"clone{self.unpacked}"
+        self.scene.as_user("git", "clone", "-q", "--no-checkout", self.repository, folder)
+        subprocess.run(["sync", "--file-system", folder], check=True)
+        return self.scene.time(wrapper, 0, 1, "run", "git", "-C", folder, "reset", "-q", "--hard")
 
     def build(self, wrapper: Command) -> float:
         is_first = "sources" not in vars(self)
