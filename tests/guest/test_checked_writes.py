@@ -7,9 +7,10 @@ import pytest
 
 from harness.git import NEXT_STEP, TEAM, TEAMMATE, Shell, outside
 from harness.sandbox import make_policy
-from harness.system import cgfence, cgfence_json, make_file, make_folder
+from harness.system import as_root, cgfence, cgfence_json, make_file, make_folder
 from harness.terminal import Terminal
 
+ARCHIVE = Path("/run/team.tar")
 SETTINGS = ".vscode/settings.json"
 # Makes the branch $1, whose file $2 holds $3, without touching the checkout.
 FORGE = """forge() {
@@ -22,7 +23,11 @@ FORGE = """forge() {
 
 @pytest.fixture
 def app(home):
-    outside(TEAM, cwd=home)
+    if not ARCHIVE.exists():
+        outside(TEAM, cwd=home)
+        as_root("tar", "-cf", ARCHIVE, "app", cwd=home)
+    else:
+        outside(f"tar -xf {ARCHIVE}; git -C app update-index --refresh", cwd=home)
     return home / "app"
 
 
@@ -124,7 +129,7 @@ def test_forgeries_gain_nothing(app, start):
     shell.do("git update-ref refs/remotes/origin/team content")
     for command in (f"git checkout origin/team -- {SETTINGS}", f"git rm -q {SETTINGS}",
                     f"git mv {SETTINGS} moved", "git diff HEAD content | git apply",
-                    "git worktree add tree content"):
+                    "git worktree add tree path"):
         shell.refused(command, app)
     # A .git of its own does not make src/.envrc another path.
     shell.do("echo 'gitdir: ../.git' >src/.git")

@@ -7,7 +7,6 @@
 #include "cgfence/broker/checkouts.h"
 #include "cgfence/copy/tree.h"
 #include "policy/gitconfig.h"
-#include "rules/find_rule.h"
 
 /* The blobs that git could have checked out as one content. */
 enum form {
@@ -144,11 +143,6 @@ static bool passes(const struct session *session, const struct checkout *checkou
 	return (!S_ISLNK(after->mode) || checkout->is_new) && is_committed(checkout, after);
 }
 
-static bool is_denied(const struct session *session, const char *path)
-{
-	return find_path_rule(&session->rules.policy, RULE_DENY, path, false) != NULL;
-}
-
 static struct verdict hold(const struct checkout *checkout, const struct proposal *proposal)
 {
 	struct record *record = &checkout->repository->record;
@@ -170,7 +164,7 @@ struct verdict check_file(struct session *session, const struct proposal *propos
 {
 	AUTO_CHECKOUT struct checkout checkout = checkout_of(session, proposal);
 
-	if (proposal->before.mode && !checkout.is_new && is_denied(session, proposal->path) &&
+	if (proposal->before.mode && !checkout.is_new && session_denies(session, proposal->path) &&
 	    !is_recorded(&checkout, &proposal->before) &&
 	    !is_committed(&checkout, &proposal->before))
 		return refusal("it is denied, and what is in it is in no commit");

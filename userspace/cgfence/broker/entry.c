@@ -10,7 +10,6 @@
 #include "cgfence/copy/tree.h"
 #include "cgfence/limits.h"
 
-/* Git reads a file again if it is no older than the index, which fails for a denied one. */
 #define BACKDATE_SECONDS 1
 
 int entry_folder(const char *path)
@@ -63,7 +62,8 @@ static int make_file(int folder, const char *name, const struct entry_state *sta
 	const int result = fd_write_all(fd, state->content.data, state->content.length);
 	if (result < 0)
 		return result;
-	if (fchmod(fd, state->mode & ACCESSPERMS) < 0 || futimens(fd, times) < 0 ||
+	if (fchmod(fd, state->mode & ACCESSPERMS) < 0 ||
+	    (state->is_backdated && futimens(fd, times) < 0) ||
 	    linkat(AT_FDCWD, unnamed, folder, name, AT_SYMLINK_FOLLOW) < 0)
 		return -errno;
 	return 0;

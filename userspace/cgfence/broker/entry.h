@@ -12,6 +12,8 @@ struct entry_state {
 	struct buffer content; /* of a file or a link */
 	dev_t device;
 	ino_t inode;
+	/* Git reads a file again if it is no older than the index, which fails for a denied one. */
+	bool is_backdated;
 };
 
 #define AUTO_ENTRY_STATE AUTO(entry_state_done)

@@ -125,6 +125,7 @@ static struct verdict propose(struct request *request, struct proposal *proposal
 		return outcome(-EEXIST);
 	if (request->kind == GIT_PATH_CONFIG && S_ISREG(before) && S_ISREG(proposal->after.mode))
 		proposal->after.mode = before;
+	proposal->after.is_backdated = session_denies(request->session, request->path);
 	verdict = judge(request, proposal);
 	if (verdict.fact && may_hold)
 		hold(request, proposal, &verdict);

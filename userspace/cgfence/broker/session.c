@@ -73,6 +73,11 @@ bool session_protects(const struct session *session, const char *path)
 	return find_path_rule(&session->rules.policy, RULE_PROTECT, path, false) != NULL;
 }
 
+bool session_denies(const struct session *session, const char *path)
+{
+	return find_path_rule(&session->rules.policy, RULE_DENY, path, false) != NULL;
+}
+
 static bool is_removed(const struct followed *followed)
 {
 	struct stat status;

@@ -72,8 +72,9 @@ void verdict_done(struct verdict *verdict);
 int session_set_rules(struct session *session, const json_t *shown, struct error *error);
 /* Whether the rules would let this be written, but for restrictions that a check can lift. */
 bool session_may_write(const struct session *session, const char *path, mode_t type);
-/* Whether the sandbox's own rules protect it, in any folder. */
+/* These two go by the sandbox's own rules, and by none with `unless_made`. */
 bool session_protects(const struct session *session, const char *path);
+bool session_denies(const struct session *session, const char *path);
 
 /* -EMFILE past the limit. */
 int followed_add(struct followed_list *list, int folder, const char *name);
