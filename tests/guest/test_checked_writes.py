@@ -364,8 +364,32 @@ def test_line_ends_and_lfs(home, start):
         b"1\r\n", b"1\n", b"1\n"]
 
 
+def test_where_ptrace_is_restricted(app, start, cleanup):
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    cleanup.callback(scope.write_text, scope.read_text())
+    shell = start()
+    scope.write_text("1")
+    assert shell.do("git switch -q team") == "" and text(app / SETTINGS) == "2"
+    scope.write_text("2")
+    assert "without checked writes" in shell.attempt("git switch -q main").output
+    assert text(app / SETTINGS) == "2"
+
+
+def test_content_from_before_a_path_was_protected_does_not_pass(app, start):
+    make_file(app / "ask.py", ASK)
+    make_file(app / "requests.json", json.dumps([("write", f"{app}/a.c", "evil\n")]))
+    first = start()
+    first.do("echo evil >a.c; python3 ask.py requests.json; git restore a.c")
+    first.do(f"{FORGE} x a.c 'evil\\n'")
+    first.close()
+    later = start("-p", make_policy({"files": {"protect": ["a.c"]}}))
+    later.refused("git switch x", app, NEXT_STEP)
+    later.do("git switch team")
+
+
 def test_git_stays_an_ordinary_process(app, start):
     shell = start()
+    shell.do("git switch -q team <&- >&-")
     assert shell.attempt("git -c alias.x='!exit 7' x").status == 7
     assert shell.attempt("timeout 1 git -c alias.x='!exec sleep 60 >&- 2>&-' x").status == 124
     assert shell.do("echo in | git -c alias.x='!cat' x") == "in"

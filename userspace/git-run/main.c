@@ -13,6 +13,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -113,9 +114,10 @@ static struct git start(char *const *words)
 /* Whoever is at the other end of a pipe must notice when git closes it. */
 static void let_go_of(int fd)
 {
-	AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+	const int nothing = open("/dev/null", O_RDWR);
 
-	dup2(nothing, fd);
+	if (nothing != fd && dup2(nothing, fd) >= 0)
+		close(nothing);
 }
 
 /* The journal keeps a descriptor of each removed file. */
@@ -223,6 +225,28 @@ static int end_as(int status)
 	return 128 + WTERMSIG(status);
 }
 
+static bool can_read_descendants(void)
+{
+	char byte = 0;
+	const struct iovec one = { &byte, 1 };
+	const pid_t child = fork();
+
+	if (child == 0)
+		_exit(pause());
+	const bool can = child < 0 || process_vm_readv(child, &one, 1, &one, 1, 0) == 1;
+	if (child > 0 && kill(child, SIGKILL) == 0)
+		waitpid(child, NULL, 0);
+	return can;
+}
+
+/* As git does, since a closed one would be taken for another file. */
+static void open_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			let_go_of(fd);
+}
+
 int main(int argc, char **argv)
 {
 	AUTO_TRANSACTION struct transaction transaction = TRANSACTION_INIT;
@@ -231,6 +255,7 @@ int main(int argc, char **argv)
 		fputs("cgfence-git-run is started by the `git` on a sandbox's PATH.\n", stderr);
 		return EXIT_CANNOT_EXECUTE;
 	}
+	open_standard_streams();
 	struct git git = start(argv);
 	let_go_of(STDIN_FILENO);
 	let_go_of(STDOUT_FILENO);
@@ -239,8 +264,9 @@ int main(int argc, char **argv)
 	transaction_settle(&transaction);
 	if (transaction.refusals.count)
 		take_back(&git, &transaction);
-	if (transaction.cache.is_blind)
-		warn_unchecked("kernel.yama.ptrace_scope is above 1");
+	/* Where only descendants can be read, a detached `gc` may be the one. It needs no check. */
+	if (transaction.cache.is_blind && !can_read_descendants())
+		warn_unchecked("its memory cannot be read; see kernel.yama.ptrace_scope");
 	serve_survivors(git.listener);
 	return transaction.refusals.count ? EXIT_REFUSED : end_as(git.status);
 }

@@ -186,12 +186,16 @@ void remember_replaced(struct session *session, const struct proposal *proposal)
 	AUTO_CHECKOUT struct checkout checkout = checkout_of(session, proposal);
 	const struct entry_state *before = &proposal->before;
 
-	if (has_original(session, proposal->path))
+	/* Content that the sandbox could write itself must not pass once the path is protected. */
+	if (!session_protects(session, proposal->path) && !session_denies(session, proposal->path))
 		return;
-	struct original *original = ARRAY_ADD(&session->originals);
-	original->path = xstrdup(proposal->path);
-	original->top = xstrdup(checkout.top);
-	state_id(before, original->id);
+	if (!has_original(session, proposal->path)) {
+		struct original *original = ARRAY_ADD(&session->originals);
+
+		original->path = xstrdup(proposal->path);
+		original->top = xstrdup(checkout.top);
+		state_id(before, original->id);
+	}
 	/* A third party's file that was moved here is not the user's for that. */
 	if (before->mode && !followed_has(&session->placed, before->device, before->inode)) {
 		AUTO_FREE char *fact = fact_for(&checkout, before);

@@ -29,12 +29,16 @@ static void remove_orphans(const char *records)
 	}
 }
 
+char *record_folder(const char *home, const char *place)
+{
+	return xasprintf("%s" RECORDS_DIR "/%016" PRIx64, home,
+			 history_digest(place, strlen(place)));
+}
+
 void record_open(const char *home, const char *place, struct record *ret)
 {
-	AUTO_FREE char *records = xasprintf("%s" RECORDS_DIR, home);
-
-	*ret = (struct record){ .folder = xasprintf("%s/%016" PRIx64, records,
-						    history_digest(place, strlen(place))) };
+	*ret = (struct record){ .folder = record_folder(home, place) };
+	AUTO_FREE char *records = path_parent(ret->folder);
 	AUTO_FREE char *link = path_join(ret->folder, PLACE_LINK);
 	if (access(link, F_OK) == 0)
 		return;

@@ -22,6 +22,8 @@ struct record {
 
 #define AUTO_RECORD AUTO(record_done)
 
+/* The caller frees it. */
+NEVER_NULL char *record_folder(const char *home, const char *place);
 /* Makes it if need be, and reads nothing yet. `place` is the repository's folder. */
 void record_open(const char *home, const char *place, struct record *ret);
 /* Reads what has been added since the last time. */

@@ -74,7 +74,8 @@ static bool add(struct repositories *repositories, const char *home, const char 
 	added->common = TAKE(common);
 	added->top = top ? xstrdup(top) : NULL;
 	record_open(home, added->common, &added->record);
-	snapshot_take(git_dir, added->common, &added->record, &added->snapshot);
+	AUTO_FREE char *earlier = record_folder(home, top ?: git_dir);
+	snapshot_take(git_dir, added->common, &added->record, earlier, &added->snapshot);
 	ARRAY_PUSH(&repositories->all, added);
 	strlist_add(&repositories->stores, added->common);
 	return true;
@@ -118,7 +119,8 @@ static void add_stand_in(struct repositories *repositories, const char *home, co
 	struct known_repository *added = xcalloc(1, sizeof(*added));
 
 	record_open(home, workspace, &added->record);
-	added->snapshot = (struct snapshot){ .refs = json_object(), .lock = -1 };
+	added->workspace = xstrdup(workspace);
+	snapshot_take_empty(&added->record, &added->snapshot);
 	ARRAY_PUSH(&repositories->all, added);
 }
 
@@ -166,6 +168,8 @@ void repositories_close(struct repositories *repositories)
 		if ((*each)->common)
 			snapshot_close((*each)->git_dir, (*each)->common, &(*each)->record,
 				       &(*each)->snapshot);
+		else
+			snapshot_close_empty((*each)->workspace, &(*each)->snapshot);
 }
 
 void repositories_done(struct repositories *repositories)
@@ -179,6 +183,7 @@ void repositories_done(struct repositories *repositories)
 		free(repository->git_dir);
 		free(repository->common);
 		free(repository->top);
+		free(repository->workspace);
 	}
 	free(repositories->all.items);
 	strlist_done(&repositories->stores);

@@ -6,6 +6,7 @@
 struct known_repository {
 	char *git_dir, *common; /* both NULL for the stand-in where the workspace has none */
 	char *top;              /* NULL for a submodule or a bare repository */
+	char *workspace;        /* only for that stand-in */
 	struct record record;
 	struct snapshot snapshot;
 	struct versions versions;

@@ -93,12 +93,12 @@ static int record_changes(struct record *record, json_t *before, json_t *now)
 }
 
 /* Adds PATH: REFS for each other sandbox that is running, or whose end was not seen. */
-static void load_others(const struct record *record, json_t *others)
+static void load_others(const char *record, json_t *others)
 {
-	AUTO_DIR DIR *folder = folder_open(AT_FDCWD, record->folder);
+	AUTO_DIR DIR *folder = folder_open(AT_FDCWD, record);
 
 	for (const struct dirent *entry; folder && (entry = tree_next(folder));) {
-		AUTO_FREE char *path = path_join(record->folder, entry->d_name);
+		AUTO_FREE char *path = path_join(record, entry->d_name);
 		json_auto_t *refs = json_object();
 
 		if (text_after(entry->d_name, FILE_PREFIX) && !strchr(entry->d_name, '.') &&
@@ -130,7 +130,7 @@ static void save(const struct record *record, struct snapshot *snapshot)
 }
 
 void snapshot_take(const char *git_dir, const char *common, struct record *record,
-		   struct snapshot *ret)
+		   const char *earlier, struct snapshot *ret)
 {
 	json_auto_t *others = json_object();
 	const char *path;
@@ -138,13 +138,36 @@ void snapshot_take(const char *git_dir, const char *common, struct record *recor
 
 	*ret = (struct snapshot){ .refs = json_object(), .lock = -1 };
 	/* Before and after, for one that ends or starts while the refs are being read. */
-	load_others(record, others);
+	load_others(record->folder, others);
 	const bool is_whole = read_refs(git_dir, common, ret->refs) == 0;
-	load_others(record, others);
+	load_others(record->folder, others);
+	load_others(earlier, others);
 	json_object_foreach(others, path, theirs)
 		if (record_changes(record, theirs, ret->refs) == 0 && is_whole)
 			remove_if_abandoned(path);
 	save(record, ret);
+}
+
+void snapshot_take_empty(const struct record *record, struct snapshot *ret)
+{
+	json_auto_t *others = json_object();
+	const char *path;
+	json_t *unused;
+
+	*ret = (struct snapshot){ .refs = json_object(), .lock = -1 };
+	save(record, ret);
+	load_others(record->folder, others);
+	json_object_foreach(others, path, unused)
+		remove_if_abandoned(path);
+}
+
+void snapshot_close_empty(const char *workspace, const struct snapshot *snapshot)
+{
+	AUTO_FREE char *dot_git = path_join(workspace, ".git");
+	struct stat status;
+
+	if (snapshot->file && lstat(dot_git, &status) < 0)
+		unlink(snapshot->file);
 }
 
 void snapshot_close(const char *git_dir, const char *common, struct record *record,

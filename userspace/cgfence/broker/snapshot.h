@@ -13,8 +13,12 @@ struct snapshot {
 	int lock;
 };
 
+/* `earlier` is the record folder of its top, which sandboxes used before it was a repository. */
 void snapshot_take(const char *git_dir, const char *common, struct record *record,
-		   struct snapshot *ret);
+		   const char *earlier, struct snapshot *ret);
+/* For a workspace that is no repository. If it becomes one, no ref of that is the user's. */
+void snapshot_take_empty(const struct record *record, struct snapshot *ret);
+void snapshot_close_empty(const char *workspace, const struct snapshot *snapshot);
 /* Only once no process of the sandbox is left. Otherwise the next start does it. */
 void snapshot_close(const char *git_dir, const char *common, struct record *record,
 		    struct snapshot *snapshot);

@@ -93,6 +93,14 @@ TEST(test_a_damaged_record_vouches_for_nothing)
 	assert_int_equal(count_versions(), 2);
 }
 
+TEST(test_a_repository_that_a_sandbox_made_has_no_commit_of_the_users)
+{
+	during_a_sandbox("git init -q; echo evil >README; commit first");
+	assert_int_equal(count_versions(), 0);
+	in_real("echo mine >README; commit second");
+	assert_int_equal(count_versions(), 1);
+}
+
 TEST(test_sha256)
 {
 	in_real("git init -q --object-format=sha256; echo 1 >README; commit first\n" FORGE("two"));
@@ -107,6 +115,7 @@ int main(void)
 		COPY_TEST(test_a_stash_beneath_another_stays_foreign),
 		COPY_TEST(test_the_next_start_settles_a_sandbox_that_was_killed),
 		COPY_TEST(test_a_damaged_record_vouches_for_nothing),
+		COPY_TEST(test_a_repository_that_a_sandbox_made_has_no_commit_of_the_users),
 		COPY_TEST(test_sha256),
 	};
 
