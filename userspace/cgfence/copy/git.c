@@ -10,9 +10,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cgfence/copy/git_program.h"
+#include "cgfence/copy/refs.h"
 #include "cgfence/copy/tree.h"
 #include "policy/gitconfig.h"
-#include "policy/resolve/copy_mapping.h"
 
 #define OUTPUT_BYTES ((size_t)1 << 30)
 #define EXIT_NOT_STARTED 127
@@ -35,22 +36,6 @@ static const char *const fixed_variables[] = {
 	"GIT_ATTR_NOSYSTEM=1",   "GIT_ALLOW_PROTOCOL=none",
 	"GIT_NO_LAZY_FETCH=1",   "GIT_ALLOC_LIMIT=2g",
 };
-
-/* The system's folders come first, as PATH may lead to a place that a sandbox writes. */
-static char *find_git(void)
-{
-	AUTO_FREE char *folders =
-		xasprintf("/usr/local/bin:/usr/bin:/bin:%s", getenv("PATH") ?: "");
-	char *rest = folders;
-
-	for (const char *folder; (folder = strsep(&rest, ":"));) {
-		AUTO_FREE char *path = path_join(folder, "git");
-
-		if (*path == '/' && !strstr(path, COPIES_DIR) && access(path, X_OK) == 0)
-			return TAKE(path);
-	}
-	return NULL;
-}
 
 static void make_environment(const struct git *git, struct strlist *ret)
 {
@@ -86,12 +71,15 @@ static bool prepare_child(const struct git *git, const int streams[3])
 int git_start(const struct git *git, const char *const *words, int input, int output,
 	      struct git_process *ret, struct error *error)
 {
-	AUTO_FREE char *program = find_git();
+	AUTO_FREE char *program = NULL;
 	AUTO_STRLIST struct strlist arguments = { 0 };
 	AUTO_STRLIST struct strlist environment = { 0 };
+	const bool for_tables =
+		git->common_dir && refs_format_at(git->common_dir) == REFS_IN_TABLES;
+	const int result = git_program_find(for_tables, &program, error);
 
-	if (!program)
-		return fail(error, -ENOPKG, "this needs git, which is not installed");
+	if (result < 0)
+		return result;
 	for (size_t i = 0; i < COUNT_OF(fixed_words); i++)
 		strlist_add(&arguments, fixed_words[i]);
 	for (const char *const *word = words; *word; word++)
@@ -261,7 +249,8 @@ static int borrow(const char *path, const struct repository *real)
 			  : 0;
 }
 
-int git_make_scratch(const char *path, const struct repository *real, struct error *error)
+static int make_bare(const char *path, const struct repository *real, bool in_tables,
+		     struct error *error)
 {
 	AUTO_FREE char *refs = path_join(path, "refs");
 	AUTO_FREE char *packs = path_join(path, "objects/pack");
@@ -273,6 +262,8 @@ int git_make_scratch(const char *path, const struct repository *real, struct err
 		      "[fastimport]\nunpackLimit = 0\n"
 		      "[extensions]\nobjectformat = %s\n",
 		      real && uses_sha256(real) ? "sha256" : "sha1");
+	if (in_tables)
+		buffer_add_text(&config, "refstorage = reftable\n");
 	if (real)
 		add_real_settings(real, &config);
 	int result = folder_make(refs, 0700) ?: folder_make(packs, 0700);
@@ -281,4 +272,18 @@ int git_make_scratch(const char *path, const struct repository *real, struct err
 	if (result == 0 && real)
 		result = borrow(path, real);
 	return result < 0 ? fail(error, result, "cannot make %s: %s", path, strerror(-result)) : 0;
+}
+
+int git_make_scratch(const char *path, const struct repository *real, struct error *error)
+{
+	return make_bare(path, real, false, error);
+}
+
+int git_make_stand_in(const char *path, const struct repository *real, struct error *error)
+{
+	const bool in_tables = refs_format_at(real->common) == REFS_IN_TABLES;
+	AUTO_FREE char *program = NULL;
+
+	return git_program_find(in_tables, &program, error)
+		       ?: make_bare(path, real, in_tables, error);
 }

@@ -59,3 +59,8 @@ bool git_next_difference(const struct buffer *output, size_t *at, struct git_dif
 
 /* Makes a bare repository. If `real` is given, it can read that one's objects. */
 int git_make_scratch(const char *path, const struct repository *real, struct error *error);
+/*
+ * The same in `real`'s format of refs, to be the `common_dir` of a git that reads or changes them.
+ * -ENOPKG if no git knows that format. Objects and the index need only the above, and any git.
+ */
+int git_make_stand_in(const char *path, const struct repository *real, struct error *error);
