@@ -91,6 +91,30 @@ def test_from_a_linked_worktree_to_apply(workspace, home, daemon):
     assert not os.listdir(STORE)
 
 
+def test_worktrees_inside_the_workspace(workspace, sandbox):
+    run("sh", "-ec", f"git add -A; {GIT} commit -qm first; git worktree add -qb topic trees/old; "
+        "git worktree add -q trees/idle", cwd=workspace, check=True)
+    box = sandbox("--copy")
+    tree = STORE / box.name / "tree/project"
+    assert box.write(tree / "trees/old/README") == "OK"
+    assert box.create(tree / ".git/worktrees/old/MERGE_MSG") == "OK"
+    for path in (tree / "trees/old/.git", tree / ".git/worktrees/old/commondir",
+                 tree / ".git/worktrees/old/gitdir", workspace / ".git/worktrees/old/HEAD"):
+        assert box.write(path) == "EACCES", path
+    assert box.create(tree / ".git/worktrees/old/config.worktree") == "EACCES"
+
+    in_copy(f"""git worktree add -q trees/new; rm -r trees/idle/* .git/worktrees/idle/index
+        for top in old new; do
+            echo $top >>trees/$top/README; {GIT} -C trees/$top commit -qam $top
+        done""", "--name", "fix", cwd=workspace, check=True)
+    applied = cgfence("apply", "fix", check=True).stdout
+    assert "the copy made this worktree" in applied and "the copy removed this" in applied
+    state = run("sh", "-ec", "ls trees; git log -1 --format=%s new; for top in trees/*; do "
+                "git -C $top log -1 --format=%s; git -C $top status --porcelain; done",
+                cwd=workspace, check=True)
+    assert state.stdout == "idle\nold\nnew\nfirst\nold\n", applied
+
+
 def test_a_patch_cannot_steer_the_terminal(workspace, cleanup):
     in_copy(r"printf '\t\033]0;title\007\n' >file", "--name", "fix", cwd=workspace, check=True)
     ours, theirs = os.openpty()

@@ -24,11 +24,14 @@ struct copying copying;
 int copying_set_up(void **state)
 {
 	const int result = scene_set_up(state);
+	AUTO_FREE char *settings = xasprintf("[user]\nname = Dev\nemail = dev@example.org\n"
+					     "[init]\ndefaultBranch = main\ndefaultRefFormat = "
+					     "%s\n[protocol \"file\"]\nallow = always\n"
+					     "[maintenance]\nauto = false\n",
+					     getenv("TEST_REF_FORMAT") ?: "files");
 
 	umask(022);
-	scene_file(".gitconfig",
-		   "[user]\nname = Dev\nemail = dev@example.org\n"
-		   "[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n");
+	scene_file(".gitconfig", settings);
 	return result;
 }
 

@@ -31,6 +31,11 @@ bool cgfence_killed_at(const char *line, int step);
 /* A list of every name, type, mode, link and content beneath a folder, but for .git. */
 char *describe_tree(const char *path);
 
+/* Lines for those scripts. */
+#define CLEAN "same \"$(git status --porcelain)\" ''; git fsck --no-dangling\n"
+#define TIP_IS(ref, subject) "same \"$(git log -1 --format=%s " ref ")\" '" subject "'\n"
+#define ON_BRANCH(name) "same $(git branch --show-current) " name "\n"
+
 #define make_copy() make_named_copy("box")
 #define expect(line, status)                                                                       \
 	do {                                                                                       \

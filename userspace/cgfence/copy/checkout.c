@@ -23,14 +23,19 @@ bool checkout_wants(const char *name)
 	return !is_among(name, WORDS("worktrees", "commondir", "gitdir", "locked", "gc.pid"));
 }
 
-static bool is_shared_by_worktrees(const char *name)
+/* See own_refs.c for the tables. */
+static bool is_wanted_of_linked(const char *name)
 {
-	return is_among(name, WORDS("objects", "refs", "packed-refs", "config", "hooks", "info",
-				    "logs", "shallow", "lfs", "rr-cache", "description"));
+	return checkout_wants(name) && !text_equal(name, "reftable");
 }
 
-/* The real path that the file `name` in `folder` holds after `prefix`, or NULL. */
-static char *follow_pointer(const char *folder, const char *name, const char *prefix)
+static bool is_shared_by_worktrees(const char *name)
+{
+	return is_among(name, WORDS("objects", "refs", "reftable", "packed-refs", "config", "hooks",
+				    "info", "logs", "shallow", "lfs", "rr-cache", "description"));
+}
+
+char *checkout_follow(const char *folder, const char *name, const char *prefix)
 {
 	AUTO_FREE char *path = path_join(folder, name);
 	AUTO_FREE char *text = git_file_read(path);
@@ -48,10 +53,11 @@ static bool has_readable(const struct path_filter *filter, const char *folder, c
 	return stat(path, &status) == 0 && path_filter_lets_read(filter, path, status.st_mode);
 }
 
-static bool takes_commits(const struct path_filter *filter, const char *common)
+bool checkout_takes_commits(const struct path_filter *filter, const char *common)
 {
 	AUTO_FREE char *objects = path_join(common, "objects");
-	AUTO_FREE char *branches = path_join(common, "refs/heads");
+	AUTO_FREE char *branches = path_join(
+		common, refs_format_at(common) == REFS_IN_TABLES ? "reftable" : "refs/heads");
 
 	return path_filter_lets_write(filter, objects, S_IFDIR) &&
 	       path_filter_lets_write(filter, branches, S_IFDIR);
@@ -71,16 +77,16 @@ bool checkout_find(const struct path_filter *filter, const char *workspace, stru
 	for (; strlen(top) > 1; *strrchr(top, '/') = '\0') {
 		AUTO_FREE char *dot_git = path_join(top, ".git");
 		AUTO_FREE char *git_dir =
-			follow_pointer(top, ".git", "gitdir: ") ?: realpath(dot_git, NULL);
+			checkout_follow(top, ".git", "gitdir: ") ?: realpath(dot_git, NULL);
 
 		if (!git_dir)
 			continue;
 		AUTO_FREE char *common =
-			follow_pointer(git_dir, "commondir", "") ?: xstrdup(git_dir);
+			checkout_follow(git_dir, "commondir", "") ?: xstrdup(git_dir);
 		if (!has_readable(filter, git_dir, "HEAD") ||
 		    !has_readable(filter, common, "objects"))
 			return false;
-		const bool writable = takes_commits(filter, common);
+		const bool writable = checkout_takes_commits(filter, common);
 		if (!writable && !text_equal(top, workspace) && !is_own(dot_git))
 			return false;
 		*ret = (struct repository){ TAKE(top), TAKE(git_dir), TAKE(common), xstrdup(".git"),
@@ -88,47 +94,6 @@ bool checkout_find(const struct path_filter *filter, const char *workspace, stru
 		return true;
 	}
 	return false;
-}
-
-static int append(int dir, const char *path, const char *text)
-{
-	AUTO_CLOSE int fd = tree_open(dir, path, O_WRONLY | O_APPEND | O_NONBLOCK);
-
-	if (fd < 0)
-		return tree_is_missing(fd) ? 0 : fd;
-	return fd_write_all(fd, text, strlen(text));
-}
-
-/* The last setting wins, so none has to be taken out. */
-static int set_work_tree(struct copier *copier, int to, const struct repository *repository)
-{
-	const struct copy_mapping *copy_mapping = &copier->copy->copy_mapping;
-	AUTO_FREE char *top = xasprintf("%s%s", copy_mapping->to,
-					path_beneath(repository->top, copy_mapping->from));
-	AUTO_FREE char *shared = path_join(repository->copied, "config");
-	AUTO_FREE char *own = path_join(repository->copied, "config.worktree");
-	AUTO_BUFFER struct buffer text = { 0 };
-
-	buffer_add_text(&text, "\n[core]\n\tbare = false\n\tworktree = \"");
-	for (const char *at = top; *at; at++)
-		buffer_printf(&text, "%s%c", strchr("\\\"\n", *at) ? "\\" : "",
-			      *at == '\n' ? 'n' : *at);
-	buffer_add_text(&text, "\"\n");
-	errno = -(append(to, shared, text.data) ?: append(to, own, text.data));
-	return errno ? fail_errno(copier->error, "cannot write %s/%s", copy_mapping->to, shared)
-		     : 0;
-}
-
-static bool names_a_work_tree(const struct repository *real)
-{
-	AUTO_FREE char *shared = path_join(real->common, "config");
-	AUTO_FREE char *own = path_join(real->git_dir, "config.worktree");
-	AUTO_GIT_CONFIG struct git_config config = { 0 };
-
-	git_config_read(shared, &config);
-	git_config_read(own, &config);
-	return git_config_get(&config, "core.worktree") ||
-	       text_equal(git_config_get(&config, "core.bare"), "true");
 }
 
 /* Git reads these in the folders above a workspace that is only a part of its checkout. */
@@ -160,65 +125,18 @@ int checkout_copy(struct copier *copier, const struct repository *real, int to)
 		return fail_errno(copier->error, "cannot make %s/.git",
 				  copier->copy->copy_mapping.to);
 	copier->in_git = true;
-	int result = copier_fill(copier, real->git_dir, fd, checkout_wants)
+	const bool is_linked = !text_equal(real->git_dir, real->common);
+	int result = copier_fill(copier, real->git_dir, fd,
+				 is_linked ? is_wanted_of_linked : checkout_wants)
 			     ?: copy_parents_settings(copier, to);
-	if (result == 0 && !text_equal(real->git_dir, real->common))
+	if (result == 0 && is_linked)
 		result = copier_fill(copier, real->common, fd, is_shared_by_worktrees);
 	copier->in_git = false;
 	if (text_equal(real->top, copier->copy->original))
 		baseline_add(&copier->baseline, ".git")->node.mode = S_IFDIR;
-	return result == 0 && names_a_work_tree(real) ? set_work_tree(copier, to, real) : result;
-}
-
-/* Where a real git folder has been copied to, from the copy's top, or NULL. */
-static char *place_in_copy(const struct copy *copy, const char *git_dir)
-{
-	FOR_EACH(real, &copy->copy_mapping.git_dirs)
-		if (path_beneath(git_dir, *real))
-			return *path_beneath(git_dir, *real)
-				       ? xasprintf(".git%s", path_beneath(git_dir, *real))
-				       : NULL;
-	return path_beneath(git_dir, copy->original)
-		       ? xstrdup(git_dir + strlen(copy->copy_mapping.from) + 1)
-		       : NULL;
-}
-
-static int point_at_copy(struct copier *copier, int to, const struct repository *repository)
-{
-	const struct copy_mapping *copy_mapping = &copier->copy->copy_mapping;
-	AUTO_FREE char *pointer =
-		path_join(repository->top + strlen(copy_mapping->from) + 1, ".git");
-	AUTO_FREE char *text = xasprintf("gitdir: %s/%s\n", copy_mapping->to, repository->copied);
-	AUTO_CLOSE int fd = tree_open(to, pointer, O_WRONLY | O_TRUNC | O_NONBLOCK);
-	const int result = fd < 0 ? fd : fd_write_all(fd, text, strlen(text));
-
-	if (result < 0 && !tree_is_missing(result))
-		return fail(copier->error, result, "cannot write %s/%s: %s", copy_mapping->to,
-			    pointer, strerror(-result));
-	return set_work_tree(copier, to, repository);
-}
-
-/* A linked worktree inside the workspace goes on using the real repository, which it can only read.
- */
-static int add_inner(struct copier *copier, int to, const char *top)
-{
-	struct copy *copy = copier->copy;
-	AUTO_FREE char *pointed = follow_pointer(top, ".git", "gitdir: ");
-	AUTO_FREE char *git_dir = pointed ? xstrdup(pointed) : path_join(top, ".git");
-	AUTO_FREE char *common = follow_pointer(git_dir, "commondir", "");
-	AUTO_FREE char *copied = place_in_copy(copy, git_dir);
-	AUTO_CLOSE int fd = copied ? tree_open(to, copied, O_PATH | O_DIRECTORY) : -1;
-
-	if (common || fd < 0 || faccessat(fd, "HEAD", F_OK, AT_SYMLINK_NOFOLLOW) < 0 ||
-	    text_equal(top, copy->copy_mapping.from))
-		return 0;
-	const struct repository repository = { xstrdup(top), xstrdup(git_dir), xstrdup(git_dir),
-					       TAKE(copied),
-					       takes_commits(copier->filter, git_dir) };
-	ARRAY_PUSH(&copy->repositories, repository);
-	if (pointed)
-		return point_at_copy(copier, to, &repository);
-	return names_a_work_tree(&repository) ? set_work_tree(copier, to, &repository) : 0;
+	return result == 0 && checkout_names_work_tree(real)
+		       ? checkout_set_work_tree(copier, to, real)
+		       : result;
 }
 
 static bool is_absent_by_design(const struct copier *copier, const char *path)
@@ -249,8 +167,9 @@ static int excuse_absent(struct copier *copier, const struct repository *reposit
 		if (*line == 'H' && is_absent_by_design(copier, path))
 			buffer_add(&absent, name, strlen(name) + 1);
 	}
+	/* Files can be copied and applied without git. */
 	if (result < 0 || !absent.length)
-		return result;
+		return result == -ENOPKG ? 0 : result;
 	return git_run(&git, WORDS("update-index", "--skip-worktree", "-z", "--stdin"), &absent,
 		       NULL, copier->error);
 }
@@ -261,12 +180,15 @@ char *checkout_refs_file(const struct copy *copy, const struct repository *repos
 }
 
 /* Refs that cannot be read are no reason not to start: `diff` and `apply` will say so. */
-static int note_refs(struct copier *copier, int git_dir, const struct repository *repository)
+static int note_refs(struct copier *copier, int to, int git_dir,
+		     const struct repository *repository)
 {
+	AUTO_CLOSE int common = tree_open(to, copy_primary_of(copier->copy, repository)->copied,
+					  O_PATH | O_DIRECTORY);
 	AUTO_FREE char *path = checkout_refs_file(copier->copy, repository);
 	json_auto_t *refs = json_object();
 
-	errno = refs_read(git_dir, git_dir, refs) < 0 ? 0 : -refs_save(refs, path);
+	errno = refs_read_direct(git_dir, common, refs) < 0 ? 0 : -refs_save(refs, path);
 	return errno ? fail_errno(copier->error, "cannot write %s", path) : 0;
 }
 
@@ -278,24 +200,34 @@ static bool may_miss_files(const struct copier *copier, const struct repository 
 	return !path_beneath(repository->top, copier->copy->original);
 }
 
+/* The workspace's own repository stands alone in the copy, even if it is a linked worktree. */
+static int unlink_tables(struct copier *copier, const char *work)
+{
+	const struct repository *real = copier->copy->repositories.items;
+	AUTO_FREE char *scratch = path_join(work, "stand-in");
+
+	if (!real || text_equal(real->git_dir, real->common) ||
+	    refs_format_at(real->common) != REFS_IN_TABLES)
+		return 0;
+	return own_refs_install(copier, real, scratch);
+}
+
 int checkout_finish(struct copier *copier, int to)
 {
 	struct copy *copy = copier->copy;
 	AUTO_FREE char *work = NULL;
-	int result = copy_make_work(copy, &work, copier->error);
+	int result = copy_make_work(copy, &work, copier->error) ?: unlink_tables(copier, work) ?: inner_checkouts_add(copier, to);
 
-	FOR_EACH(top, &copier->checkouts)
-		result = result ?: add_inner(copier, to, *top);
 	for (size_t i = 0; result == 0 && i < copy->repositories.count; i++) {
 		const struct repository *repository = &copy->repositories.items[i];
 		AUTO_CLOSE int git_dir = tree_open(to, repository->copied, O_PATH | O_DIRECTORY);
 		AUTO_FREE char *scratch = xasprintf("%s/%zu", work, i);
 
-		result = note_refs(copier, git_dir, repository);
+		result = note_refs(copier, to, git_dir, repository);
 		if (result == 0 && faccessat(git_dir, "index", F_OK, 0) == 0 &&
 		    may_miss_files(copier, repository))
 			result = excuse_absent(copier, repository, scratch);
 	}
 	copy_clear_work(copy);
-	return result == -ENOPKG ? 0 : result;
+	return result;
 }

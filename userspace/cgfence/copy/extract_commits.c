@@ -8,11 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/strmap.h"
 #include "base/text.h"
 #include "cgfence/copy/copier.h"
 #include "cgfence/copy/git.h"
 #include "cgfence/copy/refs.h"
 #include "cgfence/copy/review.h"
+#include "cgfence/copy/worktrees.h"
 #include "cgfence/limits.h"
 
 #define HEX "0123456789abcdef"
@@ -20,11 +22,22 @@
 #define NUMBER(macro) TEXT_OF(macro)
 #define LONGEST_SUBJECT 200
 
+static bool answers_for(const struct extraction *extraction, const char *name)
+{
+	const json_t *claim = json_object_get(extraction->claims, name);
+
+	return claim ? json_integer_value(claim) == extraction->number
+		     : extraction->repository == extraction->primary;
+}
+
 bool extraction_wants(const struct extraction *extraction, const char *name)
 {
 	const char *id = refs_get(extraction->copied, name);
-	const bool is_carried = text_after(name, "refs/heads/") || text_after(name, "refs/tags/") ||
-				(text_equal(name, "HEAD") && !refs_branch(extraction->copied));
+	const bool is_shared = text_after(name, "refs/heads/") || text_after(name, "refs/tags/") ||
+			       is_worktree_head(name);
+	const bool is_carried =
+		is_shared ? answers_for(extraction, name)
+			  : text_equal(name, "HEAD") && !refs_branch(extraction->copied);
 
 	return is_carried && !text_equal(id, refs_get(extraction->start, name)) &&
 	       !text_equal(id, refs_get(extraction->real, name));
@@ -106,13 +119,25 @@ static int verify(const char *raw, const char *checked, const struct buffer *rev
 		       ?: git_run(&sink, WORDS("rev-list", "--objects", "--quiet", "--stdin"), revisions, NULL, error);
 }
 
-static int list_commits(struct extraction *extraction, struct buffer *revisions,
-			struct error *error)
+/* One worktree's branch may have been merged into another's. */
+static void find_listed(const struct review *review, const struct extraction *extraction,
+			struct strmap *into)
+{
+	FOR_EACH(other, &review->extractions)
+		if (other->primary == extraction->primary)
+			FOR_EACH(commit, &other->commits)
+				*strmap_slot(into, commit->id) = commit;
+}
+
+static int list_commits(const struct review *review, struct extraction *extraction,
+			struct buffer *revisions, struct error *error)
 {
 	const struct git git = { .git_dir = extraction->checked };
 	AUTO_BUFFER struct buffer output = { 0 };
+	AUTO_STRMAP struct strmap listed = { 0 };
 	size_t at = 0;
 
+	find_listed(review, extraction, &listed);
 	extraction_exclude(extraction->start, revisions);
 	const int result = git_run(
 		&git,
@@ -120,11 +145,13 @@ static int list_commits(struct extraction *extraction, struct buffer *revisions,
 		      NUMBER(LIMIT_COPY_LISTED_COMMITS), "--ignore-missing", "--stdin"),
 		revisions, &output, error);
 	for (const char *id; (id = git_field(&output, &at));) {
-		struct commit *commit = ARRAY_ADD(&extraction->commits);
+		const char *author = git_field(&output, &at) ?: "";
+		const char *subject = git_field(&output, &at) ?: "";
 
-		commit->id = xstrdup(id);
-		commit->author = xstrndup(git_field(&output, &at) ?: "", LONGEST_SUBJECT);
-		commit->subject = xstrndup(git_field(&output, &at) ?: "", LONGEST_SUBJECT);
+		if (!strmap_get(&listed, id))
+			*ARRAY_ADD(&extraction->commits) =
+				(struct commit){ xstrdup(id), xstrndup(author, LONGEST_SUBJECT),
+						 xstrndup(subject, LONGEST_SUBJECT) };
 	}
 	return result;
 }
@@ -137,11 +164,12 @@ static int read_real_refs(const struct review *review, struct extraction *extrac
 	AUTO_CLOSE int common = tree_open_root(repository->common);
 	const int result = git_dir < 0  ? git_dir
 			   : common < 0 ? common
-					: refs_read(git_dir, common, extraction->real);
+					: refs_read_direct(git_dir, common, extraction->real);
 
 	if (result < 0)
 		return fail(error, result, "cannot read the refs of %s: %s", repository->git_dir,
 			    strerror(-result));
+	worktrees_add_detached(common, NULL, NULL, extraction->real);
 	if (!repository->writable ||
 	    path_filter_restricts(&review->filter, repository->git_dir, S_IFDIR))
 		return fail(error, -EACCES, "the policy does not let %s be changed",
@@ -167,7 +195,7 @@ static int bring_in(const struct review *review, struct extraction *extraction, 
 		    struct error *error)
 {
 	const struct repository *repository = extraction->repository;
-	const ptrdiff_t number = repository - review->copy->repositories.items;
+	const ptrdiff_t number = extraction->number;
 	AUTO_FREE char *raw = xasprintf("%s/raw-%td", review->work, number);
 	AUTO_BUFFER struct buffer revisions = { 0 };
 	const size_t wanted = list_wanted(extraction, &revisions);
@@ -182,31 +210,57 @@ static int bring_in(const struct review *review, struct extraction *extraction, 
 	extraction_exclude(extraction->real, &revisions);
 	return git_make_scratch(raw, repository, error) ?: take_objects(copied, repository, raw, error)
 		       ?: verify(raw, extraction->checked, &revisions, error)
-		       ?: list_commits(extraction, &revisions, error);
+		       ?: list_commits(review, extraction, &revisions, error);
+}
+
+static int read_copied_refs(const struct copy *copy, struct extraction *extraction, int common)
+{
+	AUTO_FREE char *path = path_join(copy->copy_mapping.to, extraction->repository->copied);
+	AUTO_FREE char *noted = checkout_refs_file(copy, extraction->repository);
+	AUTO_CLOSE int git_dir = tree_open_root(path);
+	const int result = git_dir < 0 ? git_dir : refs_read_direct(git_dir, common, extraction->copied) ?: refs_load(noted, extraction->start);
+
+	if (result < 0 || extraction->repository != extraction->primary)
+		return result;
+	worktrees_add_detached(common, copy, extraction->primary, extraction->copied);
+	const char *stash = refs_get(extraction->copied, "refs/stash");
+	extraction->has_stash =
+		stash && !text_equal(stash, refs_get(extraction->start, "refs/stash"));
+	return 0;
+}
+
+/* Now, so that without a fitting git `apply` stops before it has changed anything. */
+static int prepare_stand_in(const struct review *review, struct extraction *extraction,
+			    struct error *error)
+{
+	if (!extraction->moves.count && !extraction->switch_to)
+		return 0;
+	extraction->stand_in = xasprintf("%s/stand-in-%td", review->work, extraction->number);
+	return git_make_stand_in(extraction->stand_in, extraction->repository, error);
 }
 
 static int gather(const struct review *review, struct extraction *extraction, struct error *error)
 {
-	AUTO_FREE char *path =
-		path_join(review->copy->copy_mapping.to, extraction->repository->copied);
-	AUTO_FREE char *noted = checkout_refs_file(review->copy, extraction->repository);
+	const struct copy *copy = review->copy;
+	const struct repository *repository = extraction->repository;
+	AUTO_FREE char *path = path_join(copy->copy_mapping.to, extraction->primary->copied);
 	AUTO_CLOSE int copied = tree_open_root(path);
 	AUTO_BUFFER struct buffer wanted = { 0 };
 
-	if (copied == -ENOENT)
+	if (copied == -ENOENT ||
+	    (repository == extraction->primary ? worktree_is_removed(copy, repository)
+					       : !worktree_is_on_both_sides(copy, repository)))
 		return 0;
-	const int result = copied < 0 ? copied : refs_read(copied, copied, extraction->copied) ?: refs_load(noted, extraction->start);
+	const int result = copied < 0 ? copied : read_copied_refs(copy, extraction, copied);
 	if (result < 0)
-		return fail(error, result, "its refs are damaged, or not kept in files (%s)",
+		return fail(error, result,
+			    "its refs cannot be read, or could not when it was copied (%s)",
 			    strerror(-result));
-	const char *stash = refs_get(extraction->copied, "refs/stash");
-	extraction->has_stash =
-		stash && !text_equal(stash, refs_get(extraction->start, "refs/stash"));
 	if (!list_wanted(extraction, &wanted) &&
 	    text_equal(refs_branch(extraction->copied), refs_branch(extraction->start)))
 		return 0;
 	return read_real_refs(review, extraction, error) ?: bring_in(review, extraction, copied, error)
-		       ?: plan_moves(review, extraction, error);
+		       ?: plan_moves(review, extraction, error) ?: prepare_stand_in(review, extraction, error);
 }
 
 void move_done(struct move *move)
@@ -228,14 +282,23 @@ static void forget_moves(struct extraction *extraction)
 
 void extract_commits(struct review *review)
 {
-	FOR_EACH(repository, &review->copy->repositories) {
+	const struct copy *copy = review->copy;
+
+	FOR_EACH(repository, &copy->repositories) {
+		const struct repository *primary = copy_primary_of(copy, repository);
 		struct extraction *extraction = ARRAY_ADD(&review->extractions);
+		const struct extraction *first =
+			&review->extractions.items[primary - copy->repositories.items];
 		struct error error;
 
 		*extraction = (struct extraction){ .repository = repository,
+						   .primary = primary,
+						   .number = repository - copy->repositories.items,
 						   .start = json_object(),
 						   .copied = json_object(),
 						   .real = json_object() };
+		extraction->claims =
+			json_incref(first->claims) ?: worktrees_claim_branches(copy, primary);
 		if (gather(review, extraction, &error) == 0)
 			continue;
 		forget_moves(extraction);
@@ -248,6 +311,8 @@ void extraction_done(struct extraction *extraction)
 	json_decref(extraction->start);
 	json_decref(extraction->copied);
 	json_decref(extraction->real);
+	json_decref(extraction->claims);
+	free(extraction->stand_in);
 	free(extraction->checked);
 	FOR_EACH(commit, &extraction->commits) {
 		free(commit->id);

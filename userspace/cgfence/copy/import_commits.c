@@ -66,7 +66,7 @@ static int update_index(const struct review *review, const struct extraction *ex
 	const char *from = refs_head(extraction->real), *to = next_head(extraction);
 	const struct git scratch = { .git_dir = extraction->checked };
 	const struct git real = { .git_dir = extraction->repository->git_dir,
-				  .common_dir = extraction->checked,
+				  .common_dir = extraction->stand_in,
 				  .work_tree = extraction->repository->top,
 				  .outlives_with = review->copy->fd };
 	AUTO_BUFFER struct buffer changed = { 0 };
@@ -89,12 +89,14 @@ static int update_index(const struct review *review, const struct extraction *ex
 /* Git takes its settings from GIT_COMMON_DIR, yet finds the refs without it. No manual says so. */
 static int check_landed(const struct review *review, const struct extraction *extraction)
 {
-	AUTO_CLOSE int scratch = tree_open_root(extraction->checked);
-	json_auto_t *strayed = json_object();
+	AUTO_CLOSE int git_dir = tree_open_root(extraction->repository->git_dir);
+	AUTO_CLOSE int common = tree_open_root(extraction->repository->common);
+	json_auto_t *refs = json_object();
 
-	refs_read(scratch, scratch, strayed);
+	refs_read_direct(git_dir, common, refs);
 	FOR_EACH(move, &extraction->moves)
-		if (text_after(move->target, "refs/") && refs_get(strayed, move->target))
+		if (!refs_get(refs, move->target) ||
+		    text_equal(refs_get(refs, move->target), move->from))
 			return fail(review->error, -EIO,
 				    "this version of git did not update %s in the real repository; "
 				    "the copy is kept, so fetch from it",
@@ -105,7 +107,7 @@ static int check_landed(const struct review *review, const struct extraction *ex
 int import_refs(const struct review *review, const struct extraction *extraction)
 {
 	const struct git real = { .git_dir = extraction->repository->git_dir,
-				  .common_dir = extraction->checked,
+				  .common_dir = extraction->stand_in,
 				  .outlives_with = review->copy->fd };
 	AUTO_FREE char *message = xasprintf("cgfence apply %s", review->copy->name);
 	AUTO_BUFFER struct buffer updates = { 0 };

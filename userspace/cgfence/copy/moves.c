@@ -1,4 +1,5 @@
 /* Decides what becomes of each branch and tag that moved in the copy. It changes nothing real. */
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -7,7 +8,9 @@
 #include "base/text.h"
 #include "cgfence/copy/git.h"
 #include "cgfence/copy/refs.h"
+#include "cgfence/copy/reftable.h"
 #include "cgfence/copy/review.h"
+#include "cgfence/copy/worktrees.h"
 
 #define SHORT_ID "%.12s"
 
@@ -51,15 +54,26 @@ static bool real_file_is(const struct planner *planner, const char *path, const 
 	       pread(output, found, sizeof(found) - 1, 0) > 0 && text_after(found, id);
 }
 
-static bool is_off_limits(const struct planner *planner, const struct git_difference *difference)
+static bool is_off_limits_in(const struct planner *planner, const struct repository *checkout,
+			     const struct git_difference *difference)
 {
-	AUTO_FREE char *path = path_join(planner->extraction->repository->top, difference->path);
+	AUTO_FREE char *path = path_join(checkout->top, difference->path);
 	const bool is_link = text_equal(difference->mode, "120000");
 
 	if (path_beneath(path, planner->review->copy->original) &&
 	    !path_filter_restricts(&planner->review->filter, path, is_link ? S_IFLNK : S_IFREG))
 		return false;
 	return is_link || !real_file_is(planner, path, difference->id);
+}
+
+/* A linked worktree's branch is there to be merged into the main one. */
+static bool is_off_limits(const struct planner *planner, const struct git_difference *difference)
+{
+	const struct extraction *extraction = planner->extraction;
+
+	return is_off_limits_in(planner, extraction->repository, difference) ||
+	       (extraction->primary != extraction->repository &&
+		is_off_limits_in(planner, extraction->primary, difference));
 }
 
 /* A later checkout would write what a commit holds, so a commit is held to the policy too. */
@@ -137,17 +151,20 @@ static bool is_mid_operation(const struct extraction *extraction)
 	static const char *const signs[] = { "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD",
 					     "rebase-merge", "rebase-apply" };
 	AUTO_CLOSE int git_dir = tree_open_root(extraction->repository->git_dir);
+	json_auto_t *in_tables = json_object();
 
+	reftable_read(git_dir, in_tables);
 	for (size_t i = 0; i < COUNT_OF(signs); i++)
-		if (faccessat(git_dir, signs[i], F_OK, 0) == 0)
+		if (faccessat(git_dir, signs[i], F_OK, 0) == 0 || refs_get(in_tables, signs[i]))
 			return true;
 	return false;
 }
 
 static const char *why_it_stays(const struct extraction *extraction, const struct move *move)
 {
-	if (text_equal(move->name, "HEAD") &&
-	    (refs_branch(extraction->start) || refs_branch(extraction->real)))
+	if (is_worktree_head(move->name) ||
+	    (text_equal(move->name, "HEAD") &&
+	     (refs_branch(extraction->start) || refs_branch(extraction->real))))
 		return "it is on no branch";
 	if (text_after(move->name, "refs/tags/") && move->from)
 		return "you have a tag of that name";
@@ -191,16 +208,31 @@ static int choose(const struct planner *planner, struct move *move)
 	return 0;
 }
 
+/* A sandbox chooses a worktree's name, which need not be fit for a branch. */
+static char *name_for_detached(const struct extraction *extraction, const struct move *move)
+{
+	if (extraction->repository == extraction->primary && !is_worktree_head(move->name))
+		return xstrdup("detached");
+	AUTO_FREE char *folder = is_worktree_head(move->name)
+					 ? path_parent(move->name)
+					 : xstrdup(extraction->repository->copied);
+	for (char *at = basename(folder); *at; at++)
+		if (!isalnum((unsigned char)*at))
+			*at = '-';
+	return xasprintf("detached-%.64s-" SHORT_ID, basename(folder), move->to);
+}
+
 static void set_aside(const struct planner *planner, struct move *move)
 {
 	const json_t *real = planner->extraction->real;
 	AUTO_FREE char *prefix = xstrdup(planner->review->copy->name);
+	AUTO_FREE char *detached = name_for_detached(planner->extraction, move);
 	const char *tag = text_after(move->name, "refs/tags/");
 
 	for (char *dot = prefix; (dot = strchr(dot, '.'));)
 		*dot = '-';
 	AUTO_FREE char *plain = xasprintf("refs/%s/cgfence-%s/%s", tag ? "tags" : "heads", prefix,
-					  tag ?: text_after(move->name, "refs/heads/") ?: "detached");
+					  tag ?: text_after(move->name, "refs/heads/") ?: detached);
 	const char *taken = refs_get(real, plain);
 	const bool fits = taken ? contains(planner, move->to, taken) &&
 					  !is_checked_out_elsewhere(planner->extraction, plain) &&
@@ -216,6 +248,25 @@ static void set_aside(const struct planner *planner, struct move *move)
 	move->from = taken ? xstrdup(taken) : NULL;
 }
 
+/* A worktree is often detached only to look at a commit that a branch has anyway. */
+static bool is_on_a_branch(const struct planner *planner, const char *id)
+{
+	const struct extraction *extraction = planner->extraction;
+	AUTO_BUFFER struct buffer revisions = { 0 };
+	AUTO_BUFFER struct buffer output = { 0 };
+	const char *name;
+	json_t *value;
+
+	buffer_printf(&revisions, "%s\n", id);
+	extraction_exclude(extraction->real, &revisions);
+	json_object_foreach(extraction->copied, name, value)
+		if (text_after(name, "refs/heads/") || text_after(name, "refs/tags/"))
+			buffer_printf(&revisions, "^%s\n", json_string_value(value));
+	return git_run(&planner->git, WORDS("rev-list", "-n1", "--ignore-missing", "--stdin"),
+		       &revisions, &output, planner->error) == 0 &&
+	       !output.length;
+}
+
 static int plan_move(const struct planner *planner, const char *name, const char *id)
 {
 	struct extraction *extraction = planner->extraction;
@@ -226,6 +277,8 @@ static int plan_move(const struct planner *planner, const char *name, const char
 
 	if (result == 0 && !text_equal(type, "commit") && !text_after(name, "refs/tags/"))
 		return fail(planner->error, -EBADMSG, "%s is not a commit", name);
+	if (result == 0 && is_worktree_head(name) && is_on_a_branch(planner, id))
+		return 0;
 	/* An earlier `apply` merged it, or the user has gone on from it. */
 	if (result < 0 || (real && !text_equal(real, refs_get(extraction->start, name)) &&
 			   contains(planner, real, id)))

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cgfence/copy/worktrees.h"
 #include "rules/json.h"
 
 int review_fail(const struct review *review, int code, const char *verb, const char *path)
@@ -134,6 +135,7 @@ static int select_paths(struct review *review, const struct strlist *paths)
 				    "what changed",
 				    *path, review->copy->name);
 	}
+	worktrees_withhold(review, paths);
 	return 0;
 }
 
@@ -147,6 +149,7 @@ int review_open(const struct copy *copy, const char *home, const struct strlist 
 
 	if (result < 0)
 		return result;
+	worktrees_note_removed(ret);
 	if (ret->changes.count)
 		qsort(ret->changes.items, ret->changes.count, sizeof(struct change),
 		      compare_changes);

@@ -44,7 +44,11 @@ struct commit {
 /* The commits of one repository. */
 struct extraction {
 	const struct repository *repository;
-	json_t *start, *copied, *real; /* refs */
+	const struct repository *primary; /* see copy_primary_of() */
+	ptrdiff_t number;                 /* of `repository`, in the copy's list */
+	json_t *start, *copied, *real;    /* refs */
+	json_t *claims;                   /* see worktrees_claim_branches() */
+	char *stand_in;                   /* see git_make_stand_in(); NULL if no ref changes */
 	char *checked; /* the scratch repository with the verified objects, or NULL */
 	ARRAY(struct commit) commits;
 	ARRAY(struct move) moves;

@@ -290,6 +290,17 @@ void copy_done(struct copy *copy)
 	*copy = COPY_INIT;
 }
 
+const struct repository *copy_primary_of(const struct copy *copy,
+					 const struct repository *repository)
+{
+	if (text_equal(repository->git_dir, repository->common))
+		return repository;
+	FOR_EACH(other, &copy->repositories)
+		if (text_equal(other->common, repository->common))
+			return other;
+	return repository;
+}
+
 /* A mapping holds the file open, and with it the lock. */
 int copy_occupy(const struct copy *copy, struct error *error)
 {

@@ -43,6 +43,9 @@ int copy_save(const struct copy *copy, struct error *error);
 int copy_open(const char *home, const char *name, bool lock, struct copy *ret, struct error *error);
 int copy_remove(struct copy *copy, struct error *error);
 void copy_done(struct copy *copy);
+/* The checkout whose git folder in the copy holds the refs: itself, unless it is linked there. */
+const struct repository *copy_primary_of(const struct copy *copy,
+					 const struct repository *repository);
 
 /* Marks the copy as in use until this process ends, whichever descriptors it closes. */
 int copy_occupy(const struct copy *copy, struct error *error);

@@ -3,9 +3,6 @@
 
 #include "support/testing.h"
 
-#define CLEAN "same \"$(git status --porcelain)\" ''; git fsck --no-dangling\n"
-#define TIP_IS(ref, subject) "same \"$(git log -1 --format=%s " ref ")\" '" subject "'\n"
-
 TEST(test_commits_come_over_beside_uncommitted_work)
 {
 	make_repository();
@@ -158,7 +155,8 @@ TEST(test_git_reads_no_configuration_of_the_real_repository)
 	expect("apply box", 0);
 	in_real("cp ~/config .git/config; [ ! -e ~/ran ]\n"
 		"[ $(git branch --show-current) = topic ]\n"
-		"[ $(stat -c %a .git/refs/heads/topic) = 660 ]\n"
+		"same \"$(stat -c %a .git/refs/heads/topic .git/reftable/tables.list "
+		"2>/dev/null)\" 660\n"
 		"git reflog -1 --format='%gn %gs' topic | grep -qx 'Local cgfence apply "
 		"box'\n" TIP_IS("", "second"));
 }
@@ -181,6 +179,7 @@ TEST(test_hostile_repositories_bring_nothing)
 		"'s,..,.git/objects/&/,'; }; cp -f $(at a) $(at b)",
 	};
 
+	scene_shell("git config --global init.defaultRefFormat files");
 	scene_shell("git init -q private; cd private; echo secret >secret; git add -A; git commit "
 		    "-qm private");
 	make_repository();
