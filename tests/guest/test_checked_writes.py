@@ -349,6 +349,14 @@ def test_in_a_copy(app, start):
     assert shell.do(f"cat {SETTINGS} tree/{SETTINGS}").split() == ["2", "1"]
     assert shell.attempt(f"git -C {app} restore --source team .vscode").status != 0
     assert text(app / SETTINGS) == "1"
+    shell.do(f"git worktree remove tree; {FORGE} forged {SETTINGS} 'new\\n'")
+    assert NEXT_STEP in shell.attempt("git merge forged").output
+    cgfence("approve", "--yes", cgfence_json("approve")[0]["id"], check=True)
+    shell.do("git merge -q forged")
+    shell.close()
+    cgfence("apply", shell.name, cwd=app, check=True)
+    assert outside(f"git status --short; git branch --show-current; cat {SETTINGS}",
+                   cwd=app).split() == ["team", "new"]
 
 
 def test_line_ends_and_lfs(home, start):

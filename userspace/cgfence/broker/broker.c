@@ -212,6 +212,9 @@ static _Noreturn void become_broker(const struct broker_plan *plan, int control)
 					   .umask = umask(0) };
 	umask(server.session.umask);
 	repositories_open(plan->policy->home, &starts, &server.session.repositories);
+	if (plan->policy->original)
+		repositories_inherit(&server.session.repositories, plan->policy->home,
+				     plan->policy->original);
 	tell(CONTROL_FD, json_object());
 	serve(&server);
 	finish(&server.session);

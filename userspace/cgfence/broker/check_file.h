@@ -6,5 +6,3 @@
 struct verdict check_file(struct session *session, const struct proposal *proposal);
 /* For a change that has passed: what it replaces was the user's, and may come back. */
 void remember_replaced(struct session *session, const struct proposal *proposal);
-/* Tells states apart, absence included. */
-void state_id(const struct entry_state *state, char ret[static GIT_ID_BYTES]);

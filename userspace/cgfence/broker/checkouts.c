@@ -118,27 +118,28 @@ struct checkout checkout_of(struct session *session, const struct proposal *prop
 {
 	struct checkout found = { .top = xstrdup(proposal->path) };
 
-	for (char *slash; !found.repository && (slash = strrchr(found.top, '/'));) {
+	for (char *slash; !found.place.repository && (slash = strrchr(found.top, '/'));) {
 		const char *top = found.top;
 
 		*slash = '\0';
-		found.inner = proposal->path + strlen(top) + 1;
+		found.place.inner = proposal->path + strlen(top) + 1;
 		if ((checkout_is_new(session, top) || was_new(session, proposal, top)) &&
 		    is_in_new(session, proposal, top)) {
 			AUTO_FREE char *git_dir = checkout_git_dir(top);
 
-			found.repository = repository_at(session, git_dir);
+			found.place.repository = repository_at(session, git_dir);
 			found.is_new = true;
-			found.is_third_party = !found.repository;
+			found.is_third_party = !found.place.repository;
 			break;
 		}
 		const struct old_checkout *old = *top ? checkout_find_old(session, top) : NULL;
 		if (old) {
-			found.repository = old->repository;
+			found.place.repository = old->repository;
 			found.git_dir = old->git_dir;
 		}
 	}
-	found.repository = found.repository ?: session->repositories.all.items[0];
+	found.place.repository = found.place.repository ?: session->repositories.all.items[0];
+	found.place.is_in_checkout = *found.top;
 	return found;
 }
 

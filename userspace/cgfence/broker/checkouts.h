@@ -1,15 +1,15 @@
 /* Which checkout a file belongs to. A sandbox can put a .git anywhere, so few of them count. */
 #pragma once
 
+#include "cgfence/broker/file_history.h"
 #include "cgfence/broker/session.h"
 
 struct checkout {
-	char *top;         /* "" if there is none */
-	const char *inner; /* the path from there, within the proposal's */
-	struct known_repository *repository;
-	const char *git_dir; /* of an old one, or NULL */
-	bool is_new;         /* made in an empty folder by this sandbox */
-	bool is_third_party; /* new, and of a repository that was not there at the start */
+	char *top;               /* "" if there is none */
+	struct file_place place; /* its path lies within the proposal's */
+	const char *git_dir;     /* of an old one, or NULL */
+	bool is_new;             /* made in an empty folder by this sandbox */
+	bool is_third_party;     /* new, and of a repository that was not there at the start */
 };
 
 #define AUTO_CHECKOUT AUTO(checkout_done)

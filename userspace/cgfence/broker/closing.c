@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cgfence/broker/check_file.h"
 #include "cgfence/broker/checkouts.h"
 #include "cgfence/broker/held.h"
 #include "cgfence/copy/tree.h"

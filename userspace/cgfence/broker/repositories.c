@@ -141,6 +141,22 @@ void repositories_open(const char *home, const struct strlist *starts, struct re
 	}
 }
 
+void repositories_inherit(struct repositories *repositories, const char *home, const char *original)
+{
+	struct record *record = &repositories->all.items[0]->record;
+	AUTO_STRLIST struct strlist starts = { 0 };
+	struct repositories real;
+
+	strlist_add(&starts, original);
+	repositories_open(home, &starts, &real);
+	struct record *source = &real.all.items[0]->record;
+	record_refresh(source);
+	record_add_all(record, &source->facts);
+	record->is_unusable |= source->is_unusable;
+	repositories_close(&real);
+	repositories_done(&real);
+}
+
 bool repository_version(struct known_repository *repository, const char *path, size_t index,
 			struct version *ret)
 {

@@ -20,6 +20,9 @@ struct repositories {
 
 /* `starts` is the workspace, then the --write folders. Takes a snapshot of each. */
 void repositories_open(const char *home, const struct strlist *starts, struct repositories *ret);
+/* For a copy of `original`: what is not the user's there is not theirs in the copy either. */
+void repositories_inherit(struct repositories *repositories, const char *home,
+			  const char *original);
 struct known_repository *repository_by_common(const struct repositories *repositories,
 					      const char *common);
 /* As version_at(). */

@@ -74,14 +74,42 @@ static const char *warning_for(const struct review *review, const struct change 
 							    : "a new executable";
 }
 
+/* A running sandbox could swap the file between this check and its being brought over. */
+static bool has_users_version(const struct review *review, const struct change *change)
+{
+	const struct change *end = review->changes.items + review->changes.count,
+			    *next = change + 1;
+
+	if (review->running)
+		return false;
+	if (!S_ISDIR(change->after.mode) && !S_ISDIR(change_before(review, change)->mode))
+		return users_version_in_copy(review->users_versions, change->path);
+	/* A folder that is made or removed goes with what is in it. */
+	for (; next < end && path_beneath(next->path, change->path); next++)
+		if (next->withheld)
+			return false;
+	return next > change + 1 && !change->after.mode != !change_before(review, change)->mode;
+}
+
+static void judge_restricted(const struct review *review, struct change *change)
+{
+	if (!has_users_version(review, change))
+		change->withheld = "the policy protects it";
+	else if (!S_ISDIR(change->after.mode | change_before(review, change)->mode))
+		change->warning = "a protected file, at another version of yours";
+}
+
+/* From the last, so that a folder comes after what is in it. */
 void check_changes(struct review *review)
 {
-	FOR_EACH(change, &review->changes) {
+	for (size_t i = review->changes.count; i-- > 0;) {
+		struct change *change = &review->changes.items[i];
+
 		if (change->withheld)
 			continue;
 		if (is_restricted(review, change->path, change->after.mode) ||
 		    is_restricted(review, change->path, change_before(review, change)->mode))
-			change->withheld = "the policy protects it";
+			judge_restricted(review, change);
 		else
 			change->warning = warning_for(review, change);
 	}

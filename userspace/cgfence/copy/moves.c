@@ -54,8 +54,17 @@ static bool real_file_is(const struct planner *planner, const char *path, const 
 	       pread(output, found, sizeof(found) - 1, 0) > 0 && text_after(found, id);
 }
 
+static bool comes_over(const struct review *review, const char *real_path)
+{
+	const char *inner = path_beneath(real_path, review->copy->original);
+	const struct change *change = inner && *inner ? review_find(review, inner + 1) : NULL;
+
+	return change && !change->withheld;
+}
+
+/* With `checks_out`, the index will have it, so a file left as it is would undo it at a commit. */
 static bool is_off_limits_in(const struct planner *planner, const struct repository *checkout,
-			     const struct git_difference *difference)
+			     const struct git_difference *difference, bool checks_out)
 {
 	AUTO_FREE char *path = path_join(checkout->top, difference->path);
 	const bool is_link = text_equal(difference->mode, "120000");
@@ -63,29 +72,34 @@ static bool is_off_limits_in(const struct planner *planner, const struct reposit
 	if (path_beneath(path, planner->review->copy->original) &&
 	    !path_filter_restricts(&planner->review->filter, path, is_link ? S_IFLNK : S_IFREG))
 		return false;
-	return is_link || !real_file_is(planner, path, difference->id);
+	if (!is_link && real_file_is(planner, path, difference->id))
+		return false;
+	return (checks_out && !comes_over(planner->review, path)) ||
+	       !users_version_in_commit(planner->review->users_versions, path,
+					(mode_t)strtoul(difference->mode, NULL, 8), difference->id);
 }
 
 /* A linked worktree's branch is there to be merged into the main one. */
-static bool is_off_limits(const struct planner *planner, const struct git_difference *difference)
+static bool is_off_limits(const struct planner *planner, const struct git_difference *difference,
+			  bool checks_out)
 {
 	const struct extraction *extraction = planner->extraction;
 
-	return is_off_limits_in(planner, extraction->repository, difference) ||
+	return is_off_limits_in(planner, extraction->repository, difference, checks_out) ||
 	       (extraction->primary != extraction->repository &&
-		is_off_limits_in(planner, extraction->primary, difference));
+		is_off_limits_in(planner, extraction->primary, difference, false));
 }
 
 /* A later checkout would write what a commit holds, so a commit is held to the policy too. */
 static int find_off_limits(const struct planner *planner, const char *from, const char *to,
-			   char **ret)
+			   bool checks_out, char **ret)
 {
 	AUTO_BUFFER struct buffer output = { 0 };
 	struct git_difference difference;
 	const int result = git_compare(&planner->git, from, to, &output, planner->error);
 
 	for (size_t at = 0; !*ret && git_next_difference(&output, &at, &difference);)
-		if (is_off_limits(planner, &difference))
+		if (is_off_limits(planner, &difference, checks_out))
 			*ret = xasprintf("it changes %s, which the sandbox may not",
 					 difference.path);
 	return result;
@@ -195,8 +209,10 @@ static int choose(const struct planner *planner, struct move *move)
 	const bool rewrites =
 		move->from && !text_equal(base, move->from) && text_equal(start, move->from);
 	result = result
-			 ?: find_off_limits(planner, rewrites ? move->from : base, move->to,
-					    &move->reason);
+			 ?: find_off_limits(
+				    planner, rewrites ? move->from : base, move->to,
+				    text_equal(move->name, refs_branch(extraction->real) ?: "HEAD"),
+				    &move->reason);
 	if (result < 0 || move->reason)
 		return result;
 	move->kind = !move->from ? MOVE_CREATE : rewrites ? MOVE_REWRITE : MOVE_FORWARD;
@@ -299,8 +315,10 @@ static int plan_move(const struct planner *planner, const char *name, const char
 }
 
 /* The files come from the copy's branch, so the real checkout follows it unless it has moved on. */
-static void plan_switch(struct extraction *extraction)
+static void plan_switch(const struct planner *planner)
 {
+	struct extraction *extraction = planner->extraction;
+	AUTO_FREE char *obstacle = NULL;
 	const char *branch = refs_branch(extraction->copied), *here = refs_branch(extraction->real);
 	const char *commit = refs_head(extraction->real), *wanted = refs_head(extraction->copied);
 	const char *lands_at = branch ? refs_get(extraction->real, branch) : NULL;
@@ -314,7 +332,8 @@ static void plan_switch(struct extraction *extraction)
 			lands_at = move->to;
 	if (text_equal(lands_at, wanted) &&
 	    (text_equal(commit, refs_head(extraction->start)) ||
-	     (here && text_equal(commit, refs_get(extraction->copied, here)))))
+	     (here && text_equal(commit, refs_get(extraction->copied, here)))) &&
+	    find_off_limits(planner, commit, wanted, true, &obstacle) == 0 && !obstacle)
 		extraction->switch_to = branch;
 }
 
@@ -331,6 +350,6 @@ int plan_moves(const struct review *review, struct extraction *extraction, struc
 		if (result == 0 && extraction_wants(extraction, name))
 			result = plan_move(&planner, name, json_string_value(value));
 	if (result == 0)
-		plan_switch(extraction);
+		plan_switch(&planner);
 	return result;
 }

@@ -145,6 +145,8 @@ int review_open(const struct copy *copy, const char *home, const struct strlist 
 	ret->copy = copy;
 	ret->error = error;
 	ret->partial = paths->count > 0;
+	ret->users_versions = xcalloc(1, sizeof(*ret->users_versions));
+	users_versions_open(copy, home, ret->users_versions);
 	int result = open_workspaces(ret) ?: load_records(ret, home) ?: scan_copy(ret);
 
 	if (result < 0)
@@ -168,6 +170,9 @@ void review_done(struct review *review)
 	close_fd(&review->tree);
 	close_fd(&review->real);
 	path_filter_done(&review->filter);
+	if (review->users_versions)
+		users_versions_done(review->users_versions);
+	free(review->users_versions);
 	baseline_done(&review->baseline);
 	FOR_EACH(change, &review->changes) {
 		node_done(&change->after);

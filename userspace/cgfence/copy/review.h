@@ -4,6 +4,7 @@
 #include "cgfence/copy/baseline.h"
 #include "cgfence/copy/path_filter.h"
 #include "cgfence/copy/store.h"
+#include "cgfence/copy/users_versions.h"
 
 struct change {
 	const char *path; /* from the workspace */
@@ -62,6 +63,7 @@ struct review {
 	int tree, real; /* the two workspaces */
 	char *work;
 	struct path_filter filter;
+	struct users_versions *users_versions;
 	struct baseline baseline;
 	ARRAY(struct change) changes; /* a folder comes right before what is in it */
 	struct strlist specials;      /* sockets and FIFOs */

@@ -31,6 +31,33 @@ TEST(test_the_checkout_follows_a_new_branch)
 	in_real(CLEAN TIP_IS("", "second") TIP_IS("main", "first") TIP_IS("old", "first"));
 }
 
+#define TEAM                                                                                       \
+	"mkdir .vscode; echo 1 >.vscode/a; echo 1 >.envrc; commit one; git switch -qc team\n"      \
+	"echo 2 >.vscode/a; rm .envrc; mkdir .zed; echo 2 >.zed/b; commit two; git switch -q main"
+
+TEST(test_the_users_own_versions_of_protected_files_follow_a_switch)
+{
+	make_repository();
+	in_real(TEAM);
+	make_copy();
+	in_copy("git switch -qc work team; echo more >>README; commit work");
+	expect("diff box", 0);
+	assert_contains(copying.err, "at another version of yours");
+	expect("apply box", 0);
+	in_real(CLEAN TIP_IS("",
+			     "work") "same \"$(cat .vscode/a .zed/b)\" '2\n2'; test ! -e .envrc");
+}
+
+TEST(test_no_switch_leaves_a_protected_file_stale)
+{
+	make_repository();
+	in_real(TEAM);
+	make_copy();
+	in_copy("git switch -q team; echo evil >.vscode/a");
+	expect("apply box", 0);
+	in_real(TIP_IS("", "one") "same \"$(cat .vscode/a)\" 1");
+}
+
 TEST(test_the_first_commit_in_sha256)
 {
 	in_real("git init -q --object-format=sha256");
@@ -227,6 +254,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		COPY_TEST(test_commits_come_over_beside_uncommitted_work),
 		COPY_TEST(test_the_checkout_follows_a_new_branch),
+		COPY_TEST(test_the_users_own_versions_of_protected_files_follow_a_switch),
+		COPY_TEST(test_no_switch_leaves_a_protected_file_stale),
 		COPY_TEST(test_the_first_commit_in_sha256),
 		COPY_TEST(test_a_shallow_clone),
 		COPY_TEST(test_two_copies_of_one_project_merge),
