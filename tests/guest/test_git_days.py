@@ -1,82 +1,8 @@
 """Random days of everyday git give the same repository inside as outside."""
 
-import random
-from pathlib import Path
-
 import pytest
 
-from harness.git import TEAM, TEAMMATE, UNDONE, Shell, differences, outside, state
-from harness.system import make_folder
-
-BRANCHES = ["main", "team", "plain", "one", "two"]
-FILES = ["a.c", "src/b.c", "docs/c.md", "new.c"]
-PROTECTED = [".vscode/settings.json", ".claude/commands/a.md", ".mcp.json", "src/.envrc"]
-TREES = ["trees/early", "trees/new", ".claude/worktrees/w"]
-COMMANDS = [
-    "git switch {branch}", "git switch {branch}", "git switch {branch}", "git checkout {branch}~",
-    "git switch -c {branch} origin/{other}", "git switch -c {branch}", "git branch -m {branch} {other}",
-    "git branch -D {branch}", "git branch -u origin/{other}", "git branch --unset-upstream",
-    "echo {number} >>{file}; git add -A; git commit -m {number}", "echo {number} >>{file}",
-    "git commit -am {number}", "git stash", "git stash -u", "git stash pop", "git status", "git diff",
-    "git merge {branch}", "git merge --abort", "git rebase {branch}", "git rebase --abort",
-    "git cherry-pick {branch}", "git cherry-pick --abort", "git revert HEAD", "git reset --hard {branch}",
-    "git checkout {branch} -- {protected}", "git restore --staged --worktree .", "git clean -fd",
-    "git push -u origin HEAD", "git push", "git pull --rebase", "git pull --no-rebase", "git fetch",
-    "git remote add fork \"$PWD/servers/lib.git\"", "git remote remove fork", "git fetch fork",
-    "git remote rename fork spoon; git remote rename spoon fork",
-    "git worktree add {tree} -b w{number} {branch}", "git worktree remove --force {tree}",
-    "git worktree prune", "git -C {tree} switch --detach {branch}",
-    "git sparse-checkout set docs", "git sparse-checkout disable", "git gc", "git tag v{number}",
-    "git bisect start team main~; git bisect bad; git bisect reset",
-    "git submodule add ./../lib.git lib", "git submodule update --init", "git submodule deinit -f lib",
-    "git -C lib checkout HEAD~", "git config pull.rebase true", "git config core.bare false",
-]
-# Only these can make content that nobody has had, bring it in, or clear away what is not git's.
-MAY_BE_REFUSED = ("merge", "rebase", "cherry-pick", "revert", "pull", "stash", "clean", "teammate")
-SET_UP = TEAM + """
-    git worktree add -q trees/early -b early team; printf 'trees\\n.claude/worktrees\\n' >>.git/info/exclude
-"""
-
-
-def pick(chance):
-    return chance.choice(COMMANDS).format(
-        branch=chance.choice(BRANCHES), other=chance.choice(BRANCHES), file=chance.choice(FILES),
-        protected=chance.choice(PROTECTED), tree=chance.choice(TREES), number=chance.randrange(1000))
-
-
-def comparable(top):
-    """A fetch's note has the server's path, cut short to fit; the others have the time of day."""
-    return {name: value for name, value in state(top).items()
-            if Path(name).name not in ("FETCH_HEAD", "gc.log", "gc.pid")}
-
-
-def live_a_day(seed, steps, home, cleanup, env=None):
-    chance = random.Random(seed)
-    real, twin = (make_folder(home / f"{side}-{seed}") / "app" for side in ("real", "twin"))
-    for top in real, twin:
-        outside(SET_UP, cwd=top.parent, env=env)
-    inside, beside = Shell(real, env=env), Shell(twin, flags=None, env=env)
-    cleanup.callback(beside.close)
-    cleanup.callback(inside.close)
-    log, refused, has_news = [], 0, False
-    for step in range(steps):
-        if step == steps * 2 // 3:
-            for top in real, twin:
-                outside(TEAMMATE, "team", "echo new >.vscode/settings.json", cwd=top, env=env)
-            has_news = True
-        command, before = pick(chance), comparable(real)
-        result = inside.attempt(command)
-        log.append(f"{command} -> {result.status}")
-        story = "\n".join([f"seed {seed}:", *log, result.output])
-        if UNDONE in result.output:
-            assert has_news or any(word in command for word in MAY_BE_REFUSED), story
-            assert result.status != 0 and differences(before, comparable(real)) == {}, story
-            refused += 1
-        else:
-            assert result.status == beside.attempt(command).status, story
-            assert differences(comparable(real), comparable(twin)) == {}, story
-    print(f"seed {seed}: {steps} commands, {refused} refused")
-    assert refused < steps / 4
+from harness.git_days import live_a_day
 
 
 @pytest.mark.soak
