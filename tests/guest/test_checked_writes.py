@@ -66,7 +66,8 @@ def test_the_kernel_still_refuses_every_other_way(app, start):
 
 
 def test_a_login_shell_keeps_the_wrapper(app, start):
-    make_file(app / "profile.sh", (Path(__file__).parents[2] / "userspace/git/profile.sh").read_text())
+    shipped = Path(__file__).parents[2] / "userspace/git/profile.sh"
+    make_file(app / "profile.sh", shipped.read_text())
     script = "PATH=/usr/bin; . ./profile.sh; . ./profile.sh; echo $PATH"
     assert start().do(script) == "/usr/local/libexec/cgfence/git:/usr/bin"
     assert outside(script, cwd=app) == "/usr/bin\n"
@@ -85,7 +86,8 @@ def test_the_users_own_edit_survives_a_stash_and_the_sandbox(app, start):
 def test_new_content_waits_for_approval(app, start, events):
     shell = start()
     shell.do("echo mine >>docs/c.md; git commit -qam mine; echo unsaved >>src/b.c")
-    outside(TEAMMATE, "main", f"echo $'new\\e[2J' >{SETTINGS}; echo 3 >a.c; echo 1 >.envrc", cwd=app)
+    outside(TEAMMATE, "main", f"echo $'new\\e[2J' >{SETTINGS}; echo 3 >a.c; echo 1 >.envrc",
+            cwd=app)
     for command in "git pull --rebase --autostash", "git pull --no-rebase":
         shell.refused(command, app, SETTINGS, ".envrc", NEXT_STEP)
     request = events.wait_for(type="request", sandbox=shell.name, target=app / SETTINGS)
@@ -313,7 +315,8 @@ def test_a_third_partys_clone_is_whole_and_named(app, start):
 
 
 def test_a_subfolder_never_leaves_the_rest_stale(app, start):
-    outside("git switch -qc inner; echo 3 >src/b.c; git commit -qam inner; git switch -q main", cwd=app)
+    outside("git switch -qc inner; echo 3 >src/b.c; git commit -qam inner; git switch -q main",
+            cwd=app)
     shell = start(folder=app / "src")
     for command in "git switch team", "git rebase plain", "git reset --hard team":
         shell.refused(command, app, f"--workspace {app}")
@@ -364,7 +367,8 @@ def test_line_ends_and_lfs(home, start):
     outside("""git init -q; git lfs install --local >/dev/null; mkdir .vscode
         printf '*.json text eol=crlf\\n*.bin filter=lfs -text\\n' >.gitattributes
         for n in 1 2; do
-            echo $n | tee .vscode/a.json .vscode/b.bin >c.bin; git add -A 2>/dev/null; git commit -qm $n
+            echo $n | tee .vscode/a.json .vscode/b.bin >c.bin
+            git add -A 2>/dev/null; git commit -qm $n
         done""", cwd=top)
     shell = start(folder=top)
     assert shell.do("git checkout -q HEAD~; git status --short") == ""

@@ -34,7 +34,8 @@ TEAM = """
     git switch -qc plain main; put docs/c.md 2; commit docs
     chmod +x src/.envrc; commit mode
     git switch -q main
-    mkdir servers; git clone -q --bare . servers/app.git; git clone -q --bare ../library servers/lib.git
+    mkdir servers; git clone -q --bare . servers/app.git
+    git clone -q --bare ../library servers/lib.git
     git remote add origin "$PWD/servers/app.git"; git fetch -q; git branch -qu origin/main
     rm -rf ../library
 """

@@ -12,34 +12,38 @@ PROTECTED = [".vscode/settings.json", ".claude/commands/a.md", ".mcp.json", "src
 TREES = ["trees/early", "trees/new", ".claude/worktrees/w"]
 COMMANDS = [
     "git switch {branch}", "git switch {branch}", "git switch {branch}", "git checkout {branch}~",
-    "git switch -c {branch} origin/{other}", "git switch -c {branch}", "git branch -m {branch} {other}",
-    "git branch -D {branch}", "git branch -u origin/{other}", "git branch --unset-upstream",
-    "echo {number} >>{file}; git add -A; git commit -m {number}", "echo {number} >>{file}",
-    "git commit -am {number}", "git stash", "git stash -u", "git stash pop", "git status", "git diff",
-    "git merge {branch}", "git merge --abort", "git rebase {branch}", "git rebase --abort",
-    "git cherry-pick {branch}", "git cherry-pick --abort", "git revert HEAD", "git reset --hard {branch}",
+    "git switch -c {branch} origin/{other}", "git switch -c {branch}",
+    "git branch -m {branch} {other}", "git branch -D {branch}", "git branch -u origin/{other}",
+    "git branch --unset-upstream", "echo {number} >>{file}; git add -A; git commit -m {number}",
+    "echo {number} >>{file}", "git commit -am {number}", "git stash", "git stash -u",
+    "git stash pop", "git status", "git diff", "git merge {branch}", "git merge --abort",
+    "git rebase {branch}", "git rebase --abort", "git cherry-pick {branch}",
+    "git cherry-pick --abort", "git revert HEAD", "git reset --hard {branch}",
     "git checkout {branch} -- {protected}", "git restore --staged --worktree .", "git clean -fd",
     "git push -u origin HEAD", "git push", "git pull --rebase", "git pull --no-rebase", "git fetch",
-    "git remote add fork \"$PWD/servers/lib.git\"", "git remote remove fork", "git fetch fork",
+    'git remote add fork "$PWD/servers/lib.git"', "git remote remove fork", "git fetch fork",
     "git remote rename fork spoon; git remote rename spoon fork",
     "git worktree add {tree} -b w{number} {branch}", "git worktree remove --force {tree}",
-    "git worktree prune", "git -C {tree} switch --detach {branch}",
-    "git sparse-checkout set docs", "git sparse-checkout disable", "git gc", "git tag v{number}",
+    "git worktree prune", "git -C {tree} switch --detach {branch}", "git sparse-checkout set docs",
+    "git sparse-checkout disable", "git gc", "git tag v{number}",
     "git bisect start team main~; git bisect bad; git bisect reset",
-    "git submodule add ./../lib.git lib", "git submodule update --init", "git submodule deinit -f lib",
-    "git -C lib checkout HEAD~", "git config pull.rebase true", "git config core.bare false",
+    "git submodule add ./../lib.git lib", "git submodule update --init",
+    "git submodule deinit -f lib", "git -C lib checkout HEAD~", "git config pull.rebase true",
+    "git config core.bare false",
 ]
 # Only these can make content that nobody has had, bring it in, or clear away what is not git's.
 MAY_BE_REFUSED = ("merge", "rebase", "cherry-pick", "revert", "pull", "stash", "clean", "teammate")
 SET_UP = TEAM + """
-    git worktree add -q trees/early -b early team; printf 'trees\\n.claude/worktrees\\n' >>.git/info/exclude
+    git worktree add -q trees/early -b early team
+    printf 'trees\\n.claude/worktrees\\n' >>.git/info/exclude
 """
 
 
 def pick(chance):
     return chance.choice(COMMANDS).format(
         branch=chance.choice(BRANCHES), other=chance.choice(BRANCHES), file=chance.choice(FILES),
-        protected=chance.choice(PROTECTED), tree=chance.choice(TREES), number=chance.randrange(1000))
+        protected=chance.choice(PROTECTED), tree=chance.choice(TREES),
+        number=chance.randrange(1000))
 
 
 def comparable(top, env):
