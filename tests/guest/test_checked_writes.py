@@ -338,6 +338,16 @@ def test_rules_that_no_check_lifts(app, start, admin):
     shell.do("git switch plain")
 
 
+def test_while_the_daemon_is_down(app, start, daemon):
+    shell = start()
+    shell.do("true")
+    daemon.kill()
+    shell.do("git switch -q --detach plain~")
+    shell.refused("git switch team", app, "cgfenced")
+    daemon.start()
+    shell.do("git switch -q team")
+
+
 def test_a_grant_makes_the_check_needless(app, start):
     shell = start("-p", make_policy({"files": {"protect": ["docs"]}}))
     shell.do(f"{FORGE} forged docs/c.md new; git switch -q plain")

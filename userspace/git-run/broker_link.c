@@ -7,6 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/json_file.h"
 #include "checked/git_path.h"
 #include "process/message.h"
 
@@ -37,6 +38,30 @@ static struct reply without_broker(const struct broker_link *broker, const char 
 	};
 }
 
+static bool exchange(struct broker_link *broker, const struct message *request, struct message *ret)
+{
+	connect_once(broker);
+	struct pollfd readable = { .fd = broker->fd, .events = POLLIN };
+
+	return broker->fd >= 0 && message_send(broker->fd, request, 0) == 0 &&
+	       TEMP_FAILURE_RETRY(poll(&readable, 1, -1)) > 0 &&
+	       message_receive(broker->fd, true, ret) == 0;
+}
+
+json_t *broker_starting_rules(void)
+{
+	AUTO(broker_link_done)
+	struct broker_link broker = { .socket_path =
+					      xasprintf("%s" BROKER_SOCKET, getenv("TMPDIR") ?: ""),
+				      .fd = -1 };
+	AUTO_MESSAGE struct message request = { .json = json_pack("{si ss}", "v", BROKER_VERSION,
+								  "op", "rules") };
+	AUTO_MESSAGE struct message reply = { 0 };
+
+	return exchange(&broker, &request, &reply) && reply.fd_count ? json_from_fd(reply.fds[0])
+								     : NULL;
+}
+
 struct reply broker_ask(struct broker_link *broker, const char *op, const char *path, mode_t mode,
 			int content)
 {
@@ -47,11 +72,7 @@ struct reply broker_ask(struct broker_link *broker, const char *op, const char *
 					 .fd_count = content >= 0 };
 	AUTO_MESSAGE struct message message = { 0 };
 
-	connect_once(broker);
-	struct pollfd readable = { .fd = broker->fd, .events = POLLIN };
-	if (broker->fd < 0 || message_send(broker->fd, &request, 0) < 0 ||
-	    TEMP_FAILURE_RETRY(poll(&readable, 1, -1)) < 0 ||
-	    message_receive(broker->fd, false, &message) < 0)
+	if (!exchange(broker, &request, &message))
 		return without_broker(broker, path);
 	return (struct reply){
 		.answer = (enum answer)json_get_integer(message.json, "answer"),

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "base/memory.h"
+#include "base/json.h"
 #include "checked/protocol.h"
 
 struct broker_link {
@@ -25,5 +25,7 @@ struct reply {
 /* `content` is a file in memory, or -1. Without a broker, whatever git relies on is refused. */
 struct reply broker_ask(struct broker_link *broker, const char *op, const char *path, mode_t mode,
 			int content);
+/* In the form of a reply to `show`, or NULL. */
+json_t *broker_starting_rules(void);
 void reply_done(struct reply *reply);
 void broker_link_done(struct broker_link *broker);

@@ -5,6 +5,7 @@
 #include "base/paths.h"
 #include "checked/protocol.h"
 #include "control/client.h"
+#include "git-run/broker_link.h"
 #include "table/lookup.h"
 
 #define SHOW_TIMEOUT_MS 60000
@@ -20,16 +21,24 @@ static bool find_birth(const char *path, struct statx_timestamp *ret)
 	return true;
 }
 
-int forecast_load(struct forecast *forecast, struct error *error)
+static int ask_daemon(json_t **ret, struct error *error)
 {
 	AUTO_CLIENT struct client client = CLIENT_INIT;
 	json_auto_t *request = client_request("show");
-	json_auto_t *shown = NULL;
-	struct sandbox_rules *rules = &forecast->rules;
-	int result = client_send(&client, INSIDE_SOCKET, request, -1, SHOW_TIMEOUT_MS, error);
 
-	result = result ?: client_read_reply(&client, SHOW_TIMEOUT_MS, &shown, error);
-	result = result ?: shown_rules_read(shown, &rules->policy, &rules->ceilings, error);
+	return client_send(&client, INSIDE_SOCKET, request, -1, SHOW_TIMEOUT_MS, error)
+		       ?: client_read_reply(&client, SHOW_TIMEOUT_MS, ret, error);
+}
+
+int forecast_load(struct forecast *forecast, struct error *error)
+{
+	struct sandbox_rules *rules = &forecast->rules;
+	json_auto_t *shown = NULL;
+	int result = ask_daemon(&shown, error);
+
+	if (result < 0 && !(shown = broker_starting_rules()))
+		return result;
+	result = shown_rules_read(shown, &rules->policy, &rules->ceilings, error);
 	if (result < 0)
 		return result;
 	if (rules->policy.tmp)

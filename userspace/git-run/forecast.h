@@ -10,7 +10,7 @@ struct forecast {
 	struct statx_timestamp started; /* when the sandbox did */
 };
 
-/* Asks the daemon for this sandbox's rules. */
+/* Asks the daemon for this sandbox's rules. While that is down, those of the start will do. */
 int forecast_load(struct forecast *forecast, struct error *error);
 /* `type` is that of the file to be made, changed or removed. */
 bool forecast_refuses(const struct forecast *forecast, const char *path, mode_t type,

@@ -12,11 +12,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/text.h"
 #include "cgfence/broker/closing.h"
 #include "cgfence/broker/requests.h"
 #include "cgfence/client/ask.h"
 #include "cgfence/limits.h"
 #include "rules/find_rule.h"
+#include "rules/json.h"
 
 #define CONTROL_FD 3
 #define PATIENCE_MS 10000
@@ -84,10 +87,21 @@ static json_t *answer(struct server *server, struct connection *connection,
 
 	if (request_needs_rules(request) && (!connection->has_rules || !server->shown)) {
 		if (refresh_rules(server, &error) < 0)
-			return verdict_to_reply(refusal("%s", error.text), NULL);
+			return verdict_to_reply(
+				refusal("its rules cannot be checked (%s)", error.text), NULL);
 		connection->has_rules = true;
 	}
 	return request_answer(&server->session, &connection->changes, request);
+}
+
+/* What `show` gives from inside, so that git goes on working while the daemon is down. */
+static struct message starting_rules(const struct server *server)
+{
+	json_auto_t *rules = json_pack("{so}", "policy", policy_to_json(server->plan->policy));
+	AUTO_FREE char *text = json_to_line(rules);
+	const int file = memory_file(text);
+
+	return (struct message){ .json = json_object(), .fds = { file }, .fd_count = file >= 0 };
 }
 
 static void drop_client(struct server *server, size_t index)
@@ -107,7 +121,10 @@ static void serve_client(struct server *server, size_t index)
 	AUTO_MESSAGE struct message request = { 0 };
 	AUTO_MESSAGE struct message reply = { 0 };
 
-	if (message_receive(fd, true, &request) == 0)
+	const bool is_whole = message_receive(fd, true, &request) == 0;
+	if (is_whole && text_equal(json_get_text(request.json, "op"), "rules"))
+		reply = starting_rules(server);
+	else if (is_whole)
 		reply.json = answer(server, &server->connections[index], &request);
 	if (!reply.json || message_send(fd, &reply, MSG_DONTWAIT) < 0)
 		drop_client(server, index);
