@@ -111,7 +111,7 @@ def test_a_child_only_narrows(workspace, home, events):
         echo $?; ls -A $TMPDIR"""
     result = cgfence("run", "--name", "elder", "--read", "../elsewhere", "sh", "-c", script,
                      cwd=workspace, check=True)
-    assert result.stdout == "another project\nreadme\nx\n3\n", result.stderr
+    assert result.stdout == "another project\nreadme\nx\n3\n.cgfence-broker\n", result.stderr
     assert events.wait_for(type="start", sandbox="kid")["parent"] == "elder"
     assert "kid ended with 2 denials" in result.stderr
     assert "does not answer" not in result.stderr

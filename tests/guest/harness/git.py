@@ -86,7 +86,8 @@ class Shell:
         assert result.status != 0, f"{command}: {result.output}"
         for word in (UNDONE, *words):
             assert word in result.output, f"{command}: {result.output}"
-        assert differences(before, state(top)) == {}, command
+        changed = differences(before, state(top))
+        assert not changed, f"{command}: {changed}"
         return result.output
 
     def close(self):

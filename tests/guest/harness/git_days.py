@@ -79,10 +79,12 @@ def live_a_day(seed, steps, home, cleanup, env=None):
         story = "\n".join([f"seed {seed}:", *log, result.output])
         if UNDONE in result.output:
             assert has_news or any(word in command for word in MAY_BE_REFUSED), story
-            assert result.status != 0 and differences(before, state(real)) == {}, story
+            assert result.status != 0, story
+            wrong = differences(before, state(real))
             refused += 1
         else:
             assert result.status == beside.attempt(command).status, story
-            assert differences(comparable(real, env), comparable(twin, env)) == {}, story
+            wrong = differences(comparable(real, env), comparable(twin, env))
+        assert not wrong, f"{story}\n{wrong}"
     print(f"seed {seed}: {steps} commands, {refused} refused")
     assert refused < steps / 4
