@@ -242,6 +242,7 @@ def test_the_broker_trusts_no_caller(app, home, start):
         ("remove", f"{app}/.git/config", ""),
         ("write", f"{app}/.git/hooks/pre-commit", ""),
         ("write", f"{app}/.git/modules/x/hooks/pre-commit", ""),
+        ("write", f"{app}/.git/modules/x/t123456", "testing"),
         ("write", f"{app}/.git/commondir", "../..\n"),
         ("write", f"{app}/link/settings.json", "evil\n"),
         ("write", f"{app}/src/../{SETTINGS}", "evil\n"),
@@ -292,6 +293,7 @@ def test_submodules(app, home, start):
     shell = start("--read", app / "servers", folder=home / "fresh")
     shell.do("git submodule -q update --init; git -C lib switch -qc topic origin/main")
     assert shell.do("git status --short; git -C lib config core.filemode") == "true"
+    assert (home / "fresh/lib/link").is_symlink()
     assert text(home / "fresh/lib/.claude/commands/lib.md") == "2"
     shell.refused("git -C lib config core.pager x", home / "fresh", "core.pager")
     assert f"{home}/fresh/lib\n" in shell.close()

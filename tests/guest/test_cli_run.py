@@ -120,7 +120,7 @@ def test_killing_run_ends_the_sandbox(start):
     straggler, scratch = process.stdout.readline().split()
     process.kill()
     wait_until(lambda: state_of(pid) == state_of(straggler) == "Z", "the processes to end")
-    os.rmdir(scratch)
+    wait_until(lambda: not os.path.lexists(scratch), "its temporary folder to go")
 
 
 def test_leftovers_end_even_without_the_daemon(start, daemon):

@@ -23,7 +23,7 @@ TEAM = """
     put() { mkdir -p "$(dirname "$1")"; echo "$2" >"$1"; }
     commit() { git add -A; git commit -qm "$1"; }
     git init -q library; cd library
-    put .claude/commands/lib.md 1; put lib.c 1; commit first
+    put .claude/commands/lib.md 1; put lib.c 1; ln -s lib.c link; commit first
     put .claude/commands/lib.md 2; commit second
     cd ..; git init -q app; cd app
     put .gitignore servers; put a.c 1; put src/b.c 1; put docs/c.md 1; put .env.test A=1

@@ -18,6 +18,7 @@
 #include "cgfence/broker/requests.h"
 #include "cgfence/client/ask.h"
 #include "cgfence/limits.h"
+#include "cgfence/run/scratch.h"
 #include "rules/find_rule.h"
 #include "rules/json.h"
 
@@ -166,12 +167,14 @@ static int tell(int fd, json_t *json)
 	return message_send(fd, &message, 0);
 }
 
-static void finish(struct session *session)
+static void finish(struct session *session, const char *scratch)
 {
 	AUTO_MESSAGE struct message order = { 0 };
 	AUTO_STRLIST struct strlist lines = { 0 };
 
-	message_receive(CONTROL_FD, false, &order);
+	/* `run` was killed, and cannot clear up. */
+	if (message_receive(CONTROL_FD, false, &order) < 0)
+		scratch_remove(scratch);
 	if (json_is_true(json_object_get(order.json, "over")))
 		repositories_close(&session->repositories);
 	closing_lines(session, &lines);
@@ -234,7 +237,7 @@ static _Noreturn void become_broker(const struct broker_plan *plan, int control)
 				     plan->policy->original);
 	tell(CONTROL_FD, json_object());
 	serve(&server);
-	finish(&server.session);
+	finish(&server.session, plan->policy->tmp);
 	_exit(0);
 }
 

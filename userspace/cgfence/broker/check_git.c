@@ -150,3 +150,17 @@ struct verdict check_hook(const struct session *session, const struct proposal *
 		return PASSED;
 	return refusal("git would run it outside the sandbox");
 }
+
+static bool is_test_link(const struct entry_state *state)
+{
+	return S_ISLNK(state->mode) && text_equal(state->content.data, "testing");
+}
+
+struct verdict check_link_test(const struct proposal *proposal)
+{
+	const struct entry_state *before = &proposal->before, *after = &proposal->after;
+
+	if (before->mode ? is_test_link(before) && !after->mode : is_test_link(after))
+		return PASSED;
+	return refusal("git would read and write through it, outside the sandbox");
+}

@@ -8,6 +8,8 @@ struct verdict check_pointer(struct session *session, const struct proposal *pro
 /* For anything in a linked worktree's git folder. */
 struct verdict check_worktree_part(const struct session *session, const struct proposal *proposal);
 struct verdict check_hook(const struct session *session, const struct proposal *proposal);
+/* Without that link, git would check a submodule's symlinks out as plain files. */
+struct verdict check_link_test(const struct proposal *proposal);
 /*
  * Where a path in one of git's files leads from `folder`. NULL unless it is absolute or starts
  * with all its "..", since a symlink could redirect any other. The caller frees it.

@@ -62,6 +62,8 @@ static struct verdict admit(const struct request *request, mode_t type)
 {
 	const struct session *session = request->session;
 
+	if (request->kind == GIT_PATH_LINK_TEST)
+		type = S_IFREG;
 	if (request->kind == GIT_PATH_OTHER ||
 	    (request->kind == GIT_PATH_FILE && !path_is_in_checkout(request->path, session->home) &&
 	     !session_may_write(session, request->path, type)))
@@ -84,6 +86,8 @@ static struct verdict judge(const struct request *request, const struct proposal
 		return check_pointer(session, proposal);
 	case GIT_PATH_HOOK:
 		return check_hook(session, proposal);
+	case GIT_PATH_LINK_TEST:
+		return check_link_test(proposal);
 	case GIT_PATH_CONFIG:
 		if (proposal->after.mode || !worktree)
 			return check_config(session, proposal);

@@ -1,5 +1,6 @@
 #include "checked/git_path.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -78,7 +79,10 @@ enum git_path git_path_kind(const char *path, const struct strlist *stores)
 		return GIT_PATH_CONFIG_LOCK;
 	if (worktree)
 		return GIT_PATH_WORKTREE;
-	return in_module && is_hook(inner) ? GIT_PATH_HOOK : GIT_PATH_OTHER;
+	if (in_module && is_hook(inner))
+		return GIT_PATH_HOOK;
+	return in_module && holds_config && fnmatch("t??????", name, 0) == 0 ? GIT_PATH_LINK_TEST
+									     : GIT_PATH_OTHER;
 }
 
 char *git_path_worktree(const char *path, const struct strlist *stores)

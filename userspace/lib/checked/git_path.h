@@ -8,8 +8,9 @@ enum git_path {
 	GIT_PATH_POINTER, /* named .git */
 	GIT_PATH_CONFIG,
 	GIT_PATH_CONFIG_LOCK,
-	GIT_PATH_WORKTREE, /* a linked worktree's git folder, or anything else in it */
-	GIT_PATH_HOOK,     /* a submodule's folder of hooks, or a file in it */
+	GIT_PATH_WORKTREE,  /* a linked worktree's git folder, or anything else in it */
+	GIT_PATH_HOOK,      /* a submodule's folder of hooks, or a file in it */
+	GIT_PATH_LINK_TEST, /* where `git init` tries, for a submodule, whether symlinks work */
 	GIT_PATH_OTHER,
 };
 

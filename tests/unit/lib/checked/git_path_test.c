@@ -19,6 +19,8 @@ TEST(test_kinds_go_by_names_alone)
 		{ "/w/.git/worktrees/a/logs/config", GIT_PATH_WORKTREE },
 		{ "/w/.git/refs/heads/worktrees/a", GIT_PATH_OTHER },
 		{ "/w/.git/modules/libs/a/config", GIT_PATH_CONFIG },
+		{ "/w/.git/modules/a/tAbc123", GIT_PATH_LINK_TEST },
+		{ "/w/.git/modules/a/hooks/tAbc123", GIT_PATH_HOOK },
 		{ "/w/.git/modules/a/hooks", GIT_PATH_HOOK },
 		{ "/w/.git/modules/a/hooks/config", GIT_PATH_HOOK },
 		{ "/w/.git/modules/a/hooks/pre-commit.d/config", GIT_PATH_OTHER },
