@@ -64,7 +64,9 @@ def test_it_holds_for_root_on_new_mounts_and_without_the_daemon(admin, unconfine
 def test_a_list_that_would_lock_everyone_out_is_refused(admin, outsider, workspace):
     agent = program(workspace / "agent")
     admin.settings({"require": ["agent"]})
-    own = [path.name for path in Path("/usr/local/libexec/cgfence").glob("cgfence-*")]
+    # Git's wrapper runs only in sandboxes, where `require` refuses nothing.
+    own = [path.name for path in Path("/usr/local/libexec/cgfence").glob("cgfence-*")
+           if not path.name.startswith("cgfence-git")]
     assert "cgfence-sink" in own
     # The daemon starts its programs by their descriptors.
     for entry in "/usr/bin", "bash", *own, "*-gateway", "/proc/self":

@@ -68,7 +68,7 @@ class Scene:
         stack.callback(shutil.rmtree, self.home)
         self.home.chmod(0o755)
         self.workspace = self.home / "project"
-        self.programs = Path(shutil.copytree(programs, self.home / "programs"))
+        self.programs = Path(shutil.copytree(programs, self.home / "programs", symlinks=True))
         for name in ("project", "tmp"):
             (self.home / name).mkdir()
         (self.home / "secret").touch()

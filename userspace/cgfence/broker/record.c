@@ -145,7 +145,7 @@ int record_add(struct record *record, const char *fact)
 	return record_add_all(record, &one);
 }
 
-void record_done(struct record *record)
+void record_close(struct record *record)
 {
 	free(record->folder);
 	strlist_done(&record->facts);

@@ -20,7 +20,7 @@ struct record {
 	bool is_unusable; /* damaged or full, so it may lack what sandboxes have added */
 };
 
-#define AUTO_RECORD AUTO(record_done)
+#define AUTO_RECORD AUTO(record_close)
 
 /* The caller frees it. */
 NEVER_NULL char *record_folder(const char *home, const char *place);
@@ -34,4 +34,4 @@ PRINTF_LIKE(2, 3) bool record_has(const struct record *record, const char *forma
 /* Leaves out those that are there already. If they cannot be saved, they hold for this process. */
 int record_add_all(struct record *record, const struct strlist *facts);
 int record_add(struct record *record, const char *fact);
-void record_done(struct record *record);
+void record_close(struct record *record);

@@ -129,9 +129,10 @@ void repositories_open(const char *home, const struct strlist *starts, struct re
 	int looks = MOST_LOOKS;
 
 	*ret = (struct repositories){ 0 };
-	FOR_EACH(start, starts)
-		if (!add_around(ret, home, *start) && start == starts->items)
-			add_stand_in(ret, home, *start);
+	if (!add_around(ret, home, starts->items[0]))
+		add_stand_in(ret, home, starts->items[0]);
+	for (size_t i = 1; i < starts->count; i++)
+		add_around(ret, home, starts->items[i]);
 	for (size_t i = 0; i < ret->all.count; i++) {
 		const char *git_dir = ret->all.items[i]->git_dir;
 		AUTO_FREE char *modules = git_dir ? path_join(git_dir, "modules") : NULL;
@@ -195,7 +196,7 @@ void repositories_done(struct repositories *repositories)
 
 		versions_done(&repository->versions);
 		snapshot_done(&repository->snapshot);
-		record_done(&repository->record);
+		record_close(&repository->record);
 		free(repository->git_dir);
 		free(repository->common);
 		free(repository->top);

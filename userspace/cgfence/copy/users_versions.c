@@ -96,5 +96,5 @@ void users_versions_done(struct users_versions *versions)
 {
 	repositories_close(&versions->real);
 	repositories_done(&versions->real);
-	record_done(&versions->in_copy.record);
+	record_close(&versions->in_copy.record);
 }
