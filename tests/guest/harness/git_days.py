@@ -32,7 +32,10 @@ COMMANDS = [
     "git config core.bare false",
 ]
 # Only these can make content that nobody has had, bring it in, or clear away what is not git's.
-MAY_BE_REFUSED = ("merge", "rebase", "cherry-pick", "revert", "pull", "stash", "clean", "teammate")
+MAY_BE_REFUSED = ("merge", "rebase", "cherry-pick", "revert", "pull", "stash", "clean")
+# These are drawn more often once a teammate has changed a protected file.
+TAKING_NEWS = ["git pull --no-rebase origin team", "git pull --rebase --autostash origin team",
+               "git switch --detach origin/team"]
 SET_UP = TEAM + """
     git worktree add -q trees/early -b early team
     printf 'trees\\n.claude/worktrees\\n' >>.git/info/exclude
@@ -69,11 +72,15 @@ def live_a_day(seed, steps, home, cleanup, env=None):
     cleanup.callback(inside.close)
     log, refused, has_news = [], 0, False
     for step in range(steps):
+        if step == steps // 3:
+            for top in real, twin:
+                outside("if test -d .vscode; then echo mine >.vscode/settings.json; fi", cwd=top)
         if step == steps * 2 // 3:
             for top in real, twin:
                 outside(TEAMMATE, "team", "echo new >.vscode/settings.json", cwd=top, env=env)
             has_news = True
-        command, before = pick(chance), state(real)
+        takes_news = has_news and chance.random() < 0.2
+        command, before = chance.choice(TAKING_NEWS) if takes_news else pick(chance), state(real)
         result = inside.attempt(command)
         log.append(f"{command} -> {result.status}")
         story = "\n".join([f"seed {seed}:", *log, result.output])
