@@ -4,9 +4,11 @@ Every build fetches a dependency from a folder, so that it needs the tool's cach
 """
 
 import io
+import json
 import os
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +16,7 @@ from harness.network import LISTED
 from harness.system import as_root, cgfence, make_file, make_folder, run, spawn, wait_until
 
 COMMIT = "git -c user.name=A -c user.email=a@example.org commit -qm first"
+PACKAGES = Path(__file__).parents[2] / "build/packages"
 
 
 @pytest.fixture
@@ -46,6 +49,18 @@ def test_node(build, workspace, home):
     assert build("node", """npm install -s --offline --no-audit --no-update-notifier ./answer.tgz
                             node -p 'require("answer")'""") == "42\n"
     assert any((home / ".npm/_cacache/content-v2").iterdir())
+
+
+@pytest.mark.parametrize("version, prepare", [(8, "husky install"), (9, "husky")])
+def test_husky(version, prepare, build, workspace):
+    make_file(workspace / "husky.tgz").write_bytes((PACKAGES / f"husky-{version}.tgz").read_bytes())
+    make_file(workspace / "package.json", json.dumps({
+        "scripts": {"prepare": prepare}, "devDependencies": {"husky": "file:husky.tgz"}}))
+    start = '#!/bin/sh\n. "$(dirname "$0")/_/husky.sh"\n' if version == 8 else ""
+    make_file(workspace / ".husky/pre-commit", start + "echo checked\n").chmod(0o755)
+    install = "npm install -s --offline --no-audit --no-update-notifier >&2"
+    run("sh", "-ec", install, cwd=workspace, check=True, timeout=280)
+    assert build("node", f"{install} && {COMMIT} --allow-empty 2>&1") == "checked\n"
 
 
 def test_python(build, workspace, home):

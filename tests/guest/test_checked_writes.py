@@ -175,6 +175,19 @@ def test_branches_and_remotes(app, start):
     assert "spoon: https://fork.example/app" in shell.close()
 
 
+def test_huskys_installer_is_off_and_its_hooks_are_on(app, start):
+    show = "echo ${HUSKY-unset}"
+    assert start().do(show) == "unset"
+    make_file(app / ".husky/_/pre-commit", f"#!/bin/sh\n{show}\n").chmod(0o755)
+    outside("git config core.hooksPath .husky/_", cwd=app)
+    shell = start()
+    assert shell.do(show) == "0"
+    assert shell.do("git commit -qm work --allow-empty; git hook run pre-commit") == "unset\nunset"
+    assert shell.do("HUSKY=2 git hook run pre-commit") == "2"
+    assert cgfence("run", "-q", "--", "git", "hook", "run", "pre-commit", cwd=app,
+                   env={"HUSKY": "0"}).stderr == "0\n"
+
+
 DANGEROUS = {
     "core.hookspath": "git config CORE.hooksPATH x",
     "core.fsmonitor": "git config --file .git/../.git/config core.fsmonitor x",

@@ -11,6 +11,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "base/wrapper_variables.h"
 
 #define EXIT_CANNOT_EXECUTE 126
 #define EXIT_NOT_FOUND 127
@@ -85,6 +86,9 @@ int main(int argc, char **argv)
 		return EXIT_NOT_FOUND;
 	}
 	AUTO_FREE char *program = is_plain(argv + 1) ? xstrdup(real) : xasprintf("%s-run", self);
+	if (getenv(HUSKY_MARK) && text_equal(getenv(HUSKY_VARIABLE), "0"))
+		unsetenv(HUSKY_VARIABLE);
+	unsetenv(HUSKY_MARK);
 	argv[0] = real;
 	execv(program, argv);
 	const int code = errno;

@@ -3,12 +3,10 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/wrapper_variables.h"
 #include "policy/parse/load.h"
 #include "policy/resolve/agent.h"
 #include "rules/find_rule.h"
-
-/* For /etc/profile.d/cgfence.sh, since a login shell sets PATH afresh. */
-#define FOLDER_VARIABLE "CGFENCE_GIT_PATH"
 
 static bool has_rule(const struct policy *policy, enum rule_kind kind, const char *path)
 {
@@ -46,6 +44,19 @@ static char **find_variable(const struct strlist *environment, const char *start
 	return NULL;
 }
 
+/* `core.hooksPath` is .husky up to version 8, and ends in /_ from version 9. */
+static bool protects_huskys_hooks(const struct policy *policy)
+{
+	FOR_EACH(rule, &policy->paths) {
+		const char *name = strrchr(rule->pattern, '/');
+
+		if (rule->kind == RULE_PROTECT &&
+		    (text_equal(name, "/.husky") || text_equal(name, "/_")))
+			return true;
+	}
+	return false;
+}
+
 void git_wrapper_offer(const struct policy *policy, const struct ceilings *ceilings,
 		       struct strlist *environment, struct strlist *notes)
 {
@@ -73,4 +84,8 @@ void git_wrapper_offer(const struct policy *policy, const struct ceilings *ceili
 	*path = xasprintf("PATH=%s:%s", folder, search);
 	if (!find_variable(environment, FOLDER_VARIABLE "="))
 		strlist_adopt(environment, xasprintf(FOLDER_VARIABLE "=%s", folder));
+	if (protects_huskys_hooks(policy) && !find_variable(environment, HUSKY_VARIABLE "=")) {
+		strlist_add(environment, HUSKY_VARIABLE "=0");
+		strlist_add(environment, HUSKY_MARK "=1");
+	}
 }
