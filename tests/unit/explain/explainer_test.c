@@ -59,6 +59,9 @@ TEST(a_name_is_blamed_on_the_layer_that_refuses)
 	assert_member(members, "hint", "cgfence allow outer --host b.example");
 	assert_member(members, "access", "host");
 	assert_member(lookup(2, "c.example"), "hint", "cgfence allow inner --host c.example");
+	members = network(
+		1, json_pack("{ss ss ss}", "op", "resolve", "name", "c.example", "program", "ssh"));
+	assert_member(members, "hint", "cgfence allow outer --host c.example:22");
 	assert_member(lookup(1, "d.example"), "rule", "deny d.example");
 	members = network(
 		1, json_pack("{ss ss sb}", "op", "resolve", "name", "a.example", "private", 1));

@@ -1,13 +1,12 @@
 #include "cgfence/author/learn.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "cgfence/author/generalize.h"
+#include "explain/generalize.h"
+#include "explain/risk.h"
 #include "policy/parse/load.h"
-#include "rules/pattern.h"
 
 #define MOST_WITHHELD 50
 
@@ -21,42 +20,6 @@ static void add_once(struct lesson *lesson, struct strlist *list, char *text)
 	else
 		strlist_adopt(list, text);
 	*seen = lesson;
-}
-
-static bool any_matches(const char *const *patterns, const char *name)
-{
-	for (; *patterns; patterns++)
-		if (pattern_name_matches(*patterns, name))
-			return true;
-	return false;
-}
-
-static bool looks_like_a_credential(const char *path)
-{
-	static const char *const source[] = { "*.py",      "*.pyc", "*.pyi",  "*.js",  "*.mjs",
-					      "*.cjs",     "*.ts",  "*.map",  "*.rs",  "*.go",
-					      "*.c",       "*.h",   "*.hpp",  "*.so",  "*.rb",
-					      "*.java",    "*.md",  "*.html", "*.pub", "*cert*.pem",
-					      "*tokeniz*", NULL };
-	static const char *const files[] = {
-		"*.pem",    "*.key",     "*.p12",        "*.pfx",      "*.kdbx",    "*.keytab",
-		"id_rsa*",  "id_ecdsa*", "id_ed25519*",  "*token",     "*tokens",   "*token*.json",
-		"*token.*", "*secret*",  "*credential*", "*password*", "*api?key*", "*apikey*",
-		"auth.*",   ".env",      ".env.*",       "*cookies*",  "*_history", "*netrc",
-		".npmrc",   NULL
-	};
-	static const char *const folders[] = { ".ssh",     ".gnupg",      ".aws", "secrets",
-					       ".secrets", "credentials", NULL };
-	AUTO_FREE char *lower = xstrdup(path);
-
-	for (char *at = lower; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
-	if (any_matches(source, basename(lower)))
-		return false;
-	for (const char *slash = lower; (slash = strchr(slash, '/')); slash++)
-		if (any_matches(folders, slash + 1))
-			return true;
-	return any_matches(files, basename(lower));
 }
 
 static void withhold(struct lesson *lesson, const char *op, const char *target, const char *why)
@@ -73,7 +36,7 @@ static void add_path(struct lesson *lesson, const char *op, const char *path)
 	struct stat status;
 	const bool exists = stat(path, &status) == 0, is_folder = exists && S_ISDIR(status.st_mode);
 
-	if (looks_like_a_credential(path)) {
+	if (path_looks_like_a_credential(path)) {
 		add_once(lesson, &lesson->credentials, xstrdup(path));
 		withhold(lesson, op, path, "it looks like a credential");
 		return;

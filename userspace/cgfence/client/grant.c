@@ -14,7 +14,7 @@
 #include "rules/json.h"
 #include "rules/pattern.h"
 
-static const char *const rule_lists[] = { "paths", "addresses", "hosts" };
+static const char *const rule_lists[] = { "paths", "addresses", "hosts", "listen" };
 
 static const json_t *sandbox_of(const json_t *shown)
 {
@@ -97,10 +97,12 @@ static char *granted_target(const json_t *rules, const struct access *access)
 	if (text_equal(access->kind, "host"))
 		return policy.addresses.count || policy.hosts.count ? xstrdup(access->target)
 								    : NULL;
+	if (text_equal(access->kind, "listen"))
+		return policy.listen.count ? xstrdup(access->target) : NULL;
 	FOR_EACH(rule, &policy.paths)
-		if (text_equal(rule_kind_name(rule->kind), access->kind) &&
-		    rule->source.kind == SOURCE_FLAG)
-			return pattern_split(rule->pattern, &rest);
+		if (!rule_restricts(rule->kind) && rule->source.kind == SOURCE_FLAG)
+			return *rule->pattern == '@' ? xstrdup(rule->pattern)
+						     : pattern_split(rule->pattern, &rest);
 	return NULL;
 }
 
@@ -114,13 +116,21 @@ static int explain_nothing(const json_t *wider, const json_t *before, const stru
 	return fail(error, -EINVAL, "nothing is granted: %s", note ?: access->target);
 }
 
+static json_t *flags_of(json_t *request, const struct access *access)
+{
+	const char *key = access_request_key(access);
+
+	if (!json_object_get(request, key))
+		json_object_set_new(request, key, json_array());
+	return json_object_get(request, key);
+}
+
 int grant_prepare(const json_t *shown, const struct access *access, json_t **ret,
 		  struct error *error)
 {
 	const uid_t author = is_attached(shown) ? 0 : owner_of(shown);
 	json_auto_t *request = request_to_build_on(shown);
-	json_t *flags =
-		json_object_get(request, text_equal(access->kind, "host") ? "hosts" : access->kind);
+	json_t *flags = flags_of(request, access);
 	json_auto_t *flag = json_from_bytes(access->target);
 	json_auto_t *before = NULL;
 	json_auto_t *wider = NULL;
@@ -196,38 +206,12 @@ int grant_remember(const json_t *shown, const json_t *grant, bool keep, struct e
 		       &(struct memory_change){ shown, grant, keep }, &answer, error);
 }
 
-static int give_again(const json_t *shown, const json_t *entry, const char *home,
-		      struct strlist *given, struct error *error)
+char *grant_warning(const json_t *shown, const struct access *access)
 {
-	AUTO_ACCESS struct access access = { 0 };
-	json_auto_t *prepared = NULL;
-	json_auto_t *grant = NULL;
+	AUTO_POLICY struct policy policy = { 0 };
+	struct error unused;
 
-	if (!access_from_json(entry, &access))
-		return 0;
-	const int result = grant_prepare(shown, &access, &prepared, error)
-				   ?: grant_give(shown, prepared, 0, NULL, &grant, error);
-	if (result == 0)
-		strlist_adopt(given, access_in_words(&access, home));
-	return result;
-}
-
-void grant_remembered(const char *sandbox_id, const struct policy *policy, struct strlist *given,
-		      struct strlist *notes)
-{
-	json_auto_t *entries = NULL;
-	json_auto_t *shown = NULL;
-	struct error error;
-	json_t *entry;
-	size_t i;
-
-	if (remembered_list(policy, &entries, &error) < 0 ||
-	    (json_array_size(entries) && ask_about("show", sandbox_id, &shown, &error) < 0)) {
-		strlist_adopt(notes, xasprintf("remembered grants are left out: %s", error.text));
-		return;
-	}
-	json_array_foreach(entries, i, entry)
-		if (give_again(shown, entry, policy->home, given, &error) < 0)
-			strlist_adopt(notes,
-				      xasprintf("a remembered grant is left out: %s", error.text));
+	if (policy_from_json(json_object_get(shown, "policy"), &policy, &unused) < 0)
+		return NULL;
+	return access_warning(access, &policy);
 }

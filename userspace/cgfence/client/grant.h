@@ -12,8 +12,7 @@ int grant_prepare(const json_t *shown, const struct access *access, json_t **ret
 /* For `seconds`, or with 0 until the sandbox ends. `answers` is a request's id, or NULL. */
 int grant_give(const json_t *shown, const json_t *prepared, time_t seconds, const json_t *answers,
 	       json_t **ret_grant, struct error *error);
+/* As access_warning(). */
+char *grant_warning(const json_t *shown, const struct access *access);
 /* Makes `grant` hold in later runs too, or with `keep` false no longer. */
 int grant_remember(const json_t *shown, const json_t *grant, bool keep, struct error *error);
-/* Gives a new sandbox what is remembered for it. What cannot be given becomes a note. */
-void grant_remembered(const char *sandbox_id, const struct policy *policy, struct strlist *given,
-		      struct strlist *notes);

@@ -47,6 +47,19 @@ static void drop_matching(struct pending_list *list, const char *sandbox_id,
 			drop(list, at);
 }
 
+/* Should a restriction keep one of them closed, its next denial brings it back. */
+static void drop_denials_beneath(struct pending_list *list, const char *sandbox_id,
+				 const struct access *granted)
+{
+	for (size_t at = list->count; at-- > 0;) {
+		const struct pending *item = &list->items[at];
+
+		if (!item->request && matches(item, sandbox_id, NULL) &&
+		    access_covers(granted, &item->access))
+			drop(list, at);
+	}
+}
+
 static void insert(struct pending_list *list, size_t at, const json_t *event, struct access *access)
 {
 	const json_t *request = json_object_get(event, "request");
@@ -98,10 +111,12 @@ void pending_take_event(struct pending_list *list, const json_t *event)
 
 	if (text_equal(type, "stop"))
 		drop_matching(list, sandbox_id, NULL, NULL);
-	if (!access_from_json(event, &access))
+	if (!access_offered_by(event, &access))
 		return;
 	if (text_equal(type, "denial"))
 		add_denial(list, event, sandbox_id, &access);
+	if (text_equal(type, "grant"))
+		drop_denials_beneath(list, sandbox_id, &access);
 	if (text_equal(type, "grant") || text_equal(type, "request"))
 		drop_matching(list, sandbox_id, &access, json_object_get(event, "request"));
 	if (text_equal(type, "request") && !json_is_true(json_object_get(event, "refused")))

@@ -39,6 +39,9 @@ static int allow(const struct arguments *arguments)
 	if (result < 0)
 		return ask_failed(result, &error);
 	print_grant(arguments, grant);
+	AUTO_FREE char *warning = grant_warning(shown, &access);
+	if (warning)
+		remark("%s `cgfence revoke` takes the grant back.", warning);
 	if (always && grant_remember(shown, grant, true, &error) < 0)
 		return complain(EXIT_NO_ANSWER, "granted, but not remembered: %s", error.text);
 	return EXIT_YES;
@@ -89,9 +92,9 @@ const struct cli_command cli_allow = {
 	.name = "allow",
 	.usage = "NAME",
 	.summary = "let a running sandbox read, write or reach one more thing",
-	.details = "Widens the sandbox at once, and prints the grant's id. Give one of --read,\n"
-		   "--write and --host. The grant lasts until the sandbox ends, unless --for is\n"
-		   "given. It lifts the policy's own restriction on exactly the path it names.\n",
+	.details = "Widens the sandbox at once, and prints the grant's id. Name one thing to\n"
+		   "allow. The grant lasts until the sandbox ends, unless --for is given.\n"
+		   "It lifts the policy's own restriction on exactly the path it names.\n",
 	.examples = "  cgfence allow fix-42 --read ~/reference --for 10m\n"
 		    "  cgfence allow fix-42 --host 192.0.2.4:22 --always\n",
 	.options = TAKES_ACCESS | TAKES(FOR) | TAKES(ALWAYS) | TAKES(JSON),

@@ -105,7 +105,7 @@ static int choose_policy(const struct arguments *arguments, struct policy *ret,
 			 struct ceilings *ret_ceilings, struct error *error)
 {
 	const char *sandbox = option_value(arguments, OPTION_SANDBOX);
-	const bool described = arguments->given & TAKES_POLICY_OPTIONS;
+	const bool described = arguments->given & (TAKES_POLICY_OPTIONS | TAKES(ENV));
 	AUTO_POLICY_SPEC struct policy_spec spec = { 0 };
 	AUTO_STRLIST struct strlist notes = { 0 };
 
@@ -264,7 +264,7 @@ const struct cli_command cli_explain = {
 	.examples = "  cgfence explain read ~/.ssh/id_ed25519\n"
 		    "  cgfence explain -p team.yaml connect 192.0.2.4:22\n"
 		    "  cgfence explain --sandbox fix-42 rename .env notes.txt\n",
-	.options = TAKES_POLICY_OPTIONS | TAKES(SANDBOX) | TAKES(JSON),
+	.options = TAKES_POLICY_OPTIONS | TAKES(ENV) | TAKES(SANDBOX) | TAKES(JSON),
 	.choices = "read write create delete attr exec rename link connect send listen env",
 	.least_words = 2,
 	.most_words = 3,

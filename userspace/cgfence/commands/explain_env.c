@@ -9,14 +9,6 @@
 #include "policy/environment.h"
 #include "rules/pattern.h"
 
-static bool has_stand_in(const struct policy *policy, const char *name)
-{
-	FOR_EACH(rule, &policy->secrets)
-		if (text_equal(rule->env, name))
-			return true;
-	return false;
-}
-
 /* `rule` is NULL for what is allowed. */
 static void print_verdict(const struct policy *policy, const char *name, const char *rule,
 			  const char *why, bool as_json)
@@ -44,7 +36,7 @@ static bool explain_entry(const struct policy *policy, const char *entry, bool s
 			  bool as_json)
 {
 	AUTO_FREE char *name = xstrndup(entry, strcspn(entry, "="));
-	const bool is_secret = has_stand_in(policy, name);
+	const bool is_secret = policy_has_stand_in(policy, name);
 	const char *item = is_secret ? NULL : policy_drops_variable(policy, environ, entry);
 	AUTO_FREE char *rule = item ? xasprintf("drop %s", item) : NULL;
 

@@ -80,9 +80,9 @@ const struct cli_command cli_request = {
 	.name = "request",
 	.usage = "",
 	.summary = "from inside: ask the user for one more thing",
-	.details = "Asks the user to allow one of --read, --write and --host, and waits for the\n"
-		   "answer. Exits 0 if it is granted, 1 if it is refused, and 2 if no answer came\n"
-		   "in time.\n",
+	.details = "Asks the user to allow one thing, and waits for the answer. Exits 0 if it is\n"
+		   "granted, 1 if it is refused, and 2 if no answer came in time. The user can\n"
+		   "still answer later, and `cgfence why` then says so.\n",
 	.examples = "  cgfence request --read ~/reference --reason 'the API is described there'\n",
 	.options = TAKES_ACCESS | TAKES(REASON) | TAKES(WAIT) | TAKES(JSON),
 	.works_inside = true,

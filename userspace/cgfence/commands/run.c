@@ -8,12 +8,12 @@
 #include "base/paths.h"
 #include "ceiling/local.h"
 #include "cgfence/client/ask.h"
-#include "cgfence/client/grant.h"
 #include "cgfence/commands/command.h"
 #include "cgfence/options/policy_spec.h"
 #include "cgfence/run/agent.h"
 #include "cgfence/run/ca_bundle.h"
 #include "cgfence/run/confinement.h"
+#include "cgfence/run/first_grants.h"
 #include "cgfence/run/git_wrapper.h"
 #include "cgfence/run/placeholders.h"
 #include "cgfence/run/scratch.h"
@@ -141,13 +141,10 @@ static bool may_speak(const struct launch *launch)
 	return !option_given(launch->arguments, OPTION_QUIET) && poll(&room, 1, 0) == 1;
 }
 
-static void open_up(struct launch *launch, const char *id, const char *name)
+static void announce(const struct launch *launch, const char *name, const struct strlist *granted)
 {
-	AUTO_STRLIST struct strlist granted = { 0 };
+	AUTO_FREE char *banner = banner_text(name, &launch->policy, granted);
 
-	if (!launch->nested)
-		grant_remembered(id, &launch->policy, &granted, &launch->notes);
-	AUTO_FREE char *banner = banner_text(name, &launch->policy, &granted);
 	if (may_speak(launch))
 		remark("%s%s", banner, launch->nested ? " Its parent's limits hold too." : "");
 	FOR_EACH(note, &launch->notes)
@@ -204,6 +201,12 @@ static int confine_and_supervise(struct launch *launch, struct child *child, str
 	close_fd(&client.fd);
 	AUTO_FREE char *id = member_bytes(json_object_get(reply, "sandbox"), "id");
 	AUTO_FREE char *name = member_bytes(json_object_get(reply, "sandbox"), "name");
+	AUTO_STRLIST struct strlist granted = { 0 };
+	if (!launch->nested)
+		result = first_grants_give(launch->arguments, id, &launch->policy, &granted,
+					   &launch->notes, error);
+	if (result < 0)
+		return result;
 	AUTO_FREE char *footer = workspace_mode_footer(&launch->mode, launch->policy.home);
 	const struct broker_plan plan = { &launch->policy, &launch->request.write, id, name };
 	struct broker broker = BROKER_INIT;
@@ -212,6 +215,7 @@ static int confine_and_supervise(struct launch *launch, struct child *child, str
 	const struct supervision supervision = {
 		.child = child,
 		.broker = &broker,
+		.policy = &launch->policy,
 		.socket_path = launch->nested ? INSIDE_SOCKET : CONTROL_SOCKET,
 		.sandbox_id = id,
 		.sandbox_name = name,
@@ -221,8 +225,9 @@ static int confine_and_supervise(struct launch *launch, struct child *child, str
 		.expiry = launch->ttl ? deadline_in(0) + launch->ttl * 1000 : DEADLINE_NEVER,
 		.footer = footer,
 		.quiet = option_given(launch->arguments, OPTION_QUIET),
+		.nested = launch->nested,
 	};
-	open_up(launch, id, name);
+	announce(launch, name, &granted);
 	return supervise(&supervision, error);
 }
 
@@ -256,6 +261,9 @@ static int read_arguments(struct launch *launch, struct error *error)
 	if (result < 0)
 		return result;
 	const struct arguments *arguments = launch->arguments = &launch->mode.arguments;
+	if (launch->nested && (arguments->given & TAKES_FIRST_GRANTS))
+		return fail(error, -EPERM,
+			    "nothing inside a sandbox can give a grant. Use `cgfence request`.");
 	result = collect_kept(launch, error);
 	result = result ?: option_duration(arguments, OPTION_TTL, &launch->ttl, error);
 	result = result ?: spec_from_arguments(arguments, getuid(), home, &launch->request, error);
@@ -270,6 +278,8 @@ static int prepare(struct launch *launch, struct error *error)
 	if (result < 0)
 		return result;
 	heed_ceilings(launch);
+	policy_list_dropped(&launch->policy, environ, &launch->policy.env_dropped);
+	strlist_add_all(&launch->request.env_dropped, &launch->policy.env_dropped);
 	compose_command(launch);
 	launch->start = start_request(launch);
 	return finish_environment(launch, error);
@@ -331,7 +341,8 @@ const struct cli_command cli_run = {
 		    "  cgfence run --host 192.0.2.4:2222 --read ~/reference -- make test\n"
 		    "  cgfence run -p node --name fix-42 -- ./agent\n",
 	.options = TAKES_POLICY_OPTIONS | TAKES(NAME) | TAKES(KEEP_FD) | TAKES(PURPOSE) |
-		   TAKES(QUIET) | TAKES(TTL) | TAKES(COPY) | TAKES(PLAIN),
+		   TAKES(QUIET) | TAKES(TTL) | TAKES(COPY) | TAKES(PLAIN) | TAKES(ENV) |
+		   TAKES_FIRST_GRANTS,
 	.least_words = 1,
 	.most_words = ANY_NUMBER,
 	.works_inside = true,

@@ -6,6 +6,7 @@
 #include "cgfence/commands/command.h"
 #include "cgfence/run/confinement.h"
 #include "cgfence/view/describe.h"
+#include "cgfence/view/dropped.h"
 #include "cgfence/view/output.h"
 #include "cgfence/view/policy_summary.h"
 #include "cgfence/view/time.h"
@@ -119,6 +120,8 @@ static void print_heading(const json_t *sandbox, const struct policy *policy)
 	print_lineage(sandbox);
 	print_ceilings(sandbox);
 	print_limits(policy);
+	AUTO_FREE char *dropped = dropped_in_words(policy);
+	print_field("Dropped", dropped);
 	if (policy->audit) {
 		print_styled(STYLE_DOUBTFUL,
 			     "Audit mode: the boundary below is reported on, not enforced.");
@@ -147,6 +150,7 @@ static int show(const struct arguments *arguments)
 	if (option_given(arguments, OPTION_JSON)) {
 		json_object_set_new(sandbox, "rules", boundary_to_json(&policy));
 		json_object_set(sandbox, "grants", json_object_get(reply, "grants"));
+		json_object_set_new(sandbox, "dropped", json_from_strlist(&policy.env_dropped));
 		print_json(sandbox);
 	} else {
 		print_heading(sandbox, &policy);

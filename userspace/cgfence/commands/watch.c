@@ -26,13 +26,14 @@
 /* A key that was on its way when the question changed was meant for the old one. */
 #define SETTLE_MS 1000
 #define MOST_REMEMBERED_LINES 500
-#define KEYS "[m] 10 minutes  [t] this task  [a] always  [n] no  [q] quit"
+#define KEYS "[m] 10 minutes  [t] this task  [a] always  %s[n] no  [q] quit"
 #define HELD_KEYS "[y] approve this content  [n] no  [q] quit"
 #define ERASE_LINE "\r\033[K"
 
 struct watch {
 	const char *only; /* a sandbox's name or id, or NULL */
 	char *home;
+	char *denials_since; /* a time as in events */
 	struct pending_list pending;
 	struct strlist printed; /* denials that are on the screen already */
 	json_int_t seq;
@@ -46,6 +47,7 @@ struct watch {
 static void watch_done(struct watch *watch)
 {
 	free(watch->home);
+	free(watch->denials_since);
 	pending_list_done(&watch->pending);
 	strlist_done(&watch->printed);
 }
@@ -66,6 +68,12 @@ static bool is_news(struct watch *watch, const json_t *event, const char *line)
 	return true;
 }
 
+static bool is_stale_denial(const struct watch *watch, const json_t *event)
+{
+	return text_equal(json_get_text(event, "type"), "denial") &&
+	       strcmp(json_get_text(event, "time") ?: "", watch->denials_since) < 0;
+}
+
 static void take_event(json_t *event, void *context)
 {
 	struct watch *watch = context;
@@ -76,7 +84,8 @@ static void take_event(json_t *event, void *context)
 	if (watch->only && !text_equal(json_get_text(event, "sandbox"), watch->only) &&
 	    !text_equal(json_get_text(event, "sandbox_id"), watch->only))
 		return;
-	pending_take_event(&watch->pending, event);
+	if (!is_stale_denial(watch, event))
+		pending_take_event(&watch->pending, event);
 	if (!watch->live || !is_news(watch, event, line))
 		return;
 	AUTO_FREE char *time = moment_for_people(json_get_text(event, "time") ?: "");
@@ -115,20 +124,35 @@ static void print_held_question(const struct watch *watch)
 	fputs(HELD_KEYS, stdout);
 }
 
+static char *warning_for(const struct pending *item)
+{
+	json_auto_t *shown = NULL;
+	struct error unused;
+
+	if (ask_about("show", item->sandbox_id, &shown, &unused) < 0)
+		return NULL;
+	return grant_warning(shown, &item->access);
+}
+
 static void print_question(const struct watch *watch)
 {
 	const struct pending *item = watch->pending.items;
 	AUTO_FREE char *words = access_in_words(&item->access, watch->home);
+	AUTO_FREE char *warning = warning_for(item);
 
 	/* The reason is the sandbox's own text: the question stands last, so none can pose as it.
 	 */
 	putchar('\n');
 	if (item->reason)
 		print_line("%s asks, and gives as its reason: %.300s", item->sandbox, item->reason);
+	if (warning) {
+		print_styled(STYLE_BAD, "%s", warning);
+		putchar('\n');
+	}
 	print_styled(STYLE_BOLD, "Let %s %s?", item->sandbox, words);
 	if (watch->pending.count > 1)
 		printf(" (%zu more waiting)", watch->pending.count - 1);
-	fputs("\n" KEYS, stdout);
+	printf("\n" KEYS, access_can_widen(&item->access) ? "[f] whole folder  " : "");
 }
 
 static void redraw(struct watch *watch)
@@ -248,6 +272,10 @@ static bool take_keys(struct watch *watch)
 			decide_held(watch, keys[0]);
 	} else if (strchr("mtan", keys[0])) {
 		decide(watch, keys[0]);
+	} else if (keys[0] == 'f' && access_can_widen(&watch->pending.items->access)) {
+		access_widen(&watch->pending.items->access);
+		watch->pending.turn++;
+		watch->asking = false;
 	}
 	return true;
 }
@@ -273,15 +301,35 @@ static void interact(struct watch *watch, int signal_fd)
 	fputs(ERASE_LINE, stdout);
 }
 
+/* A request waits for as long as its sandbox runs. */
+static const char *earliest_start(const json_t *listed, const char *latest)
+{
+	const json_t *sandbox;
+	size_t i;
+
+	json_array_foreach(json_object_get(listed, "sandboxes"), i, sandbox) {
+		const char *started = json_get_text(sandbox, "started");
+
+		if (started && strcmp(started, latest) < 0)
+			latest = started;
+	}
+	return latest;
+}
+
 static int catch_up(struct watch *watch, struct error *error)
 {
+	json_auto_t *list = client_request("list");
 	json_auto_t *request = client_request("events");
-	AUTO_FREE char *since = NULL;
-	int result = moment_from_since(LOOK_BACK, (struct timespec){ .tv_sec = time(NULL) }, &since,
-				       error);
+	json_auto_t *listed = NULL;
+	int result = moment_from_since(LOOK_BACK, (struct timespec){ .tv_sec = time(NULL) },
+				       &watch->denials_since, error);
 
-	json_object_set_new(request, "since", json_string(since));
-	result = result ?: ask_for_events(request, take_event, watch, error);
+	result = result ?: ask(list, &listed, error);
+	if (result < 0)
+		return result;
+	json_object_set_new(request, "since",
+			    json_string(earliest_start(listed, watch->denials_since)));
+	result = ask_for_events(request, take_event, watch, error);
 	watch->seq = json_get_integer(request, "after");
 	watch->live = true;
 	return result;
@@ -325,16 +373,16 @@ const struct cli_command cli_watch = {
 	.name = "watch",
 	.usage = "",
 	.summary = "see denials and requests live, and decide with one key",
-	.details =
-		"Run it in a second terminal. It asks about each request, and each denial that a\n"
-		"grant could lift, those of the last half hour included:\n\n"
-		"  m  allow for ten minutes\n"
-		"  t  allow for this task: until the sandbox ends\n"
-		"  a  allow always: also in later runs with that workspace and policy\n"
-		"  n  refuse\n"
-		"  q  quit\n\n"
-		"For new content that git has for a protected file it shows the diff, and y\n"
-		"approves that content alone.\n",
+	.details = "Run it in a second terminal. It asks about each request that has no answer,\n"
+		   "and each denial of the last half hour that a grant could lift:\n\n"
+		   "  m  allow for ten minutes\n"
+		   "  t  allow for this task: until the sandbox ends\n"
+		   "  a  allow always: also in later runs with that workspace and policy\n"
+		   "  f  ask about its whole folder instead\n"
+		   "  n  refuse\n"
+		   "  q  quit\n\n"
+		   "For new content that git has for a protected file it shows the diff, and y\n"
+		   "approves that content alone.\n",
 	.examples = "  cgfence watch\n  cgfence watch --sandbox fix-42\n",
 	.options = TAKES(SANDBOX),
 	.act = watch_command,

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -10,8 +11,11 @@
 #include "cgfence/client/access.h"
 #include "cgfence/client/ask.h"
 #include "cgfence/commands/command.h"
+#include "cgfence/options/policy_spec.h"
 #include "cgfence/run/confinement.h"
+#include "cgfence/view/dropped.h"
 #include "cgfence/view/output.h"
+#include "rules/json.h"
 
 #define MOST_TOLD 10
 #define MOST_KEPT 1000
@@ -21,6 +25,7 @@
 /* The newest distinct denials, oldest first. */
 struct recent {
 	json_t *denials;
+	struct strlist granted; /* a line for each grant, and for each that has ended */
 	size_t most;
 	bool with_quiet, only_blocked;
 	size_t left_out, hushed;
@@ -30,16 +35,36 @@ struct recent {
 static void recent_done(struct recent *recent)
 {
 	json_decref(recent->denials);
+	strlist_done(&recent->granted);
+}
+
+/* The answer may have come long after `request` gave up. */
+static void take_grant(struct recent *recent, const json_t *event)
+{
+	AUTO_ACCESS struct access access = { 0 };
+
+	if (!access_from_json(event, &access))
+		return;
+	AUTO_FREE char *home = own_home();
+	AUTO_FREE char *words = access_in_words(&access, home);
+	AUTO_FREE char *safe = text_for_terminal(words);
+	strlist_adopt(&recent->granted, xasprintf(text_equal(json_get_text(event, "type"), "grant")
+							  ? "Granted: the sandbox may now %s.\n"
+							  : "Ended: the grant to %s.\n",
+						  safe));
 }
 
 static void take_event(json_t *event, void *context)
 {
 	struct recent *recent = context;
+	const char *type = json_get_text(event, "type");
 	const json_t *earlier;
 	size_t i;
 
 	recent->newest_seq = json_get_integer(event, "seq");
-	if (!text_equal(json_get_text(event, "type"), "denial") ||
+	if (text_equal(type, "grant") || text_equal(type, "revoke"))
+		take_grant(recent, event);
+	if (!text_equal(type, "denial") ||
 	    (recent->only_blocked && !text_equal(json_get_text(event, "verdict"), "denied")))
 		return;
 	if (json_is_true(json_object_get(event, "quiet")) && !recent->with_quiet) {
@@ -76,7 +101,9 @@ static char *advice_for(const json_t *denial)
 {
 	AUTO_ACCESS struct access access = { 0 };
 
-	if (!self_is_confined() || !access_from_json(denial, &access))
+	if (self_is_confined() && json_object_get(denial, "risk"))
+		return xstrdup("That is closed on purpose. Go on without it, and tell the user.");
+	if (!self_is_confined() || !access_offered_by(denial, &access))
 		return xstrdup(json_get_text(denial, "hint") ?: "");
 	AUTO_FREE char *word = text_for_shell(access.target);
 	return xasprintf("To ask the user: cgfence request --%s %s --reason 'what it is for'",
@@ -98,6 +125,29 @@ static void put_in_words(const struct recent *recent, struct buffer *text)
 
 		buffer_printf(text, "%s\n  %s\n", message, safe_advice);
 	}
+}
+
+static void add_grants(const struct recent *recent, struct buffer *text)
+{
+	const struct strlist *lines = &recent->granted;
+
+	for (size_t i = lines->count - MIN(lines->count, recent->most); i < lines->count; i++)
+		buffer_add_text(text, lines->items[i]);
+}
+
+/* A sandbox that has ended still has its denials, but no policy. */
+static void add_dropped(const char *sandbox, struct buffer *text)
+{
+	AUTO_POLICY struct policy policy = { 0 };
+	json_auto_t *shown = NULL;
+	struct error unused;
+
+	if (ask_about("show", sandbox, &shown, &unused) < 0 ||
+	    policy_from_json(json_object_get(shown, "policy"), &policy, &unused) < 0)
+		return;
+	AUTO_FREE char *dropped = dropped_in_words(&policy);
+	if (*dropped)
+		buffer_printf(text, "Dropped from its environment: %s\n", dropped);
 }
 
 static int why(const struct arguments *arguments)
@@ -124,11 +174,13 @@ static int why(const struct arguments *arguments)
 	if (recent.hushed)
 		buffer_add_text(&text, "Denials that the policy calls noise are left out: "
 				       "`cgfence why --all`.\n");
-	fputs(text.length
-		      ? text.data
-		      : "cgfence has blocked nothing in this sandbox. Any \"Permission denied\" "
-			"had another cause, such as a file's mode.\n",
-	      stdout);
+	if (!text.length)
+		buffer_add_text(&text,
+				"cgfence has blocked nothing in this sandbox. Any \"Permission "
+				"denied\" had another cause, such as a file's mode.\n");
+	add_grants(&recent, &text);
+	add_dropped(sandbox, &text);
+	fputs(text.data, stdout);
 	return EXIT_YES;
 }
 
@@ -156,11 +208,16 @@ static void tell_model(const struct recent *recent, const char *event_name)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	buffer_add_text(&text,
+	if (json_array_size(recent->denials))
+		buffer_add_text(
+			&text,
 			"You run in a cgfence sandbox, which has just blocked the following. "
 			"That is the user's policy, not a fault: do not retry or look for a "
 			"way round. Go on without it, or ask.\n");
+	else
+		buffer_add_text(&text, "The user has changed your cgfence sandbox.\n");
 	put_in_words(recent, &text);
+	add_grants(recent, &text);
 	json_auto_t *line = json_pack("{s:{s:s,s:s}}", "hookSpecificOutput", "hookEventName",
 				      event_name, "additionalContext", text.data);
 	print_json(line);
@@ -186,7 +243,7 @@ static int hook(const struct arguments *arguments)
 	dprintf(cursor, CURSOR_FORMAT "%lld\n", recent.newest_seq);
 
 	json_auto_t *call = json_loadb(buffer_text(&input), input.length, JSON_ALLOW_NUL, NULL);
-	if (json_array_size(recent.denials))
+	if (json_array_size(recent.denials) || recent.granted.count)
 		tell_model(&recent, json_get_text(call, "hook_event_name") ?: "PostToolUse");
 	return EXIT_YES;
 }
@@ -196,7 +253,8 @@ const struct cli_command cli_why = {
 	.usage = "",
 	.summary = "from inside: say what was blocked lately, and why",
 	.details =
-		"Prints the sandbox's ten newest distinct denials, each with how to ask for it.\n"
+		"Prints the sandbox's ten newest distinct denials, each with how to ask for it,\n"
+		"then its grants, and the variables that it did not get.\n"
 		"An error that is not among them had another cause, such as a file's mode.\n",
 	.examples = "  cgfence why\n  cgfence why --all --sandbox fix-42\n",
 	.options = TAKES(SANDBOX) | TAKES(ALL) | TAKES(JSON),

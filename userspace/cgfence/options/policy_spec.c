@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cgfence/client/neighbours.h"
+#include "cgfence/options/proxies.h"
 #include "cgfence/run/scratch.h"
 
 char *own_home(void)
@@ -49,6 +50,17 @@ static int add_path(struct strlist *list, const char *argument, const char *home
 	return result;
 }
 
+/* The text is not repeated, since it may be a secret that the shell has put in. */
+static int add_variable(struct strlist *list, const char *name, struct error *error)
+{
+	if (strpbrk(name, "=$/\\ *?:"))
+		return fail(error, -EINVAL,
+			    "--env takes one variable's name alone, like CI. To give it a value, "
+			    "write NAME=VALUE before `cgfence`.");
+	strlist_add(list, name);
+	return 0;
+}
+
 int spec_add_policy(struct policy_spec *spec, const char *argument, struct error *error)
 {
 	const char *ending = strrchr(argument, '.');
@@ -77,10 +89,19 @@ int spec_from_arguments(const struct arguments *arguments, uid_t uid, const char
 		result = result ?: add_path(&ret->read, *path, home, error);
 	FOR_EACH(path, &arguments->values[OPTION_WRITE])
 		result = result ?: add_path(&ret->write, *path, home, error);
-	FOR_EACH(host, &arguments->values[OPTION_HOST])
-		strlist_add(&ret->hosts, *host);
-	FOR_EACH(rule, &arguments->values[OPTION_WITHOUT])
-		strlist_add(&ret->without, *rule);
+	FOR_EACH(path, &arguments->values[OPTION_LIST])
+		result = result ?: add_path(&ret->list, *path, home, error);
+	FOR_EACH(path, &arguments->values[OPTION_SOCKET])
+		if (**path == '@')
+			strlist_add(&ret->sockets, *path);
+		else
+			result = result ?: add_path(&ret->sockets, *path, home, error);
+	FOR_EACH(name, &arguments->values[OPTION_ENV])
+		result = result ?: add_variable(&ret->env_keep, *name, error);
+	strlist_add_all(&ret->hosts, &arguments->values[OPTION_HOST]);
+	strlist_add_all(&ret->listen, &arguments->values[OPTION_LISTEN]);
+	strlist_add_all(&ret->without, &arguments->values[OPTION_WITHOUT]);
+	proxies_of_environment(&ret->proxies);
 	for (char **variable = environ; variable && *variable; variable++)
 		if (strchr(*variable, '='))
 			strlist_add(&ret->environment, *variable);

@@ -5,39 +5,46 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "cgfence/client/access.h"
 
 #define MOST_FLAGS 4
+#define MOST_WARNINGS 2
 #define MOST_LEFT_LINES 12
 
-static void add_flag(struct summary *summary, const char *name, const char *value)
+/* A plain flag cannot beat a restriction, and dropping the rule would open all that it names. */
+static char *flag_for(const struct access *access, const json_t *denial)
 {
-	AUTO_FREE char *word = text_for_shell(value);
-	AUTO_FREE char *flag = xasprintf("--%s %s", name, word);
+	const bool is_restricted = !text_equal(json_get_text(denial, "rule"), "default");
+	AUTO_FREE char *word = text_for_shell(access->target);
 
-	if (!strlist_has(&summary->flags, flag))
-		strlist_add(&summary->flags, flag);
+	return xasprintf("--%s%s %s", is_restricted ? "grant-" : "", access->kind, word);
+}
+
+/* Returns false if it is new and there is no room. */
+static bool add_once(struct strlist *list, const char *text, size_t most)
+{
+	if (!strlist_has(list, text) && list->count < most)
+		strlist_add(list, text);
+	return strlist_has(list, text);
 }
 
 void summary_add(struct summary *summary, const json_t *denial)
 {
 	const bool audited = text_equal(json_get_text(denial, "verdict"), "would-deny");
-	const char *access = json_get_text(denial, "access");
-	AUTO_FREE char *rule = json_to_bytes(json_object_get(denial, "rule"));
-	AUTO_FREE char *target = json_to_bytes(json_object_get(denial, "target"));
+	const char *risk = json_get_text(denial, "risk");
+	AUTO_ACCESS struct access access = { 0 };
 
 	*(audited ? &summary->would_block : &summary->blocked) +=
 		(uint64_t)json_get_integer(denial, "count");
-	/* What is hidden is credentials, and opening those is not something to suggest. */
-	if (audited || !access || !rule || !target || text_after(rule, "hide "))
+	if (audited || !access_offered_by(denial, &access))
 		return;
-	summary->more_flags = summary->flags.count >= MOST_FLAGS;
-	if (summary->more_flags)
-		return;
-	/* A flag cannot beat a restriction, so that has to be dropped as well. */
-	const char *restriction = text_after(rule, "deny ") ?: text_after(rule, "protect ");
-	if (restriction)
-		add_flag(summary, "without", restriction);
-	add_flag(summary, access, target);
+	AUTO_FREE char *flag = flag_for(&access, denial);
+	AUTO_FREE char *warning =
+		xasprintf("  Careful: %s. If you mean it, next time: %s", risk ?: "", flag);
+	if (risk)
+		add_once(&summary->warnings, warning, MOST_WARNINGS);
+	else
+		summary->more_flags |= !add_once(&summary->flags, flag, MOST_FLAGS);
 }
 
 void summary_add_stop(struct summary *summary, json_t *stop)
@@ -97,6 +104,7 @@ void summary_finish(struct summary *summary, const char *sandbox_name, struct st
 	if (*flags)
 		strlist_adopt(lines, xasprintf("  Next time, if you want to allow %s: %s",
 					       summary->more_flags ? "some of it" : "that", flags));
+	strlist_add_all(lines, &summary->warnings);
 	if (summary->would_block)
 		strlist_adopt(lines,
 			      xasprintf("%s ended; enforcing would have made %" PRIu64
@@ -106,4 +114,5 @@ void summary_finish(struct summary *summary, const char *sandbox_name, struct st
 	add_left_lines(summary->stop, sandbox_name, lines);
 	json_decref(TAKE(summary->stop));
 	strlist_done(&summary->flags);
+	strlist_done(&summary->warnings);
 }

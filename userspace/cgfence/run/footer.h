@@ -9,6 +9,7 @@ struct summary {
 	uint64_t blocked, would_block;
 	struct strlist flags; /* that would allow it next time, quoted for a shell */
 	bool more_flags;
+	struct strlist warnings; /* a line for each flag that is risky */
 	json_t *stop; /* the latest such event: a sandbox's own comes after its children's */
 };
 

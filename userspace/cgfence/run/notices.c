@@ -6,12 +6,14 @@
 #include "base/deadline.h"
 #include "base/sentence.h"
 #include "base/text.h"
+#include "cgfence/client/access.h"
 #include "cgfence/run/screen.h"
 
 #define HINT_PREFIX "cgfence:   "
 #define REFILL_MS 3000
 #define MOST_HELD_LINES (4 * (size_t)NOTICES_BURST)
 #define MOST_REMEMBERED 4096
+#define MOST_HUSHED 5
 /* Lets the refused program finish its own complaint, which often takes several writes. */
 #define SETTLE_MS 60
 /* A terminal tells nobody when its modes change. */
@@ -68,16 +70,51 @@ static bool take_allowance(struct notices *notices)
 	return true;
 }
 
-void notices_add_event(json_t *event, void *context)
+static void keep_hushed(struct strlist *hushed, const json_t *denial)
 {
-	struct notices *notices = context;
+	const char *message = json_get_text(denial, "message");
+
+	if (!message || !text_equal(json_get_text(denial, "verdict"), "denied") ||
+	    strlist_has(hushed, message))
+		return;
+	if (hushed->count == MOST_HUSHED) {
+		free(hushed->items[0]);
+		memmove(hushed->items, hushed->items + 1, --hushed->count * sizeof(*hushed->items));
+	}
+	strlist_add(hushed, message);
+}
+
+void notices_add_hushed(struct notices *notices)
+{
+	if (notices->hushed.count)
+		notices_add_line(notices, "cgfence: The command failed. These denials are usually "
+					  "harmless, but one may be the cause:");
+	FOR_EACH(message, &notices->hushed)
+		notices_add_line(notices, HINT_PREFIX "%s", *message);
+}
+
+/* A denial's hint has its warning already. */
+static char *warning_of(const struct notices *notices, const json_t *event)
+{
+	AUTO_ACCESS struct access access = { 0 };
+
+	if (!notices->policy || !json_object_get(event, "request") ||
+	    !access_from_json(event, &access))
+		return NULL;
+	return access_warning(&access, notices->policy);
+}
+
+void notices_add_event(json_t *event, struct notices *notices)
+{
 	const char *type = json_get_text(event, "type");
 	const bool is_denial = text_equal(type, "denial") || text_equal(type, "lost");
+	const bool is_quiet = json_is_true(json_object_get(event, "quiet"));
 
 	if (text_equal(type, "stop"))
 		summary_add_stop(&notices->summary, event);
-	if ((!is_denial && !text_equal(type, "request")) ||
-	    json_is_true(json_object_get(event, "quiet")) ||
+	if (is_quiet)
+		keep_hushed(&notices->hushed, event);
+	if ((!is_denial && !text_equal(type, "request")) || is_quiet ||
 	    json_is_true(json_object_get(event, "refused")))
 		return;
 	if (is_denial)
@@ -94,6 +131,9 @@ void notices_add_event(json_t *event, void *context)
 		notices->seen.count = 0;
 	ARRAY_PUSH(&notices->seen, fingerprint(message));
 	notices_add_line(notices, "cgfence: %s", message);
+	AUTO_FREE char *warning = warning_of(notices, event);
+	if (warning)
+		notices_add_line(notices, HINT_PREFIX "%s", warning);
 	if (hint && *hint)
 		notices_add_line(notices, HINT_PREFIX "%s", hint);
 }
@@ -152,4 +192,5 @@ void notices_finish(struct notices *notices, const char *sandbox_name)
 		show_held(notices, screen_state(notices->async_writer.target));
 	async_writer_finish(&notices->async_writer, LAST_WRITE_MS);
 	free(TAKE(notices->seen.items));
+	strlist_done(&notices->hushed);
 }

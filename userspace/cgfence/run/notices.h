@@ -5,6 +5,7 @@
 
 #include "cgfence/run/async_writer.h"
 #include "cgfence/run/footer.h"
+#include "rules/policy.h"
 
 #define NOTICES_BURST 20
 
@@ -17,13 +18,16 @@ struct notices {
 	int64_t refilled;
 	uint64_t left_out;
 	struct summary summary;
-	const char *footer; /* the very last line, or NULL */
+	struct strlist hushed;       /* the newest `quiet` denials, in case the command fails */
+	const struct policy *policy; /* by which requests are judged, or NULL */
+	const char *footer;          /* the very last line, or NULL */
 };
 
 void notices_init(struct notices *notices, int fd);
-/* Takes denials that are not `quiet`, `lost` and `stop` events and requests. `context` is the
- * notices. */
-void notices_add_event(json_t *event, void *context);
+/* Takes denials, requests, and `lost` and `stop` events. */
+void notices_add_event(json_t *event, struct notices *notices);
+/* For when the command has failed: one of the `quiet` denials may be the cause. */
+void notices_add_hushed(struct notices *notices);
 PRINTF_LIKE(2, 3) void notices_add_line(struct notices *notices, const char *format, ...);
 /* Shows what is held if it is due and the terminal is free. */
 void notices_tick(struct notices *notices);

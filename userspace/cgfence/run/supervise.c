@@ -9,6 +9,8 @@
 
 #include "base/deadline.h"
 #include "base/file.h"
+#include "base/text.h"
+#include "cgfence/run/desktop.h"
 #include "cgfence/run/event_stream.h"
 #include "cgfence/run/job_control.h"
 #include "cgfence/run/notices.h"
@@ -16,6 +18,25 @@
 
 /* The daemon counts --ttl from a little earlier than we do. */
 #define EXPIRY_SLACK_MS 2000
+
+/* Where events are shown. */
+struct outlets {
+	const struct supervision *supervision;
+	struct notices *notices;
+	struct desktop desktop;
+};
+
+static void take_event(json_t *event, void *context)
+{
+	struct outlets *outlets = context;
+	const struct supervision *supervision = outlets->supervision;
+
+	if (!supervision->quiet)
+		notices_add_event(event, outlets->notices);
+	if (!supervision->nested && text_equal(json_get_text(event, "type"), "request") &&
+	    !json_is_true(json_object_get(event, "refused")))
+		desktop_notify(&outlets->desktop, event, supervision->policy);
+}
 
 /* The daemon does the same, but it may be away. */
 static void kill_everything(const struct supervision *supervision)
@@ -82,6 +103,8 @@ static void clear_up(const struct supervision *supervision, const struct job_con
 			notices,
 			"cgfence: cgfenced does not answer, so denials and what was left may be "
 			"missing here. `cgfence events` will have them.");
+	if (job->status != 0 && !job->interrupted)
+		notices_add_hushed(notices);
 	job_control_reclaim_terminal(job);
 	end_broker(supervision, is_over, notices);
 	const int result = scratch_remove(supervision->scratch);
@@ -104,6 +127,7 @@ static int exit_status(const struct job_control *job)
 int supervise(const struct supervision *supervision, struct error *error)
 {
 	struct notices notices;
+	struct outlets outlets = { supervision, .notices = &notices };
 	sigset_t all;
 
 	signals_block(NULL);
@@ -116,12 +140,13 @@ int supervise(const struct supervision *supervision, struct error *error)
 	struct event_stream stream = { .socket_path = supervision->socket_path,
 				       .sandbox_id = supervision->sandbox_id,
 				       .after = supervision->seq,
-				       .take = supervision->quiet ? NULL : notices_add_event,
-				       .context = &notices,
+				       .take = take_event,
+				       .context = &outlets,
 				       .client = CLIENT_INIT };
 
 	notices_init(&notices, STDERR_FILENO);
 	notices.footer = supervision->footer;
+	notices.policy = supervision->policy;
 	let_go_of_streams();
 	child_release(supervision->child);
 	/* It may have died or stopped while SIGCHLD was still thrown away. */

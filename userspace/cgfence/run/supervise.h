@@ -8,6 +8,7 @@
 struct supervision {
 	struct child *child;
 	struct broker *broker;
+	const struct policy *policy;
 	const char *socket_path;
 	const char *sandbox_id;
 	const char *sandbox_name;
@@ -16,7 +17,7 @@ struct supervision {
 	const char *scratch;
 	int64_t expiry;     /* the deadline of --ttl */
 	const char *footer; /* the last line, or NULL */
-	bool quiet;
+	bool quiet, nested;
 };
 
 /* Releases the child. Returns the status to exit with, or negative if it was not released. */

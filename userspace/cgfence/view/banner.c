@@ -64,9 +64,12 @@ static char *what_it_edits(const struct policy *policy)
 	FOR_EACH(rule, &policy->paths) {
 		if (rule->kind != RULE_WRITE || text_after(rule->pattern, "/dev/") ||
 		    (policy->tmp && path_beneath(rule->pattern, policy->tmp)) ||
-		    path_beneath(rule->pattern, workspace) || is_spared_by_copy(policy, rule))
+		    path_beneath(rule->pattern, workspace) || is_spared_by_copy(policy, rule) ||
+		    path_rule_is_folder_only(rule))
 			continue;
-		AUTO_FREE char *name = path_abbreviate(rule->pattern, policy->home);
+		AUTO_FREE char *path = path_abbreviate(rule->pattern, policy->home);
+		AUTO_FREE char *name =
+			xasprintf("%s%s", rule->except.count ? "part of " : "", path);
 		sample_add(&sample, name);
 	}
 	return sample_finish(&sample, "only temporary files");
@@ -129,5 +132,5 @@ char *banner_text(const char *name, const struct policy *policy, const struct st
 				 name, policy->name);
 	AUTO_FREE char *advice = policy->original ? xstrdup("") : advice_on_top(policy);
 	return xasprintf("%s can edit %s and can reach %s%s%s.%s", name, edits, reaches,
-			 *extra ? "; as always here, it may also " : "", extra, advice);
+			 *extra ? "; by a grant, it may also " : "", extra, advice);
 }

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cgfence/view/output.h"
+#include "rules/find_rule.h"
 #include "rules/pattern.h"
 
 #define LABEL_COLUMNS 14
@@ -138,15 +139,6 @@ static char *short_pattern(const struct policy *policy, const char *pattern, boo
 	return rest && *rest ? xasprintf(".%s", rest) : path_abbreviate(pattern, home);
 }
 
-/* A folder with everything in it excepted can be listed, and no more. */
-static bool is_names_only(const struct path_rule *rule)
-{
-	const char *rest =
-		rule->except.count == 1 ? path_beneath(rule->except.items[0], rule->pattern) : NULL;
-
-	return rule->kind == RULE_READ && text_equal(rest, "/*");
-}
-
 /* In short, the names that it leaves out are not shown. */
 static void add_pattern(struct buffer *text, const char *pattern, bool in_full)
 {
@@ -174,7 +166,8 @@ static char *entry_text(const struct policy *policy, const struct entry *entry, 
 	if (!rule)
 		return text_for_terminal(entry->target);
 	AUTO_FREE char *pattern = short_pattern(policy, rule->pattern, rule_restricts(rule->kind));
-	const bool names_only = !in_full && is_names_only(rule);
+	const bool names_only =
+		!in_full && rule->kind == RULE_READ && path_rule_is_folder_only(rule);
 	buffer_add_text(&text, names_only ? "the names in " : "");
 	add_pattern(&text, pattern, in_full);
 	if (rule->kind == RULE_PROTECT_SPECIAL)

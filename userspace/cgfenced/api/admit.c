@@ -108,8 +108,7 @@ static bool is_taken(const struct sandbox *sandbox)
 	return false;
 }
 
-/* After the workspace, with a part of the id so that its events are not mixed with earlier runs'.
- */
+/* After the workspace, with a part of the id so that its events stand apart from other runs'. */
 static void make_up_name(struct sandbox *sandbox)
 {
 	char stem[DEFAULT_NAME_BYTES + 1];
@@ -156,8 +155,7 @@ static int check_enforcement(struct admission *admission, struct error *error)
 	return prove_enforcement(admission->call->daemon, error);
 }
 
-/* A slot can have a table but no sandbox if its record was lost; what it confines stays confined.
- */
+/* A slot whose record was lost has a table but no sandbox; what it confines stays confined. */
 static int take_slot(struct admission *admission, struct error *error)
 {
 	struct sandbox *sandbox = admission->sandbox;

@@ -1,5 +1,4 @@
-/* Puts resolved addresses in the kernel. A lease is written first, so none is ever forgotten there.
- */
+/* Puts resolved addresses in the kernel. A lease is written first, so none is forgotten there. */
 #include "cgfenced/dns/leases.h"
 
 #include <errno.h>

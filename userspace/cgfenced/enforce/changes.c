@@ -13,7 +13,9 @@
 
 const char *access_verb(const char *access)
 {
-	return text_equal(access, "host") ? "reach" : access;
+	if (text_equal(access, "listen"))
+		return "listen on port";
+	return text_equal(access, "host") || text_equal(access, "socket") ? "reach" : access;
 }
 
 static bool has_grant(const struct rule_set *rules, const char *id)

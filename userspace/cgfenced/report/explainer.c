@@ -37,13 +37,12 @@ void count_unlogged(const struct sandbox *sandbox, int64_t change)
 	kernel_account(&sandbox->daemon->kernel, sandbox->handle)->unlogged += (uint64_t)change;
 }
 
-/* The helper gives the words. Who did it, when, how often and with what verdict is not its to say.
- */
+/* The helper gives the words, but never who did it, when, how often or with what verdict. */
 static void add_wording(json_t *event, const json_t *members)
 {
-	static const char *const keys[] = { "op",      "target",     "from",  "to",
-					    "address", "started_as", "rule",  "exe",
-					    "message", "hint",       "access" };
+	static const char *const keys[] = { "op",         "target", "from", "to",      "address",
+					    "started_as", "rule",   "exe",  "message", "hint",
+					    "access",     "scope",  "risk" };
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		if (json_get_text(members, keys[i]) && !json_object_get(event, keys[i]))

@@ -183,8 +183,11 @@ static void report_refusal(const struct lookup *lookup, bool audited)
 		free(*oldest);
 		*oldest = xstrdup(name);
 	}
-	link_report_denial(sandbox, &lookup->client.orig_dst, audited,
-			   json_pack("{ss so}", "op", "resolve", "name", json_from_bytes(name)));
+	const struct orig_dst *asker = &lookup->client.orig_dst;
+	AUTO_FREE char *program = xstrndup(asker->comm, sizeof(asker->comm));
+	link_report_denial(sandbox, asker, audited,
+			   json_pack("{ss so so}", "op", "resolve", "name", json_from_bytes(name),
+				     "program", json_from_bytes(program)));
 }
 
 static void answer_localhost(struct lookup *lookup)

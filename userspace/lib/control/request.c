@@ -90,17 +90,17 @@ static int read_decision(const json_t *json, unsigned int needs, struct control_
 			 struct error *error)
 {
 	const json_t *seconds = json_object_get(json, request->op == REQUEST_ALLOW ? "for" : "ttl");
-	const char *access = request->access;
+	static const char *const kinds[] = { "read", "write", "list", "host", "socket", "listen" };
+	bool is_known = false;
 
 	request->seconds = json_integer_value(seconds);
 	if (seconds && !json_is_null(seconds) &&
 	    (request->seconds <= 0 || request->seconds > SECONDS_MAX))
 		return fail(error, -EINVAL, "a duration must be between a second and ten years");
-	if ((needs & NEEDS_ACCESS) &&
-	    !(request->target && (text_equal(access, "read") || text_equal(access, "write") ||
-				  text_equal(access, "host"))))
-		return fail(error, -EINVAL,
-			    "the request must name a target, and read, write or host");
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		is_known |= text_equal(request->access, kinds[i]);
+	if ((needs & NEEDS_ACCESS) && !(request->target && is_known))
+		return fail(error, -EINVAL, "the request lacks its target, or a known `access`");
 	if (((needs & NEEDS_REASON) && !request->reason) ||
 	    ((needs & NEEDS_GRANT) && !request->grant) ||
 	    ((needs & NEEDS_ANSWERS) && !request->answers))

@@ -4,7 +4,9 @@
 
 #include "base/text.h"
 #include "explain/act.h"
+#include "explain/offer.h"
 #include "explain/reason.h"
+#include "explain/risk.h"
 
 /* The sandbox, this one or one above it, whose rules stand in the way. */
 struct blame {
@@ -80,15 +82,57 @@ static bool is_absolute(const struct refusal *refusal, const struct reason *reas
 /* The flag of `cgfence allow` that would let it through, without its dashes, or NULL. */
 static const char *access_of(const struct refusal *refusal, const struct reason *reason)
 {
-	if (reason->ceiling || is_absolute(refusal, reason) ||
-	    (refusal->cause != CAUSE_RULES && refusal->cause != CAUSE_OUTSIDERS_SERVICE))
+	const unsigned int lacking = refusal->need & ~refusal->rights;
+
+	if (reason->ceiling || is_absolute(refusal, reason))
+		return NULL;
+	if (refusal->cause == CAUSE_NOT_LISTENING)
+		return "listen";
+	if (refusal->cause != CAUSE_RULES && refusal->cause != CAUSE_OUTSIDERS_SERVICE)
 		return NULL;
 	if (refusal->target_kind == TARGET_ENDPOINT)
 		return reason->source ? NULL : "host";
-	if ((refusal->need & (RIGHT_SOCKET | RIGHT_EXEC | RIGHT_NO_EXEC)) ||
-	    (refusal->rights & refusal->need & (RIGHT_WAYPOINT | RIGHT_NO_SPECIAL)))
+	if (refusal->need & RIGHT_SOCKET)
+		return reason->source ? NULL : "socket";
+	if ((lacking & RIGHT_EXEC) ||
+	    (refusal->rights & refusal->need & (RIGHT_NO_EXEC | RIGHT_WAYPOINT | RIGHT_NO_SPECIAL)))
 		return NULL;
-	return refusal->need & RIGHT_WRITE ? "write" : "read";
+	if (refusal->need & RIGHT_WRITE)
+		return "write";
+	/* A grant to list lifts no restriction. */
+	return refusal->is_folder && !reason->source ? "list" : "read";
+}
+
+static char *scope_of(const struct refusal *refusal, const struct policy *policy,
+		      const char *access, const char *target)
+{
+	const struct surroundings surroundings = { policy->home, policy->workspace };
+
+	if (text_equal(access, "listen"))
+		return xasprintf("%u", refusal->number);
+	if (text_equal(access, "write"))
+		return lasting_path(&surroundings, target, refusal->op == OP_CREATE);
+	return xstrdup(target);
+}
+
+static struct offer offer_for(const struct refusal *refusal, const struct policy *policy,
+			      const struct reason *reason, const char *target)
+{
+	struct offer offer = { .access = access_of(refusal, reason) };
+
+	if (reason->ceiling || is_absolute(refusal, reason))
+		return offer;
+	if (reason->source && refusal->target_kind != TARGET_ENDPOINT) {
+		offer.risk = restriction_risk(reason->rule_kind);
+		if (offer.access && reason->rule_kind != RULE_HIDE)
+			offer.scope = xstrdup(target);
+	} else if (offer.access) {
+		offer.scope = scope_of(refusal, policy, offer.access, target);
+		offer.risk = access_risk(policy, offer.access, target, refusal->is_folder);
+	}
+	if (!offer.risk && offer.scope && !text_equal(offer.scope, target))
+		offer.risk = access_risk(policy, offer.access, offer.scope, true);
+	return offer;
 }
 
 static const char *other_advice(const struct refusal *refusal)
@@ -98,13 +142,9 @@ static const char *other_advice(const struct refusal *refusal)
 		return "To allow it all the same, list the socket under network.sockets in the "
 		       "policy.";
 	case CAUSE_RULES:
-		return refusal->need & RIGHT_SOCKET
-			       ? "To allow it, list the socket under network.sockets in the policy."
-			       : "To allow it, list the program under exec.allow in the policy.";
+		return "To allow it, list the program under exec.allow in the policy.";
 	case CAUSE_CHANGES_RIGHTS:
 		return "Copy it instead, as mv does, so that each file is judged.";
-	case CAUSE_NOT_LISTENING:
-		return "To allow it, list the port under network.listen in the policy.";
 	case CAUSE_QUIC:
 		return "Most clients fall back to TCP. If this one does not, turn HTTP/3 off.";
 	case CAUSE_UNSTABLE:
@@ -116,13 +156,6 @@ static const char *other_advice(const struct refusal *refusal)
 	}
 }
 
-char *allow_command(const char *sandbox, const char *access, const char *target)
-{
-	AUTO_FREE char *word = text_for_shell(target);
-
-	return xasprintf("cgfence allow %s --%s %s", sandbox, access, word);
-}
-
 char *ceiling_hint(bool on_trial)
 {
 	return xstrdup(on_trial ? "The administrator is trying out a ceiling that would block "
@@ -131,18 +164,23 @@ char *ceiling_hint(bool on_trial)
 				  "sets the ceiling.");
 }
 
-static char *hint_of(const struct refusal *refusal, const struct blame *blame, const char *target)
+static char *hint_of(const struct refusal *refusal, const struct blame *blame,
+		     const struct offer *offer)
 {
 	const struct rule_source *source = blame->reason.source;
-	const char *access = access_of(refusal, &blame->reason);
 	AUTO_FREE char *word = text_for_shell(source ? source->text : "");
 
-	if (access)
-		return allow_command(blame->sandbox, access, target);
+	if (offer->scope)
+		return allow_command(blame->sandbox, offer);
 	if (blame->reason.ceiling)
 		return ceiling_hint(blame->reason.ceiling->audit);
 	if (is_absolute(refusal, &blame->reason) && refusal->cause != CAUSE_SERVICE_MANAGER)
 		return xstrdup("No policy can allow this. Do it outside the sandbox.");
+	if (source && blame->reason.rule_kind == RULE_HIDE)
+		return xstrdup("Do it outside the sandbox.");
+	if (offer->access)
+		return xstrdup("Its name changes each time, and its folder holds unrelated things. "
+			       "To allow it, put a pattern under files.write in the policy.");
 	return source ? xasprintf("To allow it, start the sandbox with --without %s", word)
 		      : xstrdup(other_advice(refusal));
 }
@@ -201,7 +239,7 @@ void denial_describe(json_t *event, const struct denial *denial,
 		act_name_host(&act, refusal, setting->host_name);
 	}
 	const struct blame blame = find_blame(denial, setting, &names[PART_TARGET]);
-	const char *access = access_of(refusal, &blame.reason);
+	AUTO_OFFER struct offer offer = offer_for(refusal, policy, &blame.reason, act.target);
 
 	json_object_set_new(event, "op", json_string(op_name(refusal->op)));
 	json_object_set_new(event, "target", json_from_bytes(act.target));
@@ -211,9 +249,7 @@ void denial_describe(json_t *event, const struct denial *denial,
 	set_bytes(event, "rule", rule_of(refusal, &blame.reason));
 	json_object_set_new(event, "exe", json_from_bytes(first_of(&names[PART_EXE]) ?: ""));
 	set_sentence(event, "message", message_of(denial, &act, &blame.reason));
-	set_sentence(event, "hint", hint_of(refusal, &blame, act.target));
-	if (access)
-		json_object_set_new(event, "access", json_string(access));
+	offer_describe(event, &offer, hint_of(refusal, &blame, &offer));
 	/* A trial is for the administrator to read. */
 	if (policy_is_quiet(policy, act.target) || (denial->audited && !policy->audit))
 		json_object_set_new(event, "quiet", json_true());

@@ -20,5 +20,3 @@ void denial_describe(json_t *event, const struct denial *denial,
 		     const struct denial_setting *setting);
 /* The hint for what a ceiling objects to. The caller frees it. */
 NEVER_NULL char *ceiling_hint(bool on_trial);
-/* The `cgfence allow` command, safe to print and to paste. The caller frees it. */
-NEVER_NULL char *allow_command(const char *sandbox, const char *access, const char *target);

@@ -5,7 +5,10 @@
 #include "base/sentence.h"
 #include "base/text.h"
 #include "decide/wording.h"
+#include "explain/offer.h"
 #include "explain/reason.h"
+#include "explain/risk.h"
+#include "rules/ports.h"
 
 #define TEXT_BYTES 2048
 
@@ -13,8 +16,9 @@
 struct wording {
 	char *target, *rule;
 	char *peer;           /* what `quiet` would name */
-	char *message, *hint; /* safe on a terminal */
-	bool grantable;
+	char *message, *hint; /* safe on a terminal; no hint if there is a grant to offer */
+	char *grant;          /* the destination that would allow it, or NULL */
+	const char *sandbox;  /* that needs it */
 };
 
 static void wording_done(struct wording *wording)
@@ -24,6 +28,7 @@ static void wording_done(struct wording *wording)
 	free(wording->peer);
 	free(wording->message);
 	free(wording->hint);
+	free(wording->grant);
 }
 
 static char *member(const json_t *facts, const char *key, size_t most)
@@ -83,7 +88,8 @@ static struct host_decision decide_again(const struct host_layers *layers, const
 	return decision;
 }
 
-static char *name_hint(const char *sandbox, const char *name, const struct host_decision *decision)
+/* NULL if a grant would help. */
+static char *name_hint(const char *name, const struct host_decision *decision)
 {
 	if (!host_name_is_valid(name))
 		return xstrdup("No rule can allow this, since it is not a host name.");
@@ -97,7 +103,7 @@ static char *name_hint(const char *sandbox, const char *name, const struct host_
 	case HOST_TOO_INTRICATE:
 		return xstrdup("Merge the rules for this name into fewer ranges of ports.");
 	default:
-		return allow_command(sandbox, "host", name);
+		return NULL;
 	}
 }
 
@@ -122,10 +128,13 @@ static void word_name(const json_t *facts, bool audited, const struct denial_set
 		.rule = rule_name(kind, source ? source->text : NULL, denies),
 		.peer = xstrdup(name),
 		.message = text_for_terminal(message),
-		.hint = name_hint(setting->names[blamed], name, &decision),
-		.grantable = !layer_is_ceiling(kind) && decision.fault == HOST_UNLISTED &&
-			     host_name_is_valid(name),
+		.hint = name_hint(name, &decision),
+		.sandbox = setting->names[blamed],
 	};
+	/* A lookup does not say which port is to follow, but the program that asks does. */
+	const uint16_t port = port_of_client(json_get_text(facts, "program"));
+	if (!ret->hint)
+		ret->grant = port ? xasprintf("%s:%u", name, port) : xstrdup(name);
 	free(layers.items);
 }
 
@@ -157,14 +166,28 @@ static void word_web(const json_t *facts, const char *sandbox, struct wording *r
 	ret->message = sentence_for_terminal(message);
 	ret->rule =
 		by_layer ? rule_name(kind, *rule ? rule : NULL, denies) : xstrdup(ORIGIN_BUILT_IN);
+	ret->sandbox = sandbox;
 	if (grantable)
-		ret->hint = allow_command(sandbox, "host", ret->peer);
+		ret->grant = xstrdup(ret->peer);
 	else if (layer_is_ceiling(kind))
 		ret->hint = ceiling_hint(kind == LAYER_TRIAL);
 	else
 		ret->hint = web_hint(rule, denies, by_layer);
-	/* `access` promises that `target` is what to grant. */
-	ret->grantable = grantable && text_equal(ret->target, ret->peer);
+}
+
+static void describe_offer(json_t *event, const struct policy *policy, struct wording *wording)
+{
+	AUTO_OFFER struct offer offer = { .scope = TAKE(wording->grant) };
+
+	if (offer.scope) {
+		offer.access = "host";
+		offer.risk = access_risk(policy, offer.access, offer.scope, false);
+	}
+	offer_describe(event, &offer,
+		       offer.scope ? allow_command(wording->sandbox, &offer) : TAKE(wording->hint));
+	/* `access` promises that `target` can be granted, and a URL cannot. */
+	if (!text_equal(wording->target, wording->peer))
+		json_object_del(event, "access");
 }
 
 int network_denial_describe(json_t *event, const json_t *facts, bool audited,
@@ -184,9 +207,7 @@ int network_denial_describe(json_t *event, const json_t *facts, bool audited,
 	json_object_set_new(event, "target", json_from_bytes(wording.target));
 	json_object_set_new(event, "rule", json_from_bytes(wording.rule));
 	json_object_set_new(event, "message", json_string(wording.message));
-	json_object_set_new(event, "hint", json_string(wording.hint));
-	if (wording.grantable)
-		json_object_set_new(event, "access", json_string("host"));
+	describe_offer(event, policy, &wording);
 	/* A trial is for the administrator to read. */
 	if ((wording.peer[0] != '/' && policy_is_quiet(policy, wording.peer)) ||
 	    (audited && !policy->audit))

@@ -57,8 +57,10 @@ struct reason cause_reason(enum cause cause)
 
 static struct reason from_rule(const struct path_rule *rule, const char *why)
 {
-	return (struct reason){ rule ? rule_kind_name(rule->kind) : NULL,
-				rule ? &rule->source : NULL, why, NULL };
+	if (!rule)
+		return (struct reason){ .why = why };
+	return (struct reason){ rule_kind_name(rule->kind), &rule->source, why,
+				.rule_kind = rule->kind };
 }
 
 static const struct path_rule *find_rule(const struct policy *policy, enum rule_kind kind,
@@ -127,8 +129,8 @@ struct reason address_reason(const struct policy *policy, const struct endpoint 
 	if (!rule)
 		return cause_reason(CAUSE_RULES);
 	return (struct reason){ rule->deny ? "deny" : "allow", &rule->source,
-				rule->deny ? "the policy denies it" : "the policy allows it",
-				NULL };
+				.why = rule->deny ? "the policy denies it"
+						  : "the policy allows it" };
 }
 
 struct reason address_denial_reason(const struct policy *policy, const struct endpoint *to)
@@ -141,7 +143,8 @@ struct reason address_denial_reason(const struct policy *policy, const struct en
 
 static struct reason unlisted_in(const struct policy *ceiling, const char *list)
 {
-	return (struct reason){ list, NULL, "no rule of the ceiling allows it", ceiling };
+	return (struct reason){ list, NULL, "no rule of the ceiling allows it",
+				.ceiling = ceiling };
 }
 
 static struct reason ceiling_restriction(const struct policy *ceiling, const struct strlist *names,
@@ -212,7 +215,8 @@ struct reason ceiling_address_reason(const struct policy *ceiling, const struct 
 								    : NULL;
 
 	if (denial)
-		return (struct reason){ "deny", denial, "the ceiling denies it", ceiling };
+		return (struct reason){ "deny", denial, "the ceiling denies it",
+					.ceiling = ceiling };
 	return address || host || (ceiling->unlisted & UNLISTED_HOSTS)
 		       ? (struct reason){ 0 }
 		       : unlisted_in(ceiling, "network.allow");

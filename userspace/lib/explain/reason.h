@@ -10,6 +10,7 @@ struct reason {
 	const char *why;                  /* a clause: "the policy hides it" */
 	/* The ceiling that objects, or NULL. Without a `source`, `kind` names its allow-list. */
 	const struct policy *ceiling;
+	enum rule_kind rule_kind; /* if `source` is that of a path rule */
 };
 
 /* `names` are all the paths at which the host shows the file; `rights` are the table's. */

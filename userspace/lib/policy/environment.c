@@ -9,6 +9,8 @@
 
 #define VALUE_PREFIX "value:"
 #define MOST_NOTED 10
+#define MOST_LISTED 100
+#define LONGEST_LISTED 200
 /* A shorter secret gets no stand-in within other variables. */
 #define SHORTEST_REPLACED_SECRET 8
 
@@ -179,8 +181,30 @@ void policy_note_environment(const struct policy *policy, char *const *inherited
 	if (!count)
 		return;
 	AUTO_FREE char *list = strlist_join(&names, ", ");
-	strlist_adopt(notes,
-		      xasprintf("dropped from the environment for holding a credential: %s%s. "
-				"`env.keep` lets one in; `cgfence explain env '*'` lists all",
-				list, count > MOST_NOTED ? " and more" : ""));
+	strlist_adopt(
+		notes,
+		xasprintf(
+			"dropped from the environment for holding a credential: %s%s. "
+			"--env NAME or `env.keep` lets one in; `cgfence explain env '*'` lists all",
+			list, count > MOST_NOTED ? " and more" : ""));
+}
+
+void policy_list_dropped(const struct policy *policy, char *const *inherited, struct strlist *ret)
+{
+	for (char *const *entry = inherited; *entry && ret->count < MOST_LISTED; entry++) {
+		const size_t length = strcspn(*entry, "=");
+		AUTO_FREE char *name = xstrndup(*entry, length);
+
+		if (length && length <= LONGEST_LISTED && !policy_has_stand_in(policy, name) &&
+		    policy_drops_variable(policy, inherited, *entry))
+			strlist_add(ret, name);
+	}
+}
+
+bool policy_has_stand_in(const struct policy *policy, const char *name)
+{
+	FOR_EACH(rule, &policy->secrets)
+		if (text_equal(rule->env, name))
+			return true;
+	return false;
 }

@@ -19,3 +19,7 @@ int env_drop_check(const char *item, struct error *error);
 /* Names the variables that are dropped for their values, which no policy's text reveals. */
 void policy_note_environment(const struct policy *policy, char *const *inherited,
 			     struct strlist *notes);
+/* The names of the first hundred that are dropped, and get no stand-in. */
+void policy_list_dropped(const struct policy *policy, char *const *inherited, struct strlist *ret);
+/* Whether `secrets` names this variable. */
+bool policy_has_stand_in(const struct policy *policy, const char *name);

@@ -6,6 +6,7 @@
 #include "decide/hosts.h"
 #include "rules/find_rule.h"
 #include "rules/hosts.h"
+#include "rules/ports.h"
 
 #define MOST_WARNINGS 100
 #define NARROW "; narrow it with `methods` or `paths`"
@@ -70,14 +71,6 @@ static const struct hazard sockets[] = {
 	{ "bus", SERVICES },
 };
 
-static const struct {
-	uint16_t port;
-	const char *what;
-} ports[] = {
-	{ 1080, PROXY }, { 3128, PROXY },      { 8118, PROXY },
-	{ 9050, PROXY }, { 2375, CONTAINERS }, { 2376, CONTAINERS },
-};
-
 static void warn(struct strlist *ret, const struct rule_source *source, const char *what)
 {
 	if (!what || ret->count >= MOST_WARNINGS)
@@ -89,10 +82,11 @@ static void warn(struct strlist *ret, const struct rule_source *source, const ch
 
 static const char *port_hazard(struct port_range range)
 {
-	for (size_t i = 0; i < COUNT_OF(ports); i++)
-		if (range.first == ports[i].port && range.last == ports[i].port)
-			return ports[i].what;
-	return NULL;
+	static const char *const hazards[] = {
+		[PORT_FOR_PROXY] = PROXY, [PORT_FOR_CONTAINERS] = CONTAINERS
+	};
+
+	return hazards[port_use_of(range)];
 }
 
 static bool only_fetches(const struct host_rule *rule)

@@ -20,6 +20,8 @@ json_t *rules_to_json(const struct policy *policy)
 	const char *key;
 	json_t *member;
 
+	json_object_del(rules, "env_dropped");
+	json_object_del(rules, "proxies");
 	json_object_foreach(rules, key, member)
 		drop_sources(member);
 	FOR_EACH(setting, &policy->env_set)

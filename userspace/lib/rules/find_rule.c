@@ -24,6 +24,14 @@ bool path_rule_covers(const struct path_rule *rule, const char *path, bool is_fo
 	return matches && !is_excepted(rule, path);
 }
 
+bool path_rule_is_folder_only(const struct path_rule *rule)
+{
+	FOR_EACH(except, &rule->except)
+		if (text_equal(path_beneath(*except, rule->pattern), "/*"))
+			return true;
+	return false;
+}
+
 const struct path_rule *find_path_rule(const struct policy *policy, enum rule_kind kind,
 				       const char *path, bool is_folder)
 {

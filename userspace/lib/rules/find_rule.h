@@ -5,6 +5,8 @@
 
 /* Whether the rule holds for `path`, an absolute literal path or "@name". */
 bool path_rule_covers(const struct path_rule *rule, const char *path, bool is_folder);
+/* Whether it leaves out all that is in its folder, which can then only be listed or made. */
+bool path_rule_is_folder_only(const struct path_rule *rule);
 /* The first rule of this kind that holds for `path`, or NULL. */
 const struct path_rule *find_path_rule(const struct policy *policy, enum rule_kind kind,
 				       const char *path, bool is_folder);

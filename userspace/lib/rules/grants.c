@@ -44,7 +44,8 @@ static void lift_all(struct policy *policy, const struct grant_list *grants, uin
 {
 	FOR_EACH(grant, grants)
 		FOR_EACH(rule, &grant->rules.paths)
-			if (rule->kind == kind && grant_is_in_force(grant, moment))
+			if (rule->kind == kind && !path_rule_is_folder_only(rule) &&
+			    grant_is_in_force(grant, moment))
 				lift(policy, rule);
 }
 

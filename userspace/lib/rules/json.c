@@ -84,6 +84,13 @@ static void add_names(json_t *json, const struct policy *policy)
 	json_object_set_new(json, "secrets", secrets);
 }
 
+/* So that what does not use a later member can still be read by an earlier daemon. */
+static void set_unless_empty(json_t *json, const char *key, const struct strlist *list)
+{
+	if (list->count)
+		json_object_set_new(json, key, json_from_strlist(list));
+}
+
 json_t *policy_to_json(const struct policy *policy)
 {
 	json_t *paths = json_array(), *addresses = json_array(), *listen = json_array();
@@ -113,6 +120,8 @@ json_t *policy_to_json(const struct policy *policy)
 	json_object_set_new(json, "quiet_paths", json_from_strlist(&policy->quiet_paths));
 	json_object_set_new(json, "quiet_peers", json_from_strlist(&policy->quiet_peers));
 	json_object_set_new(json, "args", json_from_strlist(&policy->args));
+	set_unless_empty(json, "env_dropped", &policy->env_dropped);
+	set_unless_empty(json, "proxies", &policy->proxies);
 	return json;
 }
 
@@ -135,6 +144,12 @@ json_t *policy_spec_to_json(const struct policy_spec *spec)
 	json_object_set_new(json, "tmp", json_from_bytes(spec->tmp));
 	json_object_set_new(json, "command", json_from_bytes(spec->command));
 	json_object_set_new(json, "environment", json_from_strlist(&spec->environment));
+	set_unless_empty(json, "list", &spec->list);
+	set_unless_empty(json, "sockets", &spec->sockets);
+	set_unless_empty(json, "listen", &spec->listen);
+	set_unless_empty(json, "env_keep", &spec->env_keep);
+	set_unless_empty(json, "env_dropped", &spec->env_dropped);
+	set_unless_empty(json, "proxies", &spec->proxies);
 	return json;
 }
 
@@ -250,6 +265,8 @@ int policy_from_json(const json_t *json, struct policy *ret, struct error *error
 	reader_take_list(&reader, "env_keep", &policy.env_keep);
 	reader_take_list(&reader, "env_drop", &policy.env_drop);
 	reader_take_list(&reader, "env_set", &policy.env_set);
+	reader_take_list(&reader, "env_dropped", &policy.env_dropped);
+	reader_take_list(&reader, "proxies", &policy.proxies);
 	policy.exec_listed = reader_take_flag(&reader, "exec_listed");
 	policy.limits.memory = take_amount(&reader, "memory");
 	policy.limits.pids = take_amount(&reader, "pids");
@@ -280,6 +297,12 @@ int policy_spec_from_json(const json_t *json, struct policy_spec *ret, struct er
 	reader_take_list(&reader, "write", &spec.write);
 	reader_take_list(&reader, "hosts", &spec.hosts);
 	reader_take_list(&reader, "without", &spec.without);
+	reader_take_list(&reader, "list", &spec.list);
+	reader_take_list(&reader, "sockets", &spec.sockets);
+	reader_take_list(&reader, "listen", &spec.listen);
+	reader_take_list(&reader, "env_keep", &spec.env_keep);
+	reader_take_list(&reader, "env_dropped", &spec.env_dropped);
+	reader_take_list(&reader, "proxies", &spec.proxies);
 	reader_take_list(&reader, "environment", &spec.environment);
 	spec.audit = reader_take_flag(&reader, "audit");
 	spec.workspace = reader_take_text(&reader, "workspace");

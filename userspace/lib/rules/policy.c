@@ -56,6 +56,8 @@ void policy_done(struct policy *policy)
 	strlist_done(&policy->env_keep);
 	strlist_done(&policy->env_drop);
 	strlist_done(&policy->env_set);
+	strlist_done(&policy->env_dropped);
+	strlist_done(&policy->proxies);
 	strlist_done(&policy->quiet_paths);
 	strlist_done(&policy->quiet_peers);
 	strlist_done(&policy->args);

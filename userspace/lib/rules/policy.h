@@ -124,6 +124,8 @@ struct policy {
 	ARRAY(struct port_range) listen;
 	struct strlist env_keep, env_drop; /* names, with * and ? */
 	struct strlist env_set;            /* NAME=VALUE */
+	/* Of the caller's environment, for messages only: names, and HOST:PORT. */
+	struct strlist env_dropped, proxies;
 	struct limits limits;
 	struct strlist quiet_paths; /* patterns */
 	struct strlist quiet_peers; /* host names, addresses and @names, as written */

@@ -18,9 +18,11 @@ struct neighbours;
 
 /* Enough to resolve the same policy again for `reload`. */
 struct policy_spec {
-	struct strlist policies;    /* names or absolute files; empty means the defaults */
-	struct strlist read, write; /* flags: absolute, and literal in every byte */
-	struct strlist hosts, without;
+	struct strlist policies; /* names or absolute files; empty means the defaults */
+	/* Flags: absolute, and literal in every byte. A socket may also be "@name". */
+	struct strlist read, write, list, sockets;
+	struct strlist hosts, listen, without, env_keep;
+	struct strlist env_dropped, proxies; /* as in struct policy, so that a reload keeps them */
 	bool audit;
 	char *workspace; /* absolute; may still hold symlinks */
 	/* $PWD, if the workspace is the current folder by default; else NULL. Not sent. */

@@ -160,5 +160,7 @@ int policy_validate(const struct policy *policy, struct error *error)
 		       ?: validate_names(policy, error)
 		       ?: validate_variables(&policy->env_keep, false, error)
 		       ?: validate_variables(&policy->env_drop, false, error)
+		       ?: validate_variables(&policy->env_dropped, false, error)
+		       ?: validate_variables(&policy->proxies, false, error)
 		       ?: validate_variables(&policy->env_set, true, error);
 }

@@ -1,7 +1,7 @@
 #include "cgfence/author/learn.h"
 
 #include "base/text.h"
-#include "cgfence/author/generalize.h"
+#include "explain/generalize.h"
 #include "support/scene.h"
 
 #include "support/testing.h"

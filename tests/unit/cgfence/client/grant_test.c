@@ -44,6 +44,23 @@ TEST(a_flag_that_was_overruled_can_be_granted)
 	assert_int_equal(prepare("read", scene_path(".ssh/config"), &prepared), 0);
 }
 
+TEST(only_a_folder_can_be_listed)
+{
+	json_auto_t *prepared = NULL;
+
+	scene_file("notes/diary", "");
+	assert_int_equal(prepare("list", scene_path("notes/diary"), &prepared), -EINVAL);
+	assert_contains(scene.error.text, "it is no folder");
+	assert_int_equal(prepare("list", scene_path("notes"), &prepared), 0);
+	assert_string_equal(json_get_text(prepared, "target"), scene_path("notes"));
+
+	scene_load("files: {list: [~/notes, ~/notes/diary]}");
+	assert_non_null(find_path_rule(&scene.policy, RULE_READ, scene_path("notes"), true));
+	assert_right("notes/diary", "none");
+	assert_contains(scene_notes(), "it is no folder");
+	assert_refused("files: {list: ~/notes/*}", "takes no wildcard");
+}
+
 TEST(hosts_are_checked)
 {
 	json_auto_t *prepared = NULL;
@@ -89,6 +106,10 @@ TEST(the_opening_line)
 		"version: 1\nfiles: {write: [~/a, ~/b, ~/c]}\nnetwork: {allow: [example.org]}\n");
 	assert_text(banner_text("box", &scene.policy, &none),
 		    "box can edit ~/work (live), ~/a and 2 more and can reach example.org.");
+	scene_load("files: {write: [{path: ~/.cache, except: ~/.cache/*}, {path: ~/a, except: "
+		   "~/a/b}]}");
+	assert_text(banner_text("box", &scene.policy, &none),
+		    "box can edit ~/work (live), part of ~/a and can reach no network.");
 	scene_load("version: 1\nwithout: [\"${workspace}\"]\n");
 	assert_text(banner_text("box", &scene.policy, &none),
 		    "box can edit only temporary files and can reach no network.");
@@ -117,9 +138,9 @@ TEST(the_opening_line_names_the_top_of_the_checkout)
 static void happen(struct pending_list *list, const char *type, const char *target,
 		   const char *request)
 {
-	json_auto_t *event =
-		json_pack("{s:s,s:s,s:s,s:s,s:s,s:s*}", "type", type, "sandbox_id", "1", "verdict",
-			  "denied", "access", "read", "target", target, "request", request);
+	json_auto_t *event = json_pack("{s:s,s:s,s:s,s:s,s:s,s:s,s:s*}", "type", type, "sandbox_id",
+				       "1", "verdict", "denied", "access", "read", "target", target,
+				       "scope", target, "request", request);
 
 	pending_take_event(list, event);
 }
@@ -142,6 +163,9 @@ TEST(what_watch_asks_about)
 	happen(&list, "denial", "/a", NULL);
 	assert_int_equal(list.count, 0);
 	happen(&list, "denial", "/c", NULL);
+	happen(&list, "denial", "/d/e", NULL);
+	happen(&list, "grant", "/d", NULL);
+	assert_int_equal(list.count, 1);
 	happen(&list, "stop", "", NULL);
 	assert_int_equal(list.count, 0);
 }
@@ -151,6 +175,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		SCENE_TEST(a_grant_holds_only_its_own_rules),
 		SCENE_TEST(a_flag_that_was_overruled_can_be_granted),
+		SCENE_TEST(only_a_folder_can_be_listed),
 		SCENE_TEST(hosts_are_checked),
 		SCENE_TEST(always_is_kept_by_workspace_and_policy),
 		SCENE_TEST(the_opening_line),

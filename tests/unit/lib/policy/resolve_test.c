@@ -149,7 +149,7 @@ TEST(a_flag_that_a_restriction_beats_gets_a_note)
 	strlist_add(&scene.request.write, "/etc/cgfence");
 	scene_load("version: 1");
 	assert_int_equal(scene.notes.count, 2);
-	assert_contains(scene.notes.items[0], "add --without '~/.ssh'");
+	assert_contains(scene.notes.items[0], "for this path alone, run with --grant-read");
 	assert_contains(scene.notes.items[1], "overruled by `protect /etc/cgfence` (built in)");
 }
 

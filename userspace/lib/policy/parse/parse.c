@@ -157,6 +157,21 @@ static int parse_mode(struct parser *parser, const struct key *key, const struct
 	return 0;
 }
 
+static int parse_listed(struct parser *parser, const struct key *key, const struct node *value)
+{
+	const int result = expect_word(parser, key, value) ?: parse_path_rule(parser, key, value);
+
+	if (result < 0)
+		return result;
+	if (strpbrk(value->text, "*?"))
+		return refuse(
+			parser, value,
+			"`list` takes no wildcard, which would also match files; name each folder");
+	parser->entry->only_lists = true;
+	strlist_adopt(&parser->entry->except, xasprintf("%s/*", value->text));
+	return 0;
+}
+
 #define LIST_OF(key_name, item_parser, ...)                                                        \
 	{                                                                                          \
 		.name = key_name, .parse = parse_list, .item = item_parser, __VA_ARGS__            \
@@ -164,6 +179,7 @@ static int parse_mode(struct parser *parser, const struct key *key, const struct
 
 static const struct key files_keys[] = {
 	LIST_OF("read", parse_path_rule, .list = LIST_PATHS, .kind = RULE_READ),
+	LIST_OF("list", parse_listed, .list = LIST_PATHS, .kind = RULE_READ),
 	LIST_OF("write", parse_path_rule, .list = LIST_PATHS, .kind = RULE_WRITE),
 	LIST_OF("protect", parse_path_rule, .list = LIST_PATHS, .kind = RULE_PROTECT),
 	LIST_OF("deny", parse_path_rule, .list = LIST_PATHS, .kind = RULE_DENY),

@@ -29,7 +29,7 @@ struct entry {
 	struct strlist except, all_but, not_in;
 	struct strlist when;   /* paths of which one must exist; empty if the rule always holds */
 	struct strlist groups; /* further names for `without` */
-	bool files_only, unless_committed;
+	bool files_only, only_lists, unless_committed;
 	char *value;           /* LIST_ENV_SET only; the text is the name */
 	uint64_t amount;       /* LIST_LIMITS only; the text is the key */
 	struct host_rule host; /* LIST_ALLOW only: what the rule says beside its host */

@@ -28,8 +28,10 @@ void resolver_note(struct policy_resolver *resolver, const char *format, ...)
 
 static int add_listen(struct policy_resolver *resolver, const struct entry *entry)
 {
-	return port_range_parse(entry->source.text, ARRAY_ADD(&resolver->policy.listen),
-				resolver->error);
+	struct port_range *ports = ARRAY_ADD(&resolver->policy.listen);
+
+	return blame(entry->source.origin,
+		     port_range_parse(entry->source.text, ports, resolver->error), resolver->error);
 }
 
 static int add_keep(struct policy_resolver *resolver, const struct entry *entry)
@@ -63,16 +65,28 @@ static int (*const adders[LIST_COUNT])(struct policy_resolver *, const struct en
 	[LIST_QUIET] = resolve_quiet,
 };
 
-static int resolve_lists(struct policy_resolver *resolver)
+static int add_flags(struct policy_resolver *resolver, enum list list, const struct strlist *values,
+		     char *flag)
 {
 	int result = 0;
 
-	FOR_EACH(host, &resolver->request->hosts)
-		result =
-			result
-				?: resolve_allow(resolver,
-						 &(struct entry){ .source = { *host, "--host", NULL,
-									      SOURCE_FLAG } });
+	FOR_EACH(value, values) {
+		const struct entry entry = { .source = { *value, flag, NULL, SOURCE_FLAG } };
+
+		result = result ?: adders[list](resolver, &entry);
+	}
+	return result;
+}
+
+static int resolve_lists(struct policy_resolver *resolver)
+{
+	const struct policy_spec *spec = resolver->request;
+	int result = add_flags(resolver, LIST_ALLOW, &spec->hosts, "--host");
+
+	result = result ?: add_flags(resolver, LIST_LISTEN, &spec->listen, "--listen");
+	result = result ?: add_flags(resolver, LIST_ENV_KEEP, &spec->env_keep, "--env");
+	strlist_add_all(&resolver->policy.env_dropped, &spec->env_dropped);
+	strlist_add_all(&resolver->policy.proxies, &spec->proxies);
 	FOR_EACH_FILE(file, &resolver->set)
 		for (enum list list = 0; list < LIST_COUNT; list++)
 			FOR_EACH(entry, &file->content.lists[list])
@@ -95,11 +109,15 @@ static void note_if_overruled(struct policy_resolver *resolver, const char *what
 		if (!rule)
 			continue;
 		AUTO_FREE char *word = text_for_shell(rule->source.text);
-		const bool can_drop = rule->source.kind != SOURCE_BUILT_IN;
-		resolver_note(resolver, "%s %s is overruled by `%s %s` (%s)%s%s", what, path,
+		const char *access = text_after(what, "--");
+		AUTO_FREE char *fix =
+			access ? xasprintf(
+					 "; to lift that for this path alone, run with --grant-%s",
+					 access)
+			       : xasprintf("; to lift that, add --without %s", word);
+		resolver_note(resolver, "%s %s is overruled by `%s %s` (%s)%s", what, path,
 			      rule_kind_name(kind), rule->source.text, rule->source.origin,
-			      can_drop ? "; to lift that, add --without " : "",
-			      can_drop ? word : "");
+			      rule->source.kind == SOURCE_BUILT_IN ? "" : fix);
 		return;
 	}
 }

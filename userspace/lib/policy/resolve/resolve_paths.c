@@ -10,6 +10,7 @@
 #include "rules/pattern.h"
 
 #define AUTO_RULE AUTO(path_rule_done)
+#define LIST_FLAG "--list"
 #define OWN_FILES_REASON "cgfence's own files decide what sandboxes may do."
 
 static void survey_starts(struct policy_resolver *resolver)
@@ -72,6 +73,21 @@ static enum link_use link_use_of(const char *text)
 	return LINKS_NAMED;
 }
 
+/* The rule would let a file of that name be read. */
+static bool lists_a_file(struct policy_resolver *resolver, const struct path_rule *rule)
+{
+	const char *rest;
+	AUTO_FREE char *path = pattern_split(rule->pattern, &rest);
+	struct stat status;
+
+	if (stat(path, &status) < 0 || S_ISDIR(status.st_mode))
+		return false;
+	resolver_note(resolver,
+		      "%s: list %s is left out: it is no folder; grant a file with `read`",
+		      rule->source.origin, rule->source.text);
+	return true;
+}
+
 static int add_rule(struct policy_resolver *resolver, const struct entry *entry, const char *text,
 		    const struct variables *variables)
 {
@@ -98,6 +114,8 @@ static int add_rule(struct policy_resolver *resolver, const struct entry *entry,
 	if (entry->unless_committed)
 		committed_add_excepts(resolver, &rule);
 	rule.source = rule_source_copy(&entry->source);
+	if (entry->only_lists && lists_a_file(resolver, &rule))
+		return 0;
 	return restricts ? relink_restriction(resolver, &rule)
 			 : grants_add(resolver, &rule, link_use_of(text));
 }
@@ -191,19 +209,35 @@ static struct path_rule literal_rule(const struct policy_resolver *resolver, enu
 	};
 }
 
+static int add_flag(struct policy_resolver *resolver, enum rule_kind kind, const char *path,
+		    const char *flag)
+{
+	const bool is_abstract = kind == RULE_SOCKET && path[0] == '@';
+
+	if (path[0] != '/' && !is_abstract)
+		return fail(resolver->error, -EINVAL, "%s: \"%.200s\" is not an absolute path",
+			    flag, path);
+	AUTO_RULE struct path_rule rule =
+		is_abstract ? (struct path_rule){ kind, xstrdup(path),
+						  .source = { xstrdup(path), xstrdup(flag), NULL,
+							      SOURCE_FLAG } }
+			    : literal_rule(resolver, kind, path, flag);
+	if (text_equal(flag, LIST_FLAG)) {
+		if (lists_a_file(resolver, &rule))
+			return 0;
+		strlist_adopt(&rule.except, path_graft(rule.pattern, "/*"));
+	}
+	return grants_add(resolver, &rule, LINKS_NAMED);
+}
+
 static int add_flags(struct policy_resolver *resolver, enum rule_kind kind,
 		     const struct strlist *paths, const char *flag)
 {
-	FOR_EACH(path, paths) {
-		if ((*path)[0] != '/')
-			return fail(resolver->error, -EINVAL,
-				    "%s: \"%.200s\" is not an absolute path", flag, *path);
-		struct path_rule rule = literal_rule(resolver, kind, *path, flag);
-		const int result = grants_add(resolver, &rule, LINKS_NAMED);
-		if (result < 0)
-			return result;
-	}
-	return 0;
+	int result = 0;
+
+	FOR_EACH(path, paths)
+		result = result ?: add_flag(resolver, kind, *path, flag);
+	return result;
 }
 
 /* Called while the only grants are those of --write. */
@@ -296,6 +330,9 @@ int resolve_paths(struct policy_resolver *resolver)
 	agent_find_files(&resolver->variables, resolver->request->command, &resolver->cache,
 			 &resolver->sets[SET_AGENT_FILES]);
 	result = add_flags(resolver, RULE_READ, &resolver->request->read, "--read");
+	result = result ?: add_flags(resolver, RULE_READ, &resolver->request->list, LIST_FLAG);
+	result =
+		result ?: add_flags(resolver, RULE_SOCKET, &resolver->request->sockets, "--socket");
 	result = result ?: add_entries(resolver, false);
 	result = result ?: grants_finish(resolver);
 	/* Before the files' rules, so that a denial cites the one that cannot be dropped. */

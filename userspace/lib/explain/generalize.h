@@ -9,6 +9,8 @@ struct surroundings {
 
 /* Whether the folder holds unrelated things, and so is never granted as a whole. */
 bool folder_is_shared(const struct surroundings *surroundings, const char *folder);
+/* Whether it looks like one that a program makes up anew each time. */
+bool name_is_volatile(const char *name);
 /* The path with what changes from run to run as a wildcard, or cut off. See generalize_paths(). */
 NEVER_NULL char *generalize_volatile(const struct surroundings *surroundings, const char *path);
 /* The folder that a created or removed file is in, unless that is shared. */

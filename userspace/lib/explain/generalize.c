@@ -1,4 +1,4 @@
-#include "cgfence/author/generalize.h"
+#include "explain/generalize.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -63,6 +63,11 @@ static const char *volatile_part(const char *name, const char *end)
 		word = at + 1;
 	}
 	return NULL;
+}
+
+bool name_is_volatile(const char *name)
+{
+	return volatile_part(name, strchr(name, '\0')) != NULL;
 }
 
 static void add_writable(struct buffer *text, const char *bytes, size_t length)
