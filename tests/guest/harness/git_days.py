@@ -36,6 +36,8 @@ MAY_BE_REFUSED = ("merge", "rebase", "cherry-pick", "revert", "pull", "stash", "
 # These are drawn more often once a teammate has changed a protected file.
 TAKING_NEWS = ["git pull --no-rebase origin team", "git pull --rebase --autostash origin team",
                "git switch --detach origin/team"]
+# A pull names the server's path in its message, and each twin has a server of its own.
+SAME_MESSAGES = {"GIT_MERGE_AUTOEDIT": "yes", "GIT_EDITOR": "sed -i 's| of /.*||'"}
 SET_UP = TEAM + """
     git worktree add -q trees/early -b early team
     printf 'trees\\n.claude/worktrees\\n' >>.git/info/exclude
@@ -63,7 +65,7 @@ def comparable(top, env):
 
 
 def live_a_day(seed, steps, home, cleanup, env=None):
-    chance = random.Random(seed)
+    chance, env = random.Random(seed), SAME_MESSAGES | (env or {})
     real, twin = (make_folder(home / f"{side}-{seed}") / "app" for side in ("real", "twin"))
     for top in real, twin:
         outside(SET_UP, cwd=top.parent, env=env)
