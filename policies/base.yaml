@@ -120,6 +120,7 @@ files:
         - [sequencer, "rebase*", rr-cache, lost-found, subtree-cache, "addp-*", "lint-staged*"]
         - ["HEAD*", "ORIG_*", "FETCH_*", "CHERRY_*", "REVERT_*", "REBASE_*", "MERGE_*"]
         - ["AUTO_*", "BISECT_*", "NOTES_*", "COMMIT_*", "TAG_*", "SQUASH_*", "ADD_*"]
+        - ["sed??????", ".*.sw?"] # of `sed -i` and Vim, as they edit a message
         # These have the rules above, which `without` can drop one by one.
         - [config, config.lock, config.worktree, hooks, commondir, gitdir]
     - path: "${git_common}/*"

@@ -69,11 +69,19 @@ def test_a_full_disk_blocks_nothing(box, sandbox, cleanup, home):
     as_root("mount", "-o", f"remount,size={used + (4 << 20)}", "/var/log")
     cleanup.callback(as_root, "mount", "-o", "remount,size=50%", "/var/log")
     cleanup.callback(os.unlink, "/var/log/filler")
-    with pytest.raises(OSError, match="No space left"):
-        Path("/var/log/filler").write_bytes(bytes(8 << 20))
-    for number in range(30):
-        assert box.create(home / f"new-{number}") == "EACCES" and box.read("README") == OK
-    wait_until(lambda: request("status")["log_problem"], "status to tell of the full disk")
+    refused = []
+
+    def is_told():
+        # Again each time, as compressing an earlier test's log frees space.
+        with open("/var/log/filler", "ab", buffering=0) as filler:
+            with pytest.raises(OSError, match="No space left"):
+                while True:
+                    filler.write(bytes(1 << 20))
+        for _ in range(10):
+            refused.append(box.create(home / f"new-{len(refused)}"))
+        assert set(refused) == {"EACCES"} and box.read("README") == OK
+        return request("status")["log_problem"]
+    wait_until(is_told, "status to tell of the full disk")
     late = sandbox()
     assert late.read(".env") == "EACCES" and late.read("README") == OK
 
@@ -82,4 +90,4 @@ def test_a_full_disk_blocks_nothing(box, sandbox, cleanup, home):
     box.denial(op="read")
     assert request("status")["log_problem"] is None
     box.finish()
-    assert box.log.refusals(box.name) == 31
+    assert box.log.refusals(box.name) == len(refused) + 1

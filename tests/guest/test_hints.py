@@ -48,7 +48,7 @@ def lived_in(home, workspace, servers):
 
 def suggested_flags(errors):
     line, = re.findall(r"(?:allow that|next time): (.*)", errors)
-    return shlex.split(line)
+    return run("bash", "-c", f"printf '%s\\n' {line}", check=True).stdout.splitlines()
 
 
 @pytest.mark.parametrize("act", ACTS)

@@ -43,8 +43,8 @@ def dns():
 class Neighbour:
     """The user `other`, with a live stream and a probe."""
 
-    def __init__(self, cleanup, sandbox, rounds, say):
-        self.cleanup, self.rounds, self.say = cleanup, rounds, say
+    def __init__(self, cleanup, sandbox, rounds, factor, say):
+        self.cleanup, self.rounds, self.factor, self.say = cleanup, rounds, factor, say
         self.workspace = make_checkout(home_of("other") / "project", "other")
         self.box = sandbox("--host", HOST, user="other", cwd=self.workspace)
         self.stream = self.new_stream()
@@ -74,7 +74,7 @@ class Neighbour:
         figures = ", ".join(f"{name} {loaded[name]:.3f} s (usually {usual:.3f})"
                             for name, usual in self.usual.items())
         self.say(f"{load}: {figures}")
-        assert all(loaded[name] <= max(2 * usual, FLOORS[name])
+        assert all(loaded[name] <= max(self.factor * usual, FLOORS[name])
                    for name, usual in self.usual.items()), figures
 
 
@@ -91,7 +91,8 @@ def neighbour(cleanup, servers, sandbox, home, scale, capsys):
             print(f"\n{line}")
 
     StreamServer(cleanup, servers, home / "site")
-    return Neighbour(cleanup, sandbox, scale(3, 9), scale(print, show))
+    # A quick run has one CPU, few rounds, and another guest beside it.
+    return Neighbour(cleanup, sandbox, scale(3, 9), scale(5, 2), scale(print, show))
 
 
 def test_slow_compiles_and_a_flood_of_lookups(neighbour, box, cleanup, workspace):
