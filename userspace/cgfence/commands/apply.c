@@ -81,6 +81,7 @@ static int apply(const struct arguments *arguments)
 	if (finish_removal(name))
 		return complain(EXIT_YES, "nothing was left to do for %s but to remove it.", name);
 	AUTO_CLOSE int lock = lock_original(name);
+	(void)lock;
 	const int status = review_from_arguments(arguments, &copy, &review, &error);
 	if (status != EXIT_YES)
 		return status;
