@@ -14,7 +14,7 @@
 
 static const char *const set_names[SET_COUNT] = {
 	[SET_CGFENCE_FILES] = "${cgfence_files}",
-	[SET_AGENT_FILES] = "${agent_files}",
+	[SET_AGENT_FILES] = AGENT_FILES,
 	[SET_WORKSPACE_PARENTS] = "${workspace_parents}",
 	[SET_GIT_STORE] = "${git_store}",
 	[SET_GIT_PARENTS] = "${git_parents}",

@@ -4,6 +4,9 @@
 #include "policy/resolve/resolve.h"
 #include "rules/rule_text.h"
 
+/* The one variable with several values that can be any rule's `except`. */
+#define AGENT_FILES "${agent_files}"
+
 /* Variables with any number of values. A rule that starts with one holds for each. */
 enum path_set {
 	SET_CGFENCE_FILES,

@@ -30,6 +30,10 @@ static int add_path(struct parser *parser, const struct key *key, const struct n
 
 static int parse_except(struct parser *parser, const struct key *key, const struct node *value)
 {
+	if (value->type == NODE_TEXT && text_equal(value->text, AGENT_FILES)) {
+		strlist_add(&parser->entry->except, AGENT_FILES);
+		return 0;
+	}
 	return add_path(parser, key, value, &parser->entry->except);
 }
 

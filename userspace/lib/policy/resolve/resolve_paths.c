@@ -31,13 +31,30 @@ static bool can_overlap(struct policy_resolver *resolver, const char *pattern, c
 	       path_beneath(real_b, real_a);
 }
 
+/* Only what was granted is left out, since the link to a planted program may lead anywhere. */
+static void except_agent_files(const struct policy_resolver *resolver, struct path_rule *rule)
+{
+	if (!rule_restricts(rule->kind)) {
+		FOR_EACH(path, &resolver->sets[SET_AGENT_FILES])
+			strlist_adopt(&rule->except, pattern_from_literal(*path));
+		return;
+	}
+	FOR_EACH(grant, &resolver->policy.paths)
+		if (grant->kind == RULE_READ && text_equal(grant->source.text, AGENT_FILES))
+			strlist_add(&rule->except, grant->pattern);
+}
+
 static int expand_excepts(struct policy_resolver *resolver, const struct entry *entry,
 			  const struct variables *variables, struct path_rule *rule)
 {
 	FOR_EACH(text, &entry->except) {
 		char *except = NULL;
-		const int result = expand_pattern(variables, *text, &except, resolver->error);
 
+		if (text_equal(*text, AGENT_FILES) && variables->set != SET_AGENT_FILES) {
+			except_agent_files(resolver, rule);
+			continue;
+		}
+		const int result = expand_pattern(variables, *text, &except, resolver->error);
 		if (result == -ENODATA)
 			continue;
 		/* An except of a restriction allows, so it is what is left out. */
