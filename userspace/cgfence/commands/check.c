@@ -13,6 +13,7 @@
 #include "cgfence/options/policy_spec.h"
 #include "cgfence/view/output.h"
 #include "explain/evaluator.h"
+#include "policy/typos.h"
 #include "policy/warnings.h"
 
 static int validate_ceiling(const char *path, struct strlist *warnings, struct error *error)
@@ -56,6 +57,7 @@ static int validate(const struct arguments *arguments, const char *extra, struct
 	if (result == 0)
 		result = spec_resolve(&spec, &policy, notes, error);
 	policy_warnings(&policy, warnings);
+	policy_typos(&policy, warnings);
 	return result ?: judge_policy(&policy, error);
 }
 

@@ -12,6 +12,7 @@
 #include "ceiling/source.h"
 #include "policy/resolve/copy_mapping.h"
 #include "policy/resolve/policy_resolver.h"
+#include "policy/warnings.h"
 #include "rules/destination.h"
 #include "rules/find_rule.h"
 #include "rules/pattern.h"
@@ -291,6 +292,7 @@ int ceiling_check(const json_t *source, struct strlist *warnings, struct error *
 	if (result < 0)
 		return result;
 	warn_of_gaps(&ceiling, warnings);
+	policy_literal_globs(&ceiling, false, warnings);
 	mounts_parse(&mounts, "1 1 8:1 / / rw - ext4 disk rw\n");
 	return blame(ceiling.name, table_compile(&ceiling, &mounts, &table, error), error);
 }

@@ -7,7 +7,6 @@
 #include "rules/find_rule.h"
 #include "rules/hosts.h"
 
-#define MOST_WARNINGS 100
 #define NARROW "; narrow it with `methods` or `paths`"
 #define OPEN_TO_ALL "is a drop box: anyone can have an account there and receive data" NARROW
 #define ANYONES_SERVER "is a way out: anyone can run a server under that name; list exact names"
@@ -77,15 +76,6 @@ static const struct {
 	{ 1080, PROXY }, { 3128, PROXY },      { 8118, PROXY },
 	{ 9050, PROXY }, { 2375, CONTAINERS }, { 2376, CONTAINERS },
 };
-
-static void warn(struct strlist *ret, const struct rule_source *source, const char *what)
-{
-	if (!what || ret->count >= MOST_WARNINGS)
-		return;
-	AUTO_FREE char *text = xasprintf("%s: %s %s", source->origin, source->text, what);
-	if (!strlist_has(ret, text))
-		strlist_add(ret, text);
-}
 
 static const char *port_hazard(struct port_range range)
 {
@@ -159,17 +149,17 @@ void policy_warnings(const struct policy *policy, struct strlist *ret)
 {
 	FOR_EACH(rule, &policy->hosts)
 		if (!rule->deny)
-			warn(ret, &rule->source, host_hazard(policy, rule));
+			policy_warn(ret, &rule->source, host_hazard(policy, rule));
 	FOR_EACH(rule, &policy->addresses)
 		if (!rule->deny)
-			warn(ret, &rule->source, address_hazard(rule));
+			policy_warn(ret, &rule->source, address_hazard(rule));
 	FOR_EACH(rule, &policy->paths)
 		if (rule->kind == RULE_SOCKET)
-			warn(ret, &rule->source, socket_hazard(rule));
+			policy_warn(ret, &rule->source, socket_hazard(rule));
 	FOR_EACH(secret, &policy->secrets) {
 		AUTO_FREE char *what = xasprintf(
 			"is for %s, which no rule allows; add it to network.allow", secret->name);
 
-		warn(ret, &secret->source, is_reachable(policy, secret) ? NULL : what);
+		policy_warn(ret, &secret->source, is_reachable(policy, secret) ? NULL : what);
 	}
 }
