@@ -121,14 +121,15 @@ static int check_item(enum part part, const char *yaml, struct error *error)
 int draft_add_yaml(struct draft *draft, enum part part, const char *yaml, const char *comment,
 		   struct error *error)
 {
-	FOR_EACH(item, &draft->parts[part])
-		if (text_equal(item->yaml, yaml))
-			return 0;
+	if (strmap_get(&draft->written[part], yaml))
+		return 0;
 	const int result = check_item(part, yaml, error);
-	if (result == 0)
-		ARRAY_PUSH(&draft->parts[part],
-			   (struct draft_item){ xstrdup(yaml), comment ? xstrdup(comment) : NULL });
-	return result;
+	if (result < 0)
+		return result;
+	const struct draft_item item = { xstrdup(yaml), comment ? xstrdup(comment) : NULL };
+	ARRAY_PUSH(&draft->parts[part], item);
+	*strmap_slot(&draft->written[part], yaml) = item.yaml;
+	return 0;
 }
 
 int draft_add(struct draft *draft, enum part part, const char *text, const char *comment,
@@ -180,6 +181,7 @@ void draft_done(struct draft *draft)
 			free(item->comment);
 		}
 		free(draft->parts[part].items);
+		strmap_done(&draft->written[part]);
 	}
 	strlist_done(&draft->preamble);
 	strlist_done(&draft->postscript);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/strlist.h"
+#include "base/strmap.h"
 
 enum part {
 	PART_EXTENDS,
@@ -32,6 +33,7 @@ struct draft_item {
 struct draft {
 	struct strlist preamble; /* comments */
 	ARRAY(struct draft_item) parts[DRAFT_PARTS];
+	struct strmap written[DRAFT_PARTS]; /* each item's YAML */
 	struct strlist postscript;
 };
 

@@ -6,300 +6,261 @@
 
 struct reading {
 	struct import *import;
-	const char *base; /* of relative paths: "" for the workspace, or one that ends in a slash */
-	bool denies_every_host;
+	const char
+		*start; /* of relative paths: "" for the workspace, or one that ends in a slash */
+	enum part part; /* of the list that is being read */
+	bool asks;
 };
 
-static char *sandbox_path(const struct reading *reading, const char *path)
+static const char *start_of(const struct reading *reading, const char *path)
 {
-	if (text_after(path, "//"))
-		return xstrdup(path + 1);
-	if (path[0] == '/' || path_beneath(path, "~") || !*reading->base)
-		return xstrdup(path);
-	return xasprintf("%s%s", reading->base, text_after(path, "./") ?: path);
+	return path[0] == '/' || path_beneath(path, "~") ? "" : reading->start;
 }
 
-static void add_path(const struct reading *reading, struct strlist *list, const char *path)
+static void add_path(const struct reading *reading, enum part part, const char *path)
 {
-	AUTO_FREE char *text = sandbox_path(reading, path);
+	const struct foreign_path how = {
+		.part = part,
+		.precedence = part == PART_PROTECT ? RESTRICTION_WINS : DEEPER_WINS,
+		.syntax = GLOB_SRT,
+		.source = path,
+		.start = start_of(reading, path),
+	};
+	const char *glob = text_after(path, "//") ? path + 1 : path;
 
-	import_path(reading->import, list, text);
+	if (*how.start && text_after(glob, "./"))
+		glob += strlen("./");
+	if (!import_path(reading->import, &how, glob))
+		return;
+	/* It mounts what a glob matches, and does not look for that from / or for writing. */
+	if (part == PART_WRITE || part == PART_PROTECT ||
+	    (glob[0] == '/' && strcspn(glob + 1, "*?[]") < strcspn(glob + 1, "/")))
+		import_note(reading->import, part_restricts(part) ? NARROWER : WIDER, path,
+			    "on Linux the other sandbox skips such a wildcard; here it holds");
 }
 
 static void take_paths(const struct reading *reading, json_t *object, const char *key,
-		       struct strlist *list)
+		       enum part part)
 {
 	AUTO_STRLIST struct strlist paths = { 0 };
 
 	take_texts(object, key, &paths);
 	FOR_EACH(path, &paths)
-		add_path(reading, list, *path);
+		add_path(reading, part, *path);
 }
 
-static void add_domain(struct reading *reading, enum part part, const char *domain)
-{
-	if (part == PART_DENY_HOST && text_equal(domain, "*"))
-		reading->denies_every_host = true;
-	if (part == PART_ALLOW_HOST && !strchr(domain, ':'))
-		import_report(
-			reading->import,
-			"narrower: a domain without a port is reached on ports 80 and 443 only");
-	import_add(reading->import, part, domain);
-}
-
-static void take_domains(struct reading *reading, json_t *network, const char *key, enum part part)
+static void take_domains(struct import *import, json_t *network, const char *key, enum part part)
 {
 	AUTO_STRLIST struct strlist domains = { 0 };
 
 	take_texts(network, key, &domains);
 	FOR_EACH(domain, &domains)
-		add_domain(reading, part, *domain);
+		import_host(import, part, *domain, *domain);
 }
 
-static void take_network(struct reading *reading, json_t *network)
+static void take_network(const struct reading *reading, json_t *network)
 {
 	AUTO_STRLIST struct strlist sockets = { 0 };
+	struct import *import = reading->import;
 
-	take_domains(reading, network, "allowedDomains", PART_ALLOW_HOST);
-	take_domains(reading, network, "deniedDomains", PART_DENY_HOST);
-	take_domains(reading, network, "deniedResolvedAddresses", PART_DENY_HOST);
+	take_domains(import, network, "allowedDomains", PART_ALLOW_HOST);
+	take_domains(import, network, "deniedDomains", PART_DENY_HOST);
+	take_domains(import, network, "deniedResolvedAddresses", PART_DENY_HOST);
 	take_texts(network, "allowUnixSockets", &sockets);
 	FOR_EACH(socket, &sockets) {
-		AUTO_FREE char *path = sandbox_path(reading, *socket);
+		AUTO_FREE char *path = xasprintf("%s%s", start_of(reading, *socket), *socket);
 
-		import_add(reading->import, PART_SOCKETS, path);
+		import_add(import, PART_SOCKETS, path, *socket);
+		import_note(import, WIDER, *socket,
+			    "the other sandbox opens single sockets only on macOS; here it holds");
 	}
-	/* Both hold for every sandbox. */
-	take_switch(network, "allowLocalBinding", false);
+	if (!take_switch(network, "allowLocalBinding", true))
+		import_note(import, WIDER, "network.allowLocalBinding",
+			    "a sandbox can always listen on loopback ports, for itself");
+	/* No host is ever asked about. */
 	take_switch(network, "strictAllowlist", false);
+	if (json_object_del(network, "deniedDomainReasons") == 0)
+		import_note(import, NOT_CARRIED_OVER, "network.deniedDomainReasons",
+			    "a policy has nothing like it");
 }
 
-static void take_secret(struct import *import, json_t *variable, const char *name)
+static bool take_secret(void *context, json_t *variable)
 {
+	struct import *import = context;
 	AUTO_STRLIST struct strlist hosts = { 0 };
-	AUTO_FREE char *mode = take_text(variable, "mode");
+	AUTO_FREE char *name = take_text(variable, "name");
 
+	if (!name)
+		return false;
+	AUTO_FREE char *mode = take_text(variable, "mode");
 	take_texts(variable, "injectHosts", &hosts);
 	AUTO_FREE char *quoted = yaml_quote(name);
 	AUTO_FREE char *list = yaml_list(&hosts);
 	AUTO_FREE char *yaml = xasprintf("{env: %s, hosts: %s}", quoted, list);
 	/* Dropped as well, in case the rule for its stand-in is refused or removed. */
-	import_add(import, PART_DROP, name);
+	import_drop(import, name, name);
 	if (text_equal(mode, "mask") && hosts.count && !json_object_size(variable))
-		import_add_yaml(import, PART_SECRETS, yaml);
+		import_add_yaml(import, PART_SECRETS, yaml, name);
 	else if (!text_equal(mode, "deny"))
-		import_report(import, "narrower: the variable %s is dropped, not masked", name);
+		import_note(import, NARROWER, name, "the variable is dropped, not masked");
+	return true;
 }
 
-static void take_credentials(struct reading *reading, json_t *credentials)
+static bool take_secret_file(void *context, json_t *file)
 {
-	json_t *files = json_object_get(credentials, "files"),
-	       *variables = json_object_get(credentials, "envVars");
+	const struct reading *reading = context;
+	const char *path = json_get_text(file, "path");
 
-	for (size_t i = json_array_size(files); i-- > 0;) {
-		const json_t *file = json_array_get(files, i);
-		const char *path = json_get_text(file, "path");
-
-		if (!path)
-			continue;
-		add_path(reading, &reading->import->deny, path);
-		if (!text_equal(json_get_text(file, "mode"), "deny"))
-			import_report(reading->import, "narrower: %s is denied, not masked", path);
-		json_array_remove(files, i);
-	}
-	for (size_t i = json_array_size(variables); i-- > 0;) {
-		AUTO_FREE char *name = take_text(json_array_get(variables, i), "name");
-
-		if (!name)
-			continue;
-		take_secret(reading->import, json_array_get(variables, i), name);
-		json_array_remove(variables, i);
-	}
-	if (text_equal(json_get_text(credentials, "preset"), "standard"))
-		json_object_del(credentials, "preset");
+	if (!path)
+		return false;
+	add_path(reading, PART_DENY, path);
+	if (!text_equal(json_get_text(file, "mode"), "deny"))
+		import_note(reading->import, NARROWER, path, "the file is denied, not masked");
+	return true;
 }
 
 static void take_common(struct reading *reading, json_t *settings)
 {
 	struct import *import = reading->import;
-	json_t *filesystem = json_object_get(settings, "filesystem");
+	json_t *filesystem = json_object_get(settings, "filesystem"),
+	       *credentials = json_object_get(settings, "credentials");
 
-	take_paths(reading, filesystem, "allowRead", &import->read);
-	take_paths(reading, filesystem, "allowWrite", &import->write);
-	take_paths(reading, filesystem, "denyRead", &import->deny);
-	take_paths(reading, filesystem, "denyWrite", &import->protect);
+	take_paths(reading, filesystem, "allowRead", PART_READ);
+	take_paths(reading, filesystem, "allowWrite", PART_WRITE);
+	take_paths(reading, filesystem, "denyRead", PART_DENY);
+	take_paths(reading, filesystem, "denyWrite", PART_PROTECT);
 	take_network(reading, json_object_get(settings, "network"));
-	take_credentials(reading, json_object_get(settings, "credentials"));
-	import_add(import, PART_PROTECT, ".gitmodules");
-	import_report(import, "narrower: only what `base` and this policy list can be read, not "
-			      "everything that is not denied");
-	import_report(
-		import,
-		"wider: .bashrc, .vscode and their like are protected only at the workspace's top");
+	take_items(credentials, "files", take_secret_file, reading);
+	take_items(credentials, "envVars", take_secret, import);
+	if (text_equal(json_get_text(credentials, "preset"), "standard"))
+		json_object_del(credentials, "preset");
+	import_add(import, PART_PROTECT, ".gitmodules", NULL);
+	import_note(import, NARROWER, "reading", READS_LESS);
+	import_note(import, WIDER, ".bashrc, .vscode and their like",
+		    "protected only at the workspace's top");
 }
 
 void import_srt(struct import *import, json_t *settings)
 {
-	struct reading reading = { import, "", false };
-
-	import_add(import, PART_EXTENDS, "base");
-	take_common(&reading, settings);
-	if (!strlist_has(&import->write, ".") && !strlist_has(&import->write, "./"))
+	take_common(&(struct reading){ .import = import, .start = "" }, settings);
+	if (!import_find_path(import, PART_WRITE, DEEPER_WINS, "."))
 		import_unwritable_workspace(import);
+	json_object_del(settings, "$schema");
 	import_report_rest(import, "", settings);
 }
 
-/* Lists whose items are a string, or an object with conditions. No sandbox here can ask. */
-static void take_file_rules(struct reading *reading, json_t *rules, bool allows)
+/* An item is a string, or an object with conditions. */
+static bool take_file_rule(void *context, json_t *rule)
 {
-	struct import *import = reading->import;
+	const struct reading *reading = context;
+	const char *path = json_string_value(rule) ?: json_get_text(rule, "path");
+	const char *access = json_get_text(rule, "access");
+	const bool allows = reading->part == PART_READ;
 
-	for (size_t i = json_array_size(rules); i-- > 0;) {
-		const json_t *rule = json_array_get(rules, i);
-		const char *path = json_string_value(rule) ?: json_get_text(rule, "path");
-		const bool writes = text_equal(json_get_text(rule, "access"), "write");
-
-		if (!path)
-			continue;
-		add_path(reading,
-			 allows   ? &import->read
-			 : writes ? &import->protect
-				  : &import->deny,
-			 path);
+	if (!path)
+		return false;
+	if (json_object_size(rule) > 1U + (access && !allows)) {
+		import_note(reading->import, NARROWER, path,
+			    allows ? "left out, as it has conditions"
+				   : "only its path and access carry over");
 		if (allows)
-			import_report(import,
-				      "narrower: filesystem.allow %s is granted for reading only",
-				      path);
-		json_array_remove(rules, i);
+			return true;
 	}
+	add_path(reading, !allows && text_equal(access, "write") ? PART_PROTECT : reading->part,
+		 path);
+	if (allows || reading->asks)
+		import_note(reading->import, NARROWER, path,
+			    allows ? "granted for reading only" : ASKED_IS_DENIED);
+	return true;
 }
 
-static void take_host_rules(struct reading *reading, json_t *rules, enum part part)
+static bool take_host_rule(void *context, json_t *rule)
 {
-	for (size_t i = json_array_size(rules); i-- > 0;) {
-		const json_t *rule = json_array_get(rules, i);
-		const char *domain = json_string_value(rule) ?: json_get_text(rule, "domain");
-		const bool has_conditions = json_object_size(rule) > 1;
+	const struct reading *reading = context;
+	const char *domain = json_string_value(rule) ?: json_get_text(rule, "domain");
+	const bool has_conditions = json_object_size(rule) > 1;
+	const bool allows = reading->part == PART_ALLOW_HOST;
 
-		if (!domain)
-			continue;
-		if (has_conditions)
-			import_report(reading->import,
-				      "narrower: the rule for %s has conditions, so it is %s",
-				      domain,
-				      part == PART_ALLOW_HOST ? "left out" : "denied outright");
-		if (!has_conditions || part == PART_DENY_HOST)
-			add_domain(reading, part, domain);
-		json_array_remove(rules, i);
-	}
+	if (!domain)
+		return false;
+	if (has_conditions)
+		import_note(reading->import, NARROWER, domain,
+			    allows ? "left out, as it has conditions"
+				   : "denied whatever its conditions say");
+	if (reading->asks)
+		import_note(reading->import, NARROWER, domain, ASKED_IS_DENIED);
+	if (!has_conditions || !allows)
+		import_host(reading->import, reading->part, domain, domain);
+	return true;
 }
 
-static void take_local_ports(struct import *import, json_t *ports)
+static void take_rules(struct reading reading, json_t *section, enum part allowing,
+		       enum part denying, bool (*take)(void *context, json_t *rule))
 {
-	for (size_t i = json_array_size(ports); i-- > 0;) {
-		AUTO_FREE char *text =
-			xasprintf("localhost:%lld", json_integer_value(json_array_get(ports, i)));
-
-		if (!json_is_integer(json_array_get(ports, i)))
-			continue;
-		import_add(import, PART_ALLOW_HOST, text);
-		json_array_remove(ports, i);
-	}
+	reading.part = allowing;
+	take_items(section, "allow", take, &reading);
+	reading.part = denying;
+	take_items(section, "deny", take, &reading);
+	reading.asks = true;
+	take_items(section, "ask", take, &reading);
 }
 
-/* As in .gitignore: one slash starts at the settings' project, and a bare name is at any depth. */
-static char *permission_path(const struct reading *reading, const char *path, bool restricts)
+static bool take_local_port(void *import, json_t *port)
 {
-	const char *slash = strchr(path, '/');
+	AUTO_FREE char *text = xasprintf("localhost:%lld", json_integer_value(port));
 
-	if (text_after(path, "//") || path_beneath(path, "~"))
-		return xstrdup(path + (path[0] == '/'));
-	if (path[0] == '/')
-		return xasprintf("%s%s", *reading->base ? reading->base : "./", path + 1);
-	return xasprintf("%s%s",
-			 restricts && (!slash || !slash[1]) && !text_equal(path, "**") ? "**/" : "",
-			 path);
+	if (json_is_integer(port))
+		import_host(import, PART_ALLOW_HOST, text, text);
+	return json_is_integer(port);
 }
 
-static void add_permission(struct reading *reading, const char *rule, bool restricts)
+/* In the user's own settings, relative paths start at their folder. */
+static char *own_start(const struct import *import)
 {
-	struct import *import = reading->import;
-	const size_t length = strcspn(rule, "(");
-	AUTO_FREE char *tool = xstrndup(rule, length);
-	const bool has_operand = rule[length] && rule[strlen(rule) - 1] == ')';
-	AUTO_FREE char *operand =
-		has_operand ? xstrndup(rule + length + 1, strlen(rule) - length - 2) : xstrdup("");
-	const bool edits = text_equal(tool, "Edit") || text_equal(tool, "Write");
+	AUTO(held_path_done) struct held_path folder = { .text = xstrdup(import->format->folder) };
+	AUTO_FREE char *parent =
+		xstrndup(import->path, (size_t)(basename(import->path) - import->path));
+	struct error error;
 
-	if (*operand && (edits || text_equal(tool, "Read"))) {
-		AUTO_FREE char *path = permission_path(reading, operand, restricts);
-
-		/* Unlike allowRead, an allowed Read() does not beat a denial, so it is not held
-		 * back. */
-		if (!restricts && !edits && !strpbrk(path, "[{\\"))
-			import_add(import, PART_READ, path);
-		else
-			import_path(import,
-				    !restricts ? (edits ? &import->write : &import->read)
-				    : edits    ? &import->protect
-					       : &import->deny,
-				    path);
-	} else if (text_equal(tool, "WebFetch") && text_after(operand, "domain:")) {
-		add_domain(reading, restricts ? PART_DENY_HOST : PART_ALLOW_HOST,
-			   operand + strlen("domain:"));
-	} else {
-		import_report(import,
-			      "not carried over: %s, which Claude Code goes on applying itself",
-			      rule);
-	}
-}
-
-static void take_permissions(struct reading *reading, json_t *permissions, const char *key)
-{
-	AUTO_STRLIST struct strlist rules = { 0 };
-
-	take_texts(permissions, key, &rules);
-	FOR_EACH(rule, &rules)
-		add_permission(reading, *rule, !text_equal(key, "allow"));
+	if (held_path_locate(import, &folder, &error) < 0)
+		return xstrdup("");
+	AUTO_FREE char *real_folder = realpath(folder.root, NULL);
+	AUTO_FREE char *real_parent = realpath(parent, NULL);
+	AUTO_FREE char *shown = path_abbreviate(folder.root, import->home);
+	return real_folder && text_equal(real_folder, real_parent) ? xasprintf("%s/", shown)
+								   : xstrdup("");
 }
 
 void import_claude(struct import *import, json_t *settings)
 {
-	AUTO_FREE char *users = xasprintf("%s/.claude", import->home);
-	struct reading reading = { import, path_beneath(import->path, users) ? "~/.claude/" : "",
-				   false };
+	AUTO_FREE char *start = own_start(import);
+	struct reading reading = { .import = import, .start = start };
 	json_t *sandbox = json_object_get(settings, "sandbox"),
-	       *permissions = json_object_get(settings, "permissions");
-	json_t *files = json_object_get(sandbox, "filesystem"),
+	       *permissions = json_object_get(settings, "permissions"),
 	       *network = json_object_get(sandbox, "network");
 
-	import_add(import, PART_EXTENDS, "claude-code");
-	import_report(import, "wider: Claude Code itself is confined too, so the preset "
-			      "claude-code adds its hosts, key and state");
 	if (!sandbox && !permissions)
-		import_report(import, "not carried over: anything, as there is neither `sandbox` "
-				      "nor `permissions`");
-	if (json_array_size(json_object_get(files, "ask")) ||
-	    json_array_size(json_object_get(network, "ask")) ||
-	    json_array_size(json_object_get(permissions, "ask")))
-		import_report(import, "narrower: what would be asked about is denied");
-	take_switch(sandbox, "enabled", true);
+		import_note(import, NOT_CARRIED_OVER, "anything",
+			    "there is neither `sandbox` nor `permissions`");
+	if (!take_switch(sandbox, "enabled", true))
+		import_note(import, NARROWER, "sandbox.enabled",
+			    "off there, but the rules hold here");
+	import_path(import,
+		    &(struct foreign_path){
+			    .part = PART_WRITE, .precedence = DEEPER_WINS, .start = "" },
+		    ".");
 	take_common(&reading, sandbox);
-	take_file_rules(&reading, json_object_get(files, "allow"), true);
-	take_file_rules(&reading, json_object_get(files, "deny"), false);
-	take_file_rules(&reading, json_object_get(files, "ask"), false);
-	take_host_rules(&reading, json_object_get(network, "allow"), PART_ALLOW_HOST);
-	take_host_rules(&reading, json_object_get(network, "deny"), PART_DENY_HOST);
-	take_host_rules(&reading, json_object_get(network, "ask"), PART_DENY_HOST);
-	take_local_ports(import, json_object_get(network, "allowLocalPorts"));
-	take_permissions(&reading, permissions, "allow");
-	take_permissions(&reading, permissions, "deny");
-	take_permissions(&reading, permissions, "ask");
-	take_paths(&(struct reading){ import, "", false }, permissions, "additionalDirectories",
-		   &import->write);
-	if (reading.denies_every_host)
-		import_report(import,
-			      "narrower: denying * also cuts Claude Code off from its own hosts");
+	take_rules(reading, json_object_get(sandbox, "filesystem"), PART_READ, PART_DENY,
+		   take_file_rule);
+	take_rules(reading, network, PART_ALLOW_HOST, PART_DENY_HOST, take_host_rule);
+	take_items(network, "allowLocalPorts", take_local_port, import);
+	import_permissions(import, permissions, start);
+	import_model_server(import,
+			    json_get_text(json_object_get(settings, "env"), "ANTHROPIC_BASE_URL"),
+			    "env.ANTHROPIC_BASE_URL");
 	import_report_rest(import, "sandbox", sandbox);
 	import_report_rest(import, "permissions", permissions);
+	json_object_del(settings, "sandbox");
+	json_object_del(settings, "permissions");
+	import_report_others(import, settings);
 }

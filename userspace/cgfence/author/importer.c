@@ -2,295 +2,163 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/file.h"
+#include "base/paths.h"
 #include "base/text.h"
+#include "cgfence/author/import_needs.h"
 #include "cgfence/author/tool.h"
-#include "policy/parse/expand.h"
-#include "policy/parse/parse.h"
-#include "rules/pattern.h"
+#include "cgfence/limits.h"
+#include "explain/evaluator.h"
+#include "policy/resolve/agent.h"
 
-void import_report(struct import *import, const char *format, ...)
+#define CLAUDE_FOLDER "${env:CLAUDE_CONFIG_DIR:-~/.claude}"
+#define CODEX_FOLDER "${env:CODEX_HOME:-~/.codex}"
+
+static const struct import_format formats[] = {
+	{
+		.name = "claude",
+		.preset = "claude-code",
+		.is_like_srt = true,
+		.convert = import_claude,
+		.command = "claude",
+		.folder = CLAUDE_FOLDER,
+		.settings = { "${env:CLAUDE_CONFIG_DIR:-~}/.claude.json",
+			      CLAUDE_FOLDER "/.config.json", CLAUDE_FOLDER "/settings.json",
+			      ".claude/settings.json", ".claude/settings.local.json" },
+	},
+	{ .name = "srt", .preset = "base", .is_like_srt = true, .convert = import_srt },
+	{
+		.name = "codex",
+		.preset = "codex",
+		.is_toml = true,
+		.convert = import_codex,
+		.command = "codex",
+		.folder = CODEX_FOLDER,
+		.settings = { CODEX_FOLDER "/config.toml", CODEX_FOLDER "/environments.toml",
+			      CODEX_FOLDER "/rules", CODEX_FOLDER "/agents", ".codex/config.toml" },
+	},
+};
+
+/* As `run` would for the agent. */
+static int resolve(const struct import *import, const char *policy, struct policy *ret,
+		   struct strlist *notes, struct error *error)
 {
-	va_list arguments;
+	AUTO_POLICY_SPEC struct policy_spec spec = { .home = xstrdup(import->home),
+						     .tmp = xstrdup(SCRATCH_STEM "XXXXXX"),
+						     .uid = getuid() };
+	const char *search_path = NULL;
 
-	va_start(arguments, format);
-	AUTO_FREE char *line = xvasprintf(format, arguments);
-	va_end(arguments);
-	if (!strlist_has(&import->report, line))
-		strlist_add(&import->report, line);
-}
-
-static void report_failure(struct import *import, enum part part, const char *text,
-			   const struct error *error)
-{
-	const bool restricts = part == PART_PROTECT || part == PART_DENY ||
-			       part == PART_DENY_HOST || part == PART_DROP;
-
-	import->lost_a_restriction |= restricts;
-	import_report(import, "%s: %s is left out: %s", restricts ? "wider" : "narrower", text,
-		      error->text);
-}
-
-void import_add(struct import *import, enum part part, const char *text)
-{
-	struct error error;
-
-	if (draft_add(&import->draft, part, text, NULL, &error) < 0)
-		report_failure(import, part, text, &error);
-}
-
-void import_add_yaml(struct import *import, enum part part, const char *yaml)
-{
-	struct error error;
-
-	if (draft_add_yaml(&import->draft, part, yaml, NULL, &error) < 0)
-		report_failure(import, part, yaml, &error);
-}
-
-/* A pattern that matches at least what the glob does. */
-static char *simplify_glob(const char *glob)
-{
-	struct buffer out = { 0 };
-
-	for (const char *at = glob; *at; at++) {
-		const char *end = *at == '['   ? strchr(at, ']')
-				  : *at == '{' ? strchr(at, '}')
-					       : NULL;
-		const bool after_star = out.length && out.data[out.length - 1] == '*';
-		const bool spans = text_after(at, "**") && (at == glob || at[-1] == '/') &&
-				   (!at[2] || at[2] == '/');
-
-		if (*at == '\\' && at[1]) {
-			buffer_add(&out, strchr("*?", *++at) ? "?" : at, 1);
-		} else if (spans) {
-			buffer_add(&out, at++, 2);
-		} else if (end && *at == '{' && memchr(at, '/', (size_t)(end - at))) {
-			buffer_add_text(&out, after_star ? "" : "*");
-			break;
-		} else if ((end && *at == '{') || *at == '*') {
-			buffer_add_text(&out, after_star ? "" : "*");
-			at = end ?: at;
-		} else {
-			buffer_add(&out, end ? "?" : at, 1);
-			at = end ?: at;
-		}
+	/* Whoever imports in the home means to use the policy in a project. */
+	spec.workspace = path_beneath(import->home, import->workspace)
+				 ? path_graft(import->home, "/project")
+				 : xstrdup(import->workspace);
+	for (char *const *entry = import->environment; entry && *entry; entry++) {
+		if (strchr(*entry, '='))
+			strlist_add(&spec.environment, *entry);
+		search_path = search_path ?: text_after(*entry, "PATH=");
 	}
-	return buffer_take(&out);
+	if (import->format->command)
+		spec.command = program_on_path(import->format->command, search_path);
+	strlist_add(&spec.policies, policy);
+	return policy_resolve(&spec, ret, notes, error);
 }
 
-void import_path(struct import *import, struct strlist *list, const char *glob)
+/* What follows the "FILE:LINE:COLUMN: " of a message about `file`, or else NULL. */
+static const char *message_about(const char *file, const char *text)
 {
-	const bool restricts = list == &import->protect || list == &import->deny;
-	AUTO_FREE char *simple = simplify_glob(glob);
+	const char *rest = text_after(text, file);
 
-	if (text_equal(simple, glob)) {
-		strlist_add(list, glob);
-	} else if (restricts) {
-		import_report(import,
-			      "narrower: %s is restricted as %s, since only *, ? and **/ are "
-			      "wildcards here",
-			      glob, simple);
-		strlist_add(list, simple);
-		/* Where brackets are no glob, they are part of a name. */
-		if (!strstr(glob, "**") && !strstr(glob, "${"))
-			strlist_add(list, glob);
-	} else {
-		import_report(
-			import,
-			"narrower: %s is left out, since only *, ? and **/ are wildcards here",
-			glob);
-	}
+	return rest && strchr(rest, ' ') ? strchr(rest, ' ') + 1 : NULL;
 }
 
-void import_unwritable_workspace(struct import *import)
+/* Loads the draft, since links and the size of its automata can still make a rule fail. */
+static void try_draft(struct import *import)
 {
-	import_add(import, PART_WITHOUT, "write ${workspace}");
-	import_add(import, PART_WITHOUT, "write ${git_store}");
-	import_add(import, PART_READ, "${workspace}");
-	import_add(import, PART_READ, "${git_store}");
-}
-
-/* The part of a rule before its first wildcard, or NULL. */
-static char *start_of(const struct import *import, const char *text)
-{
-	const struct variables variables = { .workspace = import->workspace,
-					     .start = import->workspace,
-					     .home = import->home,
-					     .tmp = "/tmp/t",
-					     .set = SET_NONE };
-	AUTO_FREE char *pattern = NULL;
-	const char *rest;
-	struct error error;
-
-	return expand_pattern(&variables, text, &pattern, &error) < 0
-		       ? NULL
-		       : pattern_split(pattern, &rest);
-}
-
-/* NULL if `inner` is not within `outer`, "" if both start at the same place. */
-static const char *relation(const struct import *import, const char *inner, const char *outer)
-{
-	AUTO_FREE char *a = start_of(import, inner);
-	AUTO_FREE char *b = start_of(import, outer);
-	const char *rest = a && b ? path_beneath(a, b) : NULL;
-
-	return !rest ? NULL : *rest ? "beneath" : "";
-}
-
-static void add_beneath(const struct import *import, const struct strlist *grants,
-			const char *restricted, struct strlist *ret)
-{
-	FOR_EACH(grant, grants) {
-		const char *where = relation(import, *grant, restricted);
-
-		if (where && *where && !strlist_has(ret, *grant))
-			strlist_add(ret, *grant);
-	}
-}
-
-static void put_restriction(struct import *import, enum part part, const char *text)
-{
-	AUTO_STRLIST struct strlist except = { 0 };
-	struct error error;
-
-	/* An except covers all beneath it, so it would undo a wildcard that reaches in there. */
-	if (!strpbrk(text, "*?") && part == PART_DENY)
-		add_beneath(import, &import->read, text, &except);
-	if (!strpbrk(text, "*?") && import->writes_beat_denials)
-		add_beneath(import, &import->write, text, &except);
-	FOR_EACH(grant, &import->read)
-		if (part == PART_DENY && !strlist_has(&except, *grant) &&
-		    !import->writes_beat_denials &&
-		    (relation(import, text, *grant) || relation(import, *grant, text)))
-			import_report(import, "narrower: the denial of %s also holds within %s",
-				      text, *grant);
-	if (draft_add_rule(&import->draft, part, text, &except, NULL, &error) < 0)
-		report_failure(import, part, text, &error);
-}
-
-static void put_paths(struct import *import)
-{
-	FOR_EACH(text, &import->read)
-		import_add(import, PART_READ, *text);
-	FOR_EACH(text, &import->write)
-		import_add(import, PART_WRITE, *text);
-	FOR_EACH(text, &import->protect)
-		put_restriction(import, PART_PROTECT, *text);
-	FOR_EACH(text, &import->deny)
-		put_restriction(import, PART_DENY, *text);
-}
-
-void import_report_rest(struct import *import, const char *name, const json_t *rest)
-{
-	const char *key;
-	json_t *value;
-
-	if (!json_is_object(rest)) {
-		if (!rest || json_is_null(rest) || json_is_false(rest) ||
-		    (json_is_array(rest) && !json_array_size(rest)))
-			return;
-		/* A denial of the wrong shape, or one that this version has never heard of. */
-		const bool restricts = strstr(name, "deny") || strstr(name, "denied") ||
-				       text_equal(json_string_value(rest), "deny");
-		import->lost_a_restriction |= restricts;
-		import_report(import, "%s: %s",
-			      restricts ? "wider: cannot read" : "not carried over", name);
-		return;
-	}
-	json_object_foreach((json_t *)rest, key, value) {
-		AUTO_FREE char *inner = xasprintf("%.200s%s%.200s", name, *name ? "." : "", key);
-
-		import_report_rest(import, inner, value);
-	}
-}
-
-void take_texts(json_t *object, const char *key, struct strlist *ret)
-{
-	json_t *value = json_object_get(object, key);
-
-	if (json_is_string(value)) {
-		strlist_adopt(ret, take_text(object, key));
-		return;
-	}
-	json_t *others = json_array();
-	for (size_t i = 0; i < json_array_size(value); i++) {
-		json_t *item = json_array_get(value, i);
-
-		if (json_is_string(item))
-			strlist_add(ret, json_string_value(item));
-		else
-			json_array_append(others, item);
-	}
-	if (json_array_size(others))
-		json_object_set(object, key, others);
-	else if (json_is_array(value))
-		json_object_del(object, key);
-	json_decref(others);
-}
-
-char *take_text(json_t *object, const char *key)
-{
-	char *text = json_get_text(object, key) ? xstrdup(json_get_text(object, key)) : NULL;
-
-	if (text)
-		json_object_del(object, key);
-	return text;
-}
-
-bool take_switch(json_t *object, const char *key, bool otherwise)
-{
-	const json_t *value = json_object_get(object, key);
-	const bool on = json_is_boolean(value) ? json_is_true(value) : otherwise;
-
-	if (json_is_boolean(value))
-		json_object_del(object, key);
-	return on;
-}
-
-static int check_whole(const struct import *import, struct error *error)
-{
-	AUTO_POLICY_FILE struct policy_file file = { 0 };
 	AUTO_FREE char *text = draft_render(&import->draft);
-	AUTO_BUFFER struct buffer bytes = { 0 };
+	AUTO_CLOSE int fd = memory_file(text);
+	AUTO_FREE char *file = xasprintf("/proc/self/fd/%d", fd);
+	AUTO_STRLIST struct strlist notes = { 0 };
+	AUTO_POLICY struct policy policy = { 0 };
+	struct error error;
 
-	buffer_add_text(&bytes, text);
-	return policy_file_parse("the imported policy", &bytes, &file, error);
+	if (resolve(import, file, &policy, &notes, &error) < 0 || judge_policy(&policy, &error) < 0)
+		import_lose(import, message_about(file, error.text) ?: error.text,
+			    "until that is mended, the policy does not load");
+	needs_spare_git(import, &policy);
+	FOR_EACH(note, &notes)
+		if (!strstr(*note, " has no effect: "))
+			import_note(import, NARROWER, message_about(file, *note),
+				    "as things are on this machine");
+}
+
+static void add_notes(struct import *import)
+{
+	size_t bytes = import->bytes;
+
+	notes_render(&import->notes, false, &import->report);
+	notes_render(&import->notes, true, &import->summary);
+	for (size_t i = 0; i < import->report.count; i++) {
+		AUTO_FREE char *shown = text_for_terminal(import->report.items[i]);
+		const bool fits = bytes + strlen(shown) < LIMIT_POLICY_BYTES / 10 * 9;
+
+		strlist_add(&import->draft.postscript,
+			    (fits ? &import->report : &import->summary)->items[i]);
+		bytes += fits ? strlen(shown) : 0;
+	}
 }
 
 int import_file(struct import *import, const char *format, struct error *error)
 {
-	static const struct {
-		const char *name;
-		bool is_toml;
-		void (*convert)(struct import *import, json_t *settings);
-	} formats[] = { { "claude", false, import_claude },
-			{ "srt", false, import_srt },
-			{ "codex", true, import_codex } };
+	AUTO_STRLIST struct strlist unused = { 0 };
 	json_auto_t *settings = NULL;
-	size_t i = 0;
 
-	while (i < COUNT_OF(formats) && !text_equal(format, formats[i].name))
-		i++;
-	if (i == COUNT_OF(formats))
+	for (size_t i = 0; i < COUNT_OF(formats); i++)
+		if (text_equal(format, formats[i].name))
+			import->format = &formats[i];
+	if (!import->format)
 		return fail(error, -ENOEXEC, "there is no format `%s`; use claude, srt or codex",
 			    format);
-	const int result = settings_read(import->path, formats[i].is_toml, &settings, error);
+	const int result =
+		settings_read(import->path, import->format->is_toml, &settings, error)
+			?: resolve(import, import->format->preset, &import->preset, &unused, error);
 	if (result < 0)
 		return result;
 	AUTO_FREE char *shown = path_abbreviate(import->path, import->home);
 	strlist_adopt(&import->draft.preamble, xasprintf("Imported from %s.", shown));
-	formats[i].convert(import, settings);
-	put_paths(import);
-	strlist_add_all(&import->draft.postscript, &import->report);
-	return check_whole(import, error);
+	import_add(import, PART_EXTENDS, import->format->preset, NULL);
+	if (import->format->command)
+		import_note(import, WIDER, import->format->preset,
+			    "the agent itself is confined too, so this preset adds its hosts, key "
+			    "and state");
+	import->format->convert(import, settings);
+	/* In this order, a full policy loses grants rather than restrictions. */
+	import_put_restrictions(import);
+	import_put_hosts(import);
+	import_put_grants(import);
+	try_draft(import);
+	add_notes(import);
+	return 0;
 }
 
 void import_done(struct import *import)
 {
 	draft_done(&import->draft);
 	strlist_done(&import->report);
-	strlist_done(&import->read);
-	strlist_done(&import->write);
-	strlist_done(&import->protect);
-	strlist_done(&import->deny);
+	strlist_done(&import->summary);
+	policy_done(&import->preset);
+	notes_done(&import->notes);
+	FOR_EACH(rule, &import->paths) {
+		held_path_done(*rule);
+		free(*rule);
+	}
+	free(import->paths.items);
+	strmap_done(&import->paths_by_key);
+	FOR_EACH(host, &import->hosts) {
+		free(host->text);
+		free(host->source);
+	}
+	free(import->hosts.items);
+	strlist_done(&import->model_servers);
 }

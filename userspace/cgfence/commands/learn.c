@@ -88,11 +88,16 @@ static int import_settings(const struct arguments *arguments)
 	    path_from_argument(option_value(arguments, OPTION_WORKSPACE) ?: ".", home, &workspace,
 			       &error) < 0)
 		return complain(EXIT_NO_ANSWER, "%s", error.text);
-	AUTO_IMPORT struct import import = { .path = path, .home = home, .workspace = workspace };
+	AUTO_FREE char *real_workspace = realpath(workspace, NULL);
+	AUTO_IMPORT struct import import = { .path = path,
+					     .home = home,
+					     .workspace = real_workspace ?: workspace,
+					     .environment = environ };
 	const int result = import_file(&import, arguments->words[0], &error);
 	if (result < 0)
 		return complain(result == -EINVAL ? EXIT_NO : EXIT_NO_ANSWER, "%s", error.text);
-	print_draft(arguments, &import.draft, &import.report);
+	print_draft(arguments, &import.draft,
+		    option_given(arguments, OPTION_JSON) ? &import.report : &import.summary);
 	return import.lost_a_restriction ? EXIT_NO : EXIT_YES;
 }
 

@@ -1,46 +1,8 @@
-#include "cgfence/author/importer.h"
-
-#include <stdio.h>
-
 #include "decide/hosts.h"
+#include "support/imported.h"
 #include "support/scene.h"
 
 #include "support/testing.h"
-
-static char report[8192];
-static bool lost_a_restriction;
-
-/* Loads the result as the scene's policy. */
-static int try_import(const char *format, const char *path, const char *text)
-{
-	AUTO_IMPORT struct import import = { .path = scene_path(path),
-					     .home = scene.home,
-					     .workspace = scene.request.workspace };
-
-	if (text)
-		scene_file(path, text);
-	const int result = import_file(&import, format, &scene.error);
-	AUTO_FREE char *lines = strlist_join(&import.report, "\n");
-	AUTO_FREE char *policy = draft_render(&import.draft);
-	snprintf(report, sizeof(report), "%s", lines);
-	lost_a_restriction = import.lost_a_restriction;
-	if (result == 0)
-		scene_load(policy);
-	return result;
-}
-
-static void import_text(const char *format, const char *path, const char *text)
-{
-	if (try_import(format, path, text) < 0)
-		fail_msg("%s", scene.error.text);
-}
-
-static bool reaches(const char *host)
-{
-	const struct host_rule *rule = find_host_rule(&scene.policy, host, 443);
-
-	return rule && !rule->deny;
-}
 
 TEST(srt_keeps_its_order_of_precedence)
 {
@@ -63,15 +25,17 @@ TEST(srt_keeps_its_order_of_precedence)
 	assert_right("out/a", "write");
 	assert_right("out/keep", "read");
 	assert_right("[ab]", "none");
-	assert_true(reaches("a.example.org"));
-	assert_false(reaches("bad.example.org"));
+	assert_right("b", "write");
+	assert_true(import_reaches("a.example.org"));
+	assert_false(import_reaches("bad.example.org"));
 	assert_true(strlist_has(&scene.policy.env_drop, "A"));
 	assert_int_equal(scene.policy.secrets.count, 1);
-	assert_contains(report, "not carried over: filesystem.allowGitConfig");
-	assert_contains(report, "not carried over: network.httpProxyPort");
-	assert_contains(report, "not carried over: novel");
-	assert_contains(report, "narrower: ~/[ab] is left out");
-	assert_false(lost_a_restriction);
+	assert_noted("not carried over", "filesystem.allowGitConfig");
+	assert_noted("not carried over", "network.httpProxyPort");
+	assert_noted("not carried over", "novel");
+	assert_noted("wider", "~/[ab]");
+	assert_noted("narrower", "**/*.{key,pem}");
+	assert_false(imported.lost_a_restriction);
 }
 
 TEST(srt_does_not_write_an_unlisted_workspace)
@@ -86,12 +50,15 @@ TEST(a_restriction_that_cannot_be_kept_is_a_failure)
 	static const char *const cases[] = {
 		"{\"filesystem\": {\"denyRead\": [\"a/*/../b\"]}}",
 		"{\"filesystem\": {\"denyWrite\": [7]}}",
+		"{\"filesystem\": {\"denyRead\": [\"${tmp}/a\"]}}",
+		"{\"credentials\": {\"files\": [\"~/token\"]}}",
+		"{\"sandbox\": {\"filesystem\": {\"denyRead\": [\"a\"]}}}",
 		"{\"network\": {\"deniedDomains\": [\"a?.example.org\"]}}",
 	};
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		import_text("srt", "s.json", cases[i]);
-		assert_true(lost_a_restriction);
+		assert_true(imported.lost_a_restriction);
 	}
 }
 
@@ -117,12 +84,13 @@ TEST(claude_merges_its_sandbox_and_permissions)
 	assert_right("work/Makefile", "read");
 	assert_right("work/a/Makefile", "write");
 	assert_right(".claude/cache/a", "read");
-	assert_true(reaches("a.example") && reaches("c.example") && reaches("api.anthropic.com"));
-	assert_false(reaches("b.example"));
+	assert_true(import_reaches("a.example") && import_reaches("c.example") &&
+		    import_reaches("api.anthropic.com"));
+	assert_false(import_reaches("b.example"));
 	assert_int_equal(scene.policy.addresses.items[0].ports.first, 5432);
-	assert_contains(report, "Bash(ls)");
-	assert_contains(report, "sandbox.excludedCommands");
-	assert_null(strstr(report, "model"));
+	assert_contains(imported.report, "Bash(ls)");
+	assert_contains(imported.report, "sandbox.excludedCommands");
+	assert_null(strstr(imported.report, "model"));
 }
 
 TEST(claudes_user_settings_start_paths_in_their_own_folder)
@@ -148,8 +116,8 @@ TEST(codex_older_form)
 	assert_right("/srv/a/.git/config", "read");
 	assert_true(strlist_has(&scene.policy.env_drop, "ACME_*"));
 	assert_true(strlist_has(&scene.policy.env_set, "CI=1"));
-	assert_contains(report, "narrower: network_access");
-	assert_contains(report, "wider: Codex needs its own environment");
+	assert_contains(imported.report, "narrower: network_access");
+	assert_noted("wider", "shell_environment_policy.inherit");
 	import_text("codex", "c.toml", "model = 'x'\n");
 	assert_right("work/a", "read");
 }
@@ -178,26 +146,26 @@ TEST(codex_profiles_let_the_most_specific_path_win)
 	assert_right("/srv/a", "deny");
 	assert_right("/srv/open/a", "write");
 	assert_right("/srv/open/ro/a", "read");
-	assert_true(reaches("example.org") && reaches("a.example.org"));
-	assert_false(reaches("bad.example.org"));
+	assert_true(import_reaches("example.org") && import_reaches("a.example.org"));
+	assert_false(import_reaches("bad.example.org"));
 	assert_int_equal(find_host_rule(&scene.policy, "example.org", 443)->methods.count, 3);
-	assert_contains(report, "permissions.mine.filesystem.:odd");
-	assert_contains(report, "permissions.mine.network.proxy_url");
+	assert_contains(imported.report, "permissions.mine.filesystem.:odd");
+	assert_contains(imported.report, "permissions.mine.network.proxy_url");
 	import_text("codex", "c.toml",
 		    "default_permissions = 'a'\n[permissions.a]\nextends = 'a'\n");
-	assert_true(lost_a_restriction);
+	assert_true(imported.lost_a_restriction);
 	assert_right("work/a", "read");
 }
 
 TEST(bad_files_get_their_place)
 {
-	assert_int_equal(try_import("codex", "c.toml", "a = 1\nb = \n"), -EINVAL);
+	assert_int_equal(import_try("codex", "c.toml", "a = 1\nb = \n"), -EINVAL);
 	assert_contains(scene.error.text, "c.toml:2:");
-	assert_int_equal(try_import("srt", "s.json", "{\n\"a\": 1,\n\"a\": 2}"), -EINVAL);
+	assert_int_equal(import_try("srt", "s.json", "{\n\"a\": 1,\n\"a\": 2}"), -EINVAL);
 	assert_contains(scene.error.text, "s.json:3:");
-	assert_int_equal(try_import("claude", "s.json", "[]"), -EINVAL);
-	assert_int_equal(try_import("srt", "none.json", NULL), -ENOENT);
-	assert_int_equal(try_import("docker", "s.json", NULL), -ENOEXEC);
+	assert_int_equal(import_try("claude", "s.json", "[]"), -EINVAL);
+	assert_int_equal(import_try("srt", "none.json", NULL), -ENOENT);
+	assert_int_equal(import_try("docker", "s.json", NULL), -ENOEXEC);
 }
 
 TEST(no_name_can_forge_a_rule)
