@@ -46,11 +46,34 @@ static bool is_shipped(const struct proofreader *reader, const struct path_rule 
 	       (reader->shipped && path_beneath(rule->source.origin, reader->shipped));
 }
 
+static void learn_names(struct proofreader *reader, int folder, const char *policy)
+{
+	AUTO_POLICY_FILE struct policy_file file = { 0 };
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	struct error error;
+
+	if (file_read(folder, policy, LIMIT_POLICY_BYTES, &bytes) < 0 ||
+	    policy_file_parse(policy, &bytes, &file, &error) < 0)
+		return;
+	FOR_EACH(entry, &file.lists[LIST_PATHS])
+		for (char *left = entry->source.text, *name; (name = strsep(&left, "/}"));)
+			*strmap_slot(&reader->known, name) = reader;
+}
+
+/* From those that are not loaded too, as people copy their rules. */
+static void learn_shipped_names(struct proofreader *reader)
+{
+	AUTO_DIR DIR *dir = reader->shipped ? opendir(reader->shipped) : NULL;
+
+	for (const struct dirent *entry; dir && (entry = readdir(dir));)
+		if (text_equal(strrchr(entry->d_name, '.'), ".yaml"))
+			learn_names(reader, dirfd(dir), entry->d_name);
+}
+
 static void study(struct proofreader *reader, const struct path_rule *rule)
 {
 	const char *rest;
 	AUTO_FREE char *path = pattern_split(rule->pattern, &rest);
-	AUTO_FREE char *names = xstrdup(rule->source.text);
 
 	if (!is_shipped(reader, rule)) {
 		AUTO_FREE char *key = xasprintf("%d%s", rule->kind, path);
@@ -58,8 +81,6 @@ static void study(struct proofreader *reader, const struct path_rule *rule)
 		*strmap_slot(&reader->written, key) = reader;
 		return;
 	}
-	for (char *left = names, *name; (name = strsep(&left, "/}"));)
-		*strmap_slot(&reader->known, name) = reader;
 	if (!*rest && (rule->kind == RULE_HIDE || rule->kind == RULE_DENY))
 		strlist_add(&reader->guarded, path);
 }
@@ -191,6 +212,7 @@ void policy_typos(const struct policy *policy, struct strlist *ret)
 				      .shipped = own_file("share/cgfence/policies", "policies") };
 
 	policy_literal_globs(policy, true, ret);
+	learn_shipped_names(&reader);
 	FOR_EACH(rule, &policy->paths)
 		if (rule->pattern[0] == '/')
 			study(&reader, rule);

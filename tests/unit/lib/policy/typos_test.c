@@ -45,6 +45,7 @@ TEST(a_slip_comes_with_what_was_meant)
 		{ "files: {write: ~/.npm}", NULL },
 		{ "files: {read: ~/python3.11}", NULL },
 		{ "files: {deny: .env}", NULL },
+		{ "extends: []\nfiles: {write: ~/.claude/plans}", NULL },
 	};
 
 	live_in_the_home();
