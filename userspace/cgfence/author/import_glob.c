@@ -13,7 +13,7 @@ struct walk {
 	enum glob_syntax syntax;
 	const char *glob, *at;
 	struct strlist spellings; /* of all before `at` */
-	bool is_broader;
+	bool is_broader, gave_up;
 };
 
 static const char *skip_character(const char *at)
@@ -101,6 +101,7 @@ static void add_broader(struct walk *walk, const char *text)
 static void give_up(struct walk *walk)
 {
 	add_broader(walk, "*");
+	walk->gave_up = true;
 	walk->at = strchr(walk->at, '\0');
 }
 
@@ -237,6 +238,7 @@ static void translate(const char *start, const char *glob, enum glob_syntax synt
 	while (*walk.at)
 		take_next(&walk);
 	ret->is_broader |= walk.is_broader;
+	ret->matches_beneath |= walk.gave_up;
 	/* No file is called . or .., so a class or a star that comes to one matches nothing. */
 	FOR_EACH(text, &walk.spellings)
 		if (count_dot_names(*text) <= count_dot_names(glob))

@@ -55,7 +55,7 @@ static void note_if_shadowed(struct import *import, const struct held_path *gran
 static void except_grants(struct placing *placing, const struct held_path *rule,
 			  struct exceptions *ret)
 {
-	bool overrules = false;
+	bool overrules = false, opens_writing = false;
 
 	for (size_t i = grants_first_from(&placing->grants, rule->root);
 	     i < placing->grants.plain.count &&
@@ -70,6 +70,7 @@ static void except_grants(struct placing *placing, const struct held_path *rule,
 			continue;
 		}
 		ARRAY_PUSH(&ret->grants, grant);
+		opens_writing |= grant->part == PART_WRITE;
 		ret->covers_nothing |=
 			text_equal(grant->pattern, rule->pattern) &&
 			text_is_relative(grant->text) == text_is_relative(rule->text);
@@ -80,10 +81,17 @@ static void except_grants(struct placing *placing, const struct held_path *rule,
 		ret->last = grant;
 		strlist_add(&ret->texts, grant->text);
 	}
-	FOR_EACH(grant, &placing->grants.wild)
-		overrules |=
-			can_conflict(rule, *grant) && (path_beneath((*grant)->root, rule->root) ||
-						       path_beneath(rule->root, (*grant)->root));
+	FOR_EACH(each, &placing->grants.wild) {
+		const struct held_path *grant = *each;
+
+		if (!can_conflict(rule, grant) || !(path_beneath(grant->root, rule->root) ||
+						    path_beneath(rule->root, grant->root)))
+			continue;
+		overrules = true;
+		if (opens_writing && grant->part == PART_READ)
+			import_note_path(placing->import, WIDER, grant,
+					 "there it can make an allowWrite within it read-only");
+	}
 	if (overrules)
 		import_note_path(placing->import, NARROWER, rule, OVERRULES);
 }

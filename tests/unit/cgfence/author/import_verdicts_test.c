@@ -29,6 +29,9 @@ TEST(what_is_opened_again_is_opened_no_further)
 	assert_right("work/both/a", "read");
 	import_json("srt", "{'filesystem': {'denyRead': ['both/**/'], 'allowRead': ['both']}}");
 	assert_right("work/both/a", "deny");
+	import_json("srt", "{'filesystem': {'denyRead': ['a*[+-9]key'], 'allowRead': ['a/b']}}");
+	assert_right("work/a/b/key", "deny");
+	assert_right("work/b/key", "read");
 }
 
 TEST(permissions_follow_gitignore)
