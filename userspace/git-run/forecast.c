@@ -3,10 +3,10 @@
 #include <fcntl.h>
 
 #include "base/paths.h"
+#include "base/text.h"
 #include "checked/protocol.h"
 #include "control/client.h"
 #include "git-run/broker_link.h"
-#include "table/lookup.h"
 
 #define SHOW_TIMEOUT_MS 60000
 
@@ -74,10 +74,25 @@ static bool holder_seems_own(const struct forecast *forecast, const char *path)
 	return false;
 }
 
-bool forecast_refuses(const struct forecast *forecast, const char *path, mode_t type,
-		      bool is_removal)
+/* A checkout fills one folder after another. */
+static struct lookup look_up_entry(struct forecast *forecast, const char *path)
 {
-	const struct lookup lookup = look_up(forecast, path);
+	const char *slash = strrchr(path, '/');
+	struct lookup lookup;
+
+	if (!forecast->folder || text_after(path, forecast->folder) != slash) {
+		free(forecast->folder);
+		forecast->folder = xstrndup(path, (size_t)(slash - path));
+		forecast->in_folder = look_up(forecast, *forecast->folder ? forecast->folder : "/");
+	}
+	if (table_lookup_entry(&forecast->rules.table, &forecast->in_folder, slash + 1, &lookup))
+		return lookup;
+	return look_up(forecast, path);
+}
+
+bool forecast_refuses(struct forecast *forecast, const char *path, mode_t type, bool is_removal)
+{
+	const struct lookup lookup = look_up_entry(forecast, path);
 	const unsigned int need = is_removal ? need_for_removal(type) : need_for_name(type);
 	unsigned int rights = type == S_IFDIR ? lookup.cursor.as_folder : lookup.cursor.as_file;
 
@@ -98,4 +113,10 @@ char *forecast_broker_socket(const struct forecast *forecast)
 	return rights_verdict(look_up(forecast, path).cursor.as_file, RIGHT_SOCKET) == 0
 		       ? TAKE(path)
 		       : NULL;
+}
+
+void forecast_done(struct forecast *forecast)
+{
+	sandbox_rules_done(&forecast->rules);
+	free(TAKE(forecast->folder));
 }

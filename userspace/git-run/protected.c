@@ -14,7 +14,7 @@
 void transaction_refuse(struct transaction *transaction, const char *path, const char *why,
 			const char *held)
 {
-	*ARRAY_ADD(&transaction->refusals) = (struct refusal){
+	*ARRAY_ADD(&transaction->refusals) = (struct refused_change){
 		.path = xstrdup(path),
 		.why = xstrdup(why ?: "it was refused"),
 		.held = held ? xstrdup(held) : NULL,

@@ -43,7 +43,7 @@ void report_denials(const struct transaction *transaction)
 }
 
 /* If this fails, `cgfence approve` still finds what is held. */
-static void ask_user(const struct refusal *refusal)
+static void ask_user(const struct refused_change *refusal)
 {
 	AUTO_CLIENT struct client client = CLIENT_INIT;
 	json_auto_t *request = client_request("request");
@@ -63,7 +63,7 @@ void report_refusals(const struct transaction *transaction, const struct strlist
 	bool all_held = true;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct refusal *refusal = &transaction->refusals.items[i];
+		const struct refused_change *refusal = &transaction->refusals.items[i];
 
 		all_held &= refusal->held != NULL;
 		if (i < MOST_SHOWN || !refusal->held)

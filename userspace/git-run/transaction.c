@@ -62,8 +62,7 @@ static bool is_object(struct transaction *transaction, const char *path)
 	return transaction->folder_has_objects;
 }
 
-static bool refuses(const struct transaction *transaction, const char *path, mode_t type,
-		    bool is_removal)
+static bool refuses(struct transaction *transaction, const char *path, mode_t type, bool is_removal)
 {
 	return forecast_refuses(&transaction->forecast, path, type & S_IFMT, is_removal);
 }
@@ -278,7 +277,7 @@ void transaction_done(struct transaction *transaction)
 	}
 	free(transaction->drafts.items);
 	free(transaction->refusals.items);
-	sandbox_rules_done(&transaction->forecast.rules);
+	forecast_done(&transaction->forecast);
 	broker_link_done(&transaction->broker);
 	journal_done(&transaction->journal);
 	call_cache_done(&transaction->cache);

@@ -17,7 +17,7 @@ struct draft {
 	bool is_checkout; /* git will fstat() it when it is whole, for the index */
 };
 
-struct refusal {
+struct refused_change {
 	char *path;
 	char *why;
 	char *held; /* the id by which the user can approve it, or NULL */
@@ -33,7 +33,7 @@ struct transaction {
 	/* Git removes a file before it writes the new version, so a removal waits for one call. */
 	char *removal;
 	struct strlist refused_removals; /* which a later write can still make good */
-	ARRAY(struct refusal) refusals;
+	ARRAY(struct refused_change) refusals;
 	/* Git goes on after content is held, up to the index, so that all is asked for at once. */
 	bool must_stop;
 	char *folder; /* of the last path, and whether that is among a repository's objects */

@@ -69,6 +69,21 @@ struct lookup table_lookup_path(const struct u32_array *words, const struct moun
 	return lookup;
 }
 
+bool table_lookup_entry(const struct u32_array *words, const struct lookup *folder,
+			const char *name, struct lookup *ret)
+{
+	const struct table table = table_open(words);
+
+	if (table.header->overflow_count || folder->unknown ||
+	    (folder->cursor.as_folder & RIGHT_SHARED))
+		return false;
+	*ret = *folder;
+	if (ret->cursor.varies)
+		return match_name(&table, &ret->cursor, name, (uint32_t)strlen(name)) == 0;
+	ret->cursor.as_file = ret->cursor.as_folder;
+	return true;
+}
+
 bool table_allows_abstract(const struct u32_array *words, const char *name)
 {
 	const struct table table = table_open(words);

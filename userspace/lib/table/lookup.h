@@ -48,4 +48,10 @@ struct table table_open(const struct u32_array *words);
 /* `path` is absolute and has no symlinks in it. */
 struct lookup table_lookup_path(const struct u32_array *words, const struct mounts *mounts,
 				const char *path);
+/*
+ * The same for a name in a folder that was looked up, if that name is no mount point. Returns false
+ * where it takes the whole path.
+ */
+bool table_lookup_entry(const struct u32_array *words, const struct lookup *folder,
+			const char *name, struct lookup *ret);
 bool table_allows_abstract(const struct u32_array *words, const char *name);
