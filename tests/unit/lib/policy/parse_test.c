@@ -131,7 +131,7 @@ TEST(wrong_keys_and_values_get_a_place_and_a_fix)
 		{ "files:\n  Read: a", "2:3: ", "did you mean `read`?" },
 		{ "files:\nread: a", "2:1: ", "under `files:`" },
 		{ "files:\n  network: a", "2:3: ", "top level" },
-		{ "files:\n  banana: a", "2:3: ", "read, write, protect, deny, hide" },
+		{ "files:\n  banana: a", "2:3: ", "read, list, write, protect, deny, hide" },
 		{ "files: [a]", "1:8: ", "KEY: VALUE" },
 		{ "files: {deny: {paht: a}}", "1:16: ", "did you mean `path`?" },
 		{ "files: {deny: {type: file}}", "1:15: ", "add `path" },
