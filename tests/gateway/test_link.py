@@ -54,7 +54,8 @@ def daemon(cleanup):
 def test_a_refused_name_is_reported(daemon):
     assert (daemon.ask(b"allowed"), daemon.ask(b"other")) == (NOERROR, NXDOMAIN)
     assert daemon.receive() == {"op": "denial", "handle": 1, "pid": 0, "comm": "", "audited": False,
-                                "facts": {"op": "resolve", "name": "other.example"}}
+                                "facts": {"op": "resolve", "name": "other.example",
+                                          "program": ""}}
     daemon.send(op="ping")
     assert daemon.receive() == {"op": "pong"}
     daemon.socket.close()

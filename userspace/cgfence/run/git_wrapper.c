@@ -80,8 +80,9 @@ void git_wrapper_offer(const struct policy *policy, const struct ceilings *ceili
 					wrapper));
 		return;
 	}
-	AUTO_FREE char *old = *path;
-	*path = xasprintf("PATH=%s:%s", folder, search);
+	char *longer = xasprintf("PATH=%s:%s", folder, search);
+	free(*path);
+	*path = longer;
 	if (!find_variable(environment, FOLDER_VARIABLE "="))
 		strlist_adopt(environment, xasprintf(FOLDER_VARIABLE "=%s", folder));
 	if (protects_huskys_hooks(policy) && !find_variable(environment, HUSKY_VARIABLE "=")) {

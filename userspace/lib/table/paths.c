@@ -110,7 +110,7 @@ int paths_write(struct path_writer *writer, const struct layers *layers, size_t 
 	rule_tree_build(&tree, layers, state_limit, writer->work);
 	header->exec_need = tree.exec_need;
 	translate(&tree, writer->mounts, &filesystems);
-	AUTO_FREE struct filesystem *owned = filesystems.items;
+	AUTO_FREE struct filesystem *owned __attribute__((unused)) = filesystems.items;
 	struct place *proc = place_at(&tree.forest, tree.root, "/proc");
 	struct place *sys = place_at(&tree.forest, tree.root, "/sys");
 	struct place *mqueue = place_at(&tree.forest, tree.root, "/dev/mqueue");

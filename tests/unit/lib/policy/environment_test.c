@@ -45,7 +45,7 @@ TEST(logins_are_found_wherever_they_stand)
 		"--user app --password hunter2",
 		"{\"auths\":{\"example.org\":{\"auth\": \"dXNlcjpwYXNz\"}}}",
 		"{\"http-basic\":{\"example.org\":{\"username\":\"a\",\"password\":\"b\"}}}",
-		"Authorization: Bearer " RANDOM,
+		("Authorization: Bearer " RANDOM),
 		"Authorization=Basic dXNlcjpwYXNz,tenant=a",
 		"eyJ1c2VyIjoiYSIsInBhc3N3b3JkIjoiYiJ9",
 	};

@@ -12,9 +12,10 @@ static void grant(enum rule_kind kind, const char *path, uint64_t expires)
 
 	added->expires = expires;
 	ARRAY_PUSH(&added->rules.paths,
-		   (struct path_rule){ .kind = kind,
-				       .pattern = pattern_from_literal(scene_path(path)),
-				       .source = { xstrdup(path), xstrdup("allow"), NULL } });
+		   (struct path_rule){
+			   .kind = kind,
+			   .pattern = pattern_from_literal(scene_path(path)),
+			   .source = { .text = xstrdup(path), .origin = xstrdup("allow") } });
 }
 
 /* Leaves the scene with the policy as it is at that moment. */
