@@ -102,6 +102,8 @@ def daemon(request, shared_daemon):
         output.seek(0, os.SEEK_END)
         yield shared_daemon
         print(output.read()[-4000:], end="")
+    if shared_daemon.running and daemons.program_of(shared_daemon.process.pid) == "cgfenced-next":
+        shared_daemon.stop()  # the next test starts the ordinary build
     if shared_daemon.process:
         crashes = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
         status = shared_daemon.process.poll()

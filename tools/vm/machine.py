@@ -120,7 +120,8 @@ def write_initramfs(image: kernel.Image, system: System, scratch: Path, options:
 def write_disk(path: Path) -> None:
     with open(path, "wb") as disk:
         disk.truncate(4 << 30)
-    subprocess.run([kernel.admin_tool("mkfs.ext4"), "-q", "-E",
+    # The benchmark makes more small files than the usual number of inodes allows.
+    subprocess.run([kernel.admin_tool("mkfs.ext4"), "-q", "-i", "8192", "-E",
                     "root_owner=0:0,assume_storage_prezeroed=1", path], check=True)
 
 
