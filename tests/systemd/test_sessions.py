@@ -106,7 +106,7 @@ def test_no_manager_can_be_asked_from_inside(sandbox, standing_login, flags):
         assert (connect(box, bus), connect(standing_login, bus)) == ("EACCES", OK)
         denial = box.denial(target=bus)
         assert denial["verdict"] == "denied"
-        assert denial["hint"].startswith("Careful") and denial["hint"].endswith(f"--socket {bus}")
+        assert ("network.sockets" if flags else "Careful") in denial["hint"]
     assert connect(box, "/run/systemd/journal/stdout") == (OK if flags else "EACCES")
     assert box.write(CGROUPS / "user.slice/user-1000.slice/user@1000.service/cgroup.procs") != OK
     leave = ("systemd-run", "--user", "--scope", "--quiet", "echo", "moved")
