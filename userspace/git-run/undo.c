@@ -27,8 +27,6 @@ static int remove_made(const struct entry *entry)
 		return 0;
 	if (!S_ISDIR(entry->mode))
 		return unlink(entry->path);
-	if (is_object_store(entry->path))
-		folder_remove(entry->path);
 	/* What another program has put in it meanwhile stays. */
 	return rmdir(entry->path) == 0 || errno == ENOTEMPTY || errno == ENOENT ? 0 : -1;
 }
@@ -116,6 +114,11 @@ static int undo(const struct entry *entry, struct broker_link *broker)
 
 void undo_all(struct journal *journal, struct broker_link *broker, struct strlist *failed)
 {
+	/* First, while HEAD is there to tell by: newer versions of git make it after the store. */
+	FOR_EACH(entry, &journal->entries)
+		if (entry->kind == ENTRY_MADE && S_ISDIR(entry->mode) &&
+		    is_object_store(entry->path))
+			folder_remove(entry->path);
 	for (size_t i = journal->entries.count; i-- > 0;) {
 		const struct entry *entry = &journal->entries.items[i];
 
