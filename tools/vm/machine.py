@@ -243,6 +243,12 @@ def has_rebooted(scratch: Path) -> bool:
     return REBOOT in console and not KERNEL_FAULT.search(console)
 
 
+def tripped_over_patching(scratch: Path) -> bool:
+    """QEMU 7.2 can run a stale breakpoint. With no module loaded, nothing of ours had run yet."""
+    console = (scratch / "console").read_text(errors="replace")
+    return "int3: " in console and bool(re.search(r"Modules linked in:\s*$", console, re.MULTILINE))
+
+
 def check_possible(image: kernel.Image, options: Options) -> None:
     needs_modules = options.systemd or options.debian or options.out or options.interactive
     if needs_modules and not image.series.has_modules:
@@ -268,6 +274,9 @@ def run(image: kernel.Image, system: System, options: Options) -> int:
             started = time.monotonic()
             arguments = qemu_arguments(image, system, scratch, options)
             finished = boot(arguments, scratch, options, image.series.has_modules)
+            if finished and image.series.has_modules and tripped_over_patching(scratch):
+                print("guest: the kernel crashed while it booted; trying again", file=sys.stderr)
+                finished = boot(arguments, scratch, options, image.series.has_modules)
             while finished and options.systemd and has_rebooted(scratch):
                 finished = boot(arguments, scratch, options, image.series.has_modules)
         status = (scratch / "status").read_text().strip()
