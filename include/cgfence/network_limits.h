@@ -11,6 +11,9 @@
 #define LIMIT_PORT_RUNS 16
 /* Of one sandbox, at once. More wait their turn. */
 #define LIMIT_LOOKUPS 64
+/* Each refused name costs the daemon an event, so past a burst further datagrams wait. */
+#define LIMIT_REFUSAL_BURST 500
+#define LIMIT_REFUSALS_PER_SECOND 50
 /* This and the web connections are of an outermost sandbox, with all in it, or of a user. */
 #define LIMIT_DNS_CONNECTIONS 32
 

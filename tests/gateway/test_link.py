@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import subprocess
+import time
 
 import pytest
 from descriptions import description
@@ -63,10 +64,22 @@ def test_a_refused_name_is_reported(daemon):
 
 
 def test_denials_are_counted_while_the_daemon_does_not_read(daemon):
-    flood, counted, message = 3000, 0, {}
+    flood, counted, message = 1300, 0, {}
     assert all(daemon.ask(b"other") == NXDOMAIN for _ in range(flood))
     assert daemon.ask(b"allowed") == NOERROR
     while counted < flood:
         message = daemon.receive()
         counted += message.get("count", 1)
     assert counted == flood and message["op"] == "lost"
+
+
+def test_refused_names_are_paced_after_a_burst(daemon):
+    def seconds_for(label, code, count):
+        start = time.monotonic()
+        assert all(daemon.ask(label) == code for _ in range(count))
+        return time.monotonic() - start
+
+    assert seconds_for(b"allowed", NOERROR, 1000) < 5
+    burst = seconds_for(b"other", NXDOMAIN, 500)
+    assert burst < 5
+    assert burst + seconds_for(b"other", NXDOMAIN, 150) > 2.8

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/deadline.h"
 #include "gateway/dns/lookup.h"
 #include "gateway/dns/stream.h"
 #include "gateway/orig_dst.h"
@@ -10,6 +11,7 @@
 /* Then the other sandboxes have their turn. */
 #define CALLS_PER_TURN 8
 #define ACCEPT_PAUSE_US 100000
+#define REFUSAL_PAUSE_US 100000
 
 static struct orig_dst_key key_of(const struct sandbox *sandbox, enum listener listener,
 				  const struct sockaddr_storage *from)
@@ -31,7 +33,7 @@ static bool take_datagram(struct sandbox *sandbox, enum listener listener, int f
 	const struct orig_dst_key key = key_of(sandbox, listener, &client.address);
 	orig_dst_find(sandbox->gateway, &key, &client.orig_dst);
 	lookup_start(sandbox, &client, bytes, (size_t)length);
-	return quota_has_room(sandbox->quota, QUOTA_LOOKUPS);
+	return quota_takes_datagrams(sandbox->quota);
 }
 
 static void resume_accepting(evutil_socket_t fd, short what, void *context)
@@ -95,7 +97,7 @@ static void pace(const struct sandbox *sandbox)
 	for (enum listener listener = LISTENER_UDP4; listener <= LISTENER_UDP6; listener++) {
 		if (!sandbox->listeners[listener])
 			continue;
-		if (quota_has_room(sandbox->quota, QUOTA_LOOKUPS))
+		if (quota_takes_datagrams(sandbox->quota))
 			event_add(sandbox->listeners[listener], NULL);
 		else
 			event_del(sandbox->listeners[listener]);
@@ -109,6 +111,35 @@ void listeners_pace(const struct quota *quota)
 	LIST_FOREACH(sandbox, &quota->gateway->sandboxes, siblings)
 		if (sandbox->quota == quota)
 			pace(sandbox);
+}
+
+static void resume_datagrams(evutil_socket_t fd, short what, void *quota);
+
+static void pause_datagrams(struct quota *quota)
+{
+	if (!quota->resume_timer)
+		quota->resume_timer = evtimer_new(quota->gateway->base, resume_datagrams, quota);
+	if (!evtimer_pending(quota->resume_timer, NULL))
+		evtimer_add(quota->resume_timer, &((struct timeval){ 0, REFUSAL_PAUSE_US }));
+	listeners_pace(quota);
+}
+
+static void resume_datagrams(evutil_socket_t fd, short what, void *context)
+{
+	struct quota *quota = context;
+
+	(void)fd, (void)what;
+	if (deadline_left(quota->next_refusal) > 0)
+		pause_datagrams(quota);
+	else
+		listeners_pace(quota);
+}
+
+void listeners_charge_refusal(struct quota *quota)
+{
+	quota_charge_refusal(quota);
+	if (deadline_left(quota->next_refusal) > 0)
+		pause_datagrams(quota);
 }
 
 void listeners_add(struct sandbox *sandbox, enum listener listener, int fd)

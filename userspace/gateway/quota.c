@@ -1,5 +1,9 @@
 #include "gateway/quota.h"
 
+#include "base/deadline.h"
+
+#define REFUSAL_MS (1000 / LIMIT_REFUSALS_PER_SECOND)
+
 struct quota *quota_ref(struct quota *quota)
 {
 	quota->references++;
@@ -25,6 +29,8 @@ void quota_unref(struct quota *quota)
 	if (!quota || --quota->references)
 		return;
 	LIST_REMOVE(quota, siblings);
+	if (quota->resume_timer)
+		event_free(quota->resume_timer);
 	free(quota);
 }
 
@@ -43,4 +49,21 @@ size_t quota_limit(const struct quota *quota, enum quota_kind kind)
 bool quota_has_room(const struct quota *quota, enum quota_kind kind)
 {
 	return quota->used[kind] < quota_limit(quota, kind);
+}
+
+void quota_charge_refusal(struct quota *quota)
+{
+	const int64_t now = deadline_in(0);
+	const int64_t rested = now - (int64_t)LIMIT_REFUSAL_BURST * REFUSAL_MS;
+
+	if (!quota->next_refusal || quota->next_refusal < rested)
+		quota->next_refusal = rested;
+	/* Streams do not wait, and must not run up a debt. */
+	if (quota->next_refusal <= now)
+		quota->next_refusal += REFUSAL_MS;
+}
+
+bool quota_takes_datagrams(const struct quota *quota)
+{
+	return quota_has_room(quota, QUOTA_LOOKUPS) && deadline_left(quota->next_refusal) <= 0;
 }

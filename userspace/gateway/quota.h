@@ -21,6 +21,8 @@ struct quota {
 	uint32_t outermost;
 	size_t references; /* a lookup that is upstream can outlast its sandbox */
 	size_t used[QUOTA_KIND_COUNT];
+	int64_t next_refusal;       /* the deadline from which another name may be refused */
+	struct event *resume_timer; /* or NULL */
 };
 
 /* Each of these needs a quota_unref(). */
@@ -30,3 +32,5 @@ void quota_unref(struct quota *quota);
 
 size_t quota_limit(const struct quota *quota, enum quota_kind kind);
 bool quota_has_room(const struct quota *quota, enum quota_kind kind);
+void quota_charge_refusal(struct quota *quota);
+bool quota_takes_datagrams(const struct quota *quota);

@@ -188,6 +188,7 @@ static void report_refusal(const struct lookup *lookup, bool audited)
 	link_report_denial(sandbox, asker, audited,
 			   json_pack("{ss so so}", "op", "resolve", "name", json_from_bytes(name),
 				     "program", json_from_bytes(program)));
+	listeners_charge_refusal(sandbox->quota);
 }
 
 static void answer_localhost(struct lookup *lookup)
