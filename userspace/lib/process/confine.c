@@ -41,9 +41,9 @@ static const struct {
 	[HELPER_LEFT] = { &nobody, CALLS_READ_FILES },
 	[HELPER_METRICS] = { &monitor, CALLS_READ_FILES | CALLS_NETWORK },
 	[HELPER_MONITOR] = { &monitor, CALLS_REWRITE },
-	[HELPER_PREFLIGHT] = { &policy, CALLS_READ_FILES | CALLS_LIBBPF },
+	[HELPER_PREFLIGHT] = { &policy, CALLS_READ_FILES | CALLS_MEMFD },
 	[HELPER_SETTINGS] = { &policy, CALLS_READ_FILES },
-	[HELPER_SINK] = { &monitor, CALLS_READ_FILES | CALLS_NETWORK },
+	[HELPER_SINK] = { &monitor, CALLS_READ_FILES | CALLS_NETWORK | CALLS_MEMFD },
 };
 
 /* `name` is the user whose other groups to take, or NULL. */

@@ -35,7 +35,7 @@ static const struct {
 	  "timerfd_settime pipe2 splice sched_getaffinity" },
 	{ CALLS_FORK, "wait4" },
 	{ CALLS_REWRITE, "pwrite64 ftruncate" },
-	{ CALLS_LIBBPF, "memfd_create" },
+	{ CALLS_MEMFD, "memfd_create" },
 };
 
 /* Allowed where the argument, under the mask, has the value. */

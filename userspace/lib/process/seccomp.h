@@ -10,7 +10,7 @@ enum calls {
 	CALLS_FORK = 1 << 2,
 	CALLS_READ_MAPS = 1 << 3,
 	CALLS_REWRITE = 1 << 4, /* files that it was given */
-	CALLS_LIBBPF = 1 << 5,  /* from 1.4 it keeps a memory file for each map of an object */
+	CALLS_MEMFD = 1 << 5,   /* for libbpf from 1.4, and for large entries of the journal */
 };
 
 /* Any other call fails with ENOSYS, on which libraries fall back to an older one. */
