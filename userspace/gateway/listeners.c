@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "base/deadline.h"
 #include "gateway/dns/lookup.h"
 #include "gateway/dns/stream.h"
 #include "gateway/orig_dst.h"
@@ -129,7 +128,7 @@ static void resume_datagrams(evutil_socket_t fd, short what, void *context)
 	struct quota *quota = context;
 
 	(void)fd, (void)what;
-	if (deadline_left(quota->next_refusal) > 0)
+	if (quota_is_paused(quota))
 		pause_datagrams(quota);
 	else
 		listeners_pace(quota);
@@ -138,7 +137,7 @@ static void resume_datagrams(evutil_socket_t fd, short what, void *context)
 void listeners_charge_refusal(struct quota *quota)
 {
 	quota_charge_refusal(quota);
-	if (deadline_left(quota->next_refusal) > 0)
+	if (quota_is_paused(quota))
 		pause_datagrams(quota);
 }
 

@@ -63,7 +63,12 @@ void quota_charge_refusal(struct quota *quota)
 		quota->next_refusal += REFUSAL_MS;
 }
 
+bool quota_is_paused(const struct quota *quota)
+{
+	return deadline_left(quota->next_refusal) > 0;
+}
+
 bool quota_takes_datagrams(const struct quota *quota)
 {
-	return quota_has_room(quota, QUOTA_LOOKUPS) && deadline_left(quota->next_refusal) <= 0;
+	return quota_has_room(quota, QUOTA_LOOKUPS) && !quota_is_paused(quota);
 }

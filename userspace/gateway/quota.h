@@ -33,4 +33,5 @@ void quota_unref(struct quota *quota);
 size_t quota_limit(const struct quota *quota, enum quota_kind kind);
 bool quota_has_room(const struct quota *quota, enum quota_kind kind);
 void quota_charge_refusal(struct quota *quota);
+bool quota_is_paused(const struct quota *quota);
 bool quota_takes_datagrams(const struct quota *quota);

@@ -74,13 +74,20 @@ static bool holder_seems_own(const struct forecast *forecast, const char *path)
 	return false;
 }
 
+bool is_in_folder(const char *path, const char *folder)
+{
+	const char *name = folder ? text_after(path, folder) : NULL;
+
+	return name && name + 1 == basename(path);
+}
+
 /* A checkout fills one folder after another. */
 static struct lookup look_up_entry(struct forecast *forecast, const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	struct lookup lookup;
 
-	if (!forecast->folder || text_after(path, forecast->folder) != slash) {
+	if (!is_in_folder(path, forecast->folder)) {
 		free(forecast->folder);
 		forecast->folder = xstrndup(path, (size_t)(slash - path));
 		forecast->in_folder = look_up(forecast, *forecast->folder ? forecast->folder : "/");

@@ -13,6 +13,8 @@ struct forecast {
 	struct lookup in_folder;
 };
 
+/* Whether `path` is an entry of `folder`, which may be NULL. */
+bool is_in_folder(const char *path, const char *folder);
 /* Asks the daemon for this sandbox's rules. While that is down, those of the start will do. */
 int forecast_load(struct forecast *forecast, struct error *error);
 /* `type` is that of the file to be made, changed or removed. */

@@ -44,13 +44,6 @@ static bool has_objects(const char *folder)
 	return false;
 }
 
-static bool is_in_folder(const char *path, const char *folder)
-{
-	const char *name = folder ? text_after(path, folder) : NULL;
-
-	return name && name + 1 == basename(path);
-}
-
 /* An object is only ever added or packed, so there is nothing to check or to take back. */
 static bool is_object(struct transaction *transaction, const char *path)
 {

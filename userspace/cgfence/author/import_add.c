@@ -6,9 +6,6 @@
 #include "cgfence/limits.h"
 #include "rules/pattern.h"
 
-/* The rest is for the presets' entries, and for the notes. */
-#define MOST_OF(limit) ((size_t)(limit) / 10 * 9)
-
 void import_note(struct import *import, enum difference kind, const char *source, const char *why)
 {
 	if (source)

@@ -101,7 +101,7 @@ static void add_notes(struct import *import)
 	notes_render(&import->notes, true, &import->summary);
 	for (size_t i = 0; i < import->report.count; i++) {
 		AUTO_FREE char *shown = text_for_terminal(import->report.items[i]);
-		const bool fits = bytes + strlen(shown) < LIMIT_POLICY_BYTES / 10 * 9;
+		const bool fits = bytes + strlen(shown) < MOST_OF(LIMIT_POLICY_BYTES);
 
 		strlist_add(&import->draft.postscript,
 			    (fits ? &import->report : &import->summary)->items[i]);

@@ -72,6 +72,8 @@ struct import_format {
 };
 
 #define AUTO_IMPORT AUTO(import_done)
+/* The rest is for the presets' entries, and for the notes. */
+#define MOST_OF(limit) ((size_t)(limit) / 10 * 9)
 #define READS_LESS "only what `base` and this policy list can be read, not everything"
 #define ASKED_IS_DENIED "nobody is asked here, so it is denied"
 
