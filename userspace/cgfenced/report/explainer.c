@@ -205,17 +205,18 @@ static void submit(struct pending_denial denial, uint32_t count, bool audited)
 	json_object_update_new(pending->event,
 			       json_pack("{ss sI}", "verdict", audited ? "would-deny" : "denied",
 					 "count", (json_int_t)count));
-	count_unlogged(sandbox, count);
 	sandbox->reports.pending++;
 	if (++user->pending_count > MOST_PENDING || event_log_is_backed_up(&sandbox->daemon->log)) {
 		conclude(pending, NULL);
-		return;
+	} else {
+		STAILQ_INSERT_TAIL(&user->pending, pending, link);
+		if (user->explainer.pid)
+			ask(pending);
+		else if (!timer_is_set(user->explainer.retry))
+			start(NULL, 0, user);
 	}
-	STAILQ_INSERT_TAIL(&user->pending, pending, link);
-	if (user->explainer.pid)
-		ask(pending);
-	else if (!timer_is_set(user->explainer.retry))
-		start(NULL, 0, user);
+	/* Last, since the caller still holds the count: a kill from here on counts it twice. */
+	count_unlogged(sandbox, count);
 }
 
 static json_t *denial_event(const struct sandbox *sandbox, const struct timespec *when, pid_t pid,
