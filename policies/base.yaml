@@ -73,6 +73,17 @@ files:
     - {path: ~/.config/git/ignore, type: file}
     - {path: ~/.config/git/attributes, type: file}
     - ${git_user_files}
+    # Your own tools, and what your shell reads as it starts.
+    - ${path_tools}
+    - ${shell_files}
+    - {path: "${shell_folders}", except: ["${shell_folders}/*"]}
+    # What version managers use, and no program on PATH leads to.
+    - {path: ~/.tool-versions, type: file}
+    - {path: "${env:XDG_CONFIG_HOME:-~/.config}/mise/config.toml", type: file}
+    - ${env:XDG_STATE_HOME:-~/.local/state}/mise/trusted-configs
+    - ${env:XDG_DATA_HOME:-~/.local/share}/uv/python
+    - ${env:RUSTUP_HOME:-~/.rustup}/toolchains
+    - {path: "${env:RUSTUP_HOME:-~/.rustup}/settings.toml", type: file}
     # In a folder of a larger checkout, git lists the folders above it and reads their settings.
     - {path: "${git_parents}", except: ["${git_parents}/*"]}
     - {path: "${git_parents}/.gitignore", type: file}
@@ -87,6 +98,7 @@ files:
   write:
     - ${workspace}
     - ${tmp}
+    - ${state}
     - ${git_store}
     - /dev/null
     - /dev/zero
@@ -224,41 +236,55 @@ files:
     - ~/.config/systemd
 
     # What agents and direnv act on when they next start in a folder.
+    # Not in dependencies, which ship such names. The ambiguous ones count only at the top.
     - path: "**/.cgfence.yaml"
-      not_in: &skip [node_modules, .git]
+      not_in: &skip
+        - .git
+        - &packages [node_modules, site-packages, bower_components, Pods, _deps, _opam, .build,
+                     .pixi, .terraform, .yarn]
+      except: &vendored [vendor, deps]
       reason: &agents It could run commands or widen rights in a later session.
-    - {path: "**/.envrc", not_in: *skip, reason: *agents}
-    - {path: "**/.mcp.json", not_in: *skip, reason: *agents}
-    - {path: "**/.claude/settings.json", not_in: *skip, reason: *agents}
-    - {path: "**/.claude/settings.local.json", not_in: *skip, reason: *agents}
-    - {path: "**/.claude/agents", not_in: *skip, reason: *agents}
-    - {path: "**/.claude/commands", not_in: *skip, reason: *agents}
-    - {path: "**/.claude/hooks", not_in: *skip, reason: *agents}
-    - {path: "**/.claude/plugins", not_in: *skip, reason: *agents}
-    - {path: "**/.claude/skills", not_in: *skip, reason: *agents}
+    - {path: "**/.envrc", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.mcp.json", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.claude/settings.json", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.claude/settings.local.json", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.claude/agents", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.claude/commands", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.claude/hooks", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.claude/plugins", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.claude/skills", not_in: *skip, except: *vendored, reason: *agents}
     # An allow-list, as a new release may act on a new name. The rules above hold within it.
     - path: "**/.claude/*"
       not_in: *skip
+      except: *vendored
       all_but: ["CLAUDE.*", rules, plans, worktrees,
                 settings.json, settings.local.json, agents, commands, hooks, plugins, skills]
       group: agent-folders
       reason: *agents
-    - {path: "**/opencode.jsonc", not_in: *skip, group: agent-folders, reason: *agents}
+    - {path: "**/opencode.jsonc", not_in: *skip, except: *vendored, group: agent-folders, reason: *agents}
     - {path: "/tmp/.claude/*", group: agent-folders, reason: *agents}
     - {path: /tmp/.mcp.json, group: agent-folders, reason: *agents}
     - {path: /tmp/.envrc, group: agent-folders, reason: *agents}
-    - {path: "**/.agents", not_in: *skip, reason: *agents}
-    - {path: "**/.codex", not_in: *skip, reason: *agents}
-    - {path: "**/.gemini", not_in: *skip, reason: *agents}
-    - {path: "**/.cursor", not_in: *skip, reason: *agents}
-    - {path: "**/.windsurf", not_in: *skip, reason: *agents}
-    - {path: "**/.continue", not_in: *skip, reason: *agents}
-    - {path: "**/.kiro", not_in: *skip, reason: *agents}
-    - {path: "**/.roo", not_in: *skip, reason: *agents}
-    - {path: "**/.opencode", not_in: *skip, reason: *agents}
-    - {path: "**/opencode.json", not_in: *skip, reason: *agents}
-    - {path: "**/.aider.conf.yml", not_in: *skip, reason: *agents}
-    - {path: "**/.github/hooks", not_in: *skip, reason: *agents}
+    - {path: "**/.agents", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.codex", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.gemini", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.cursor", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.windsurf", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.continue", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.kiro", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.roo", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.opencode", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/opencode.json", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.aider.conf.yml", not_in: *skip, except: *vendored, reason: *agents}
+    - {path: "**/.github/hooks", not_in: *skip, except: *vendored, reason: *agents}
+
+    # Package managers hard-link these to their stores, and so to other projects.
+    - path: "**/node_modules/*"
+      type: linked
+      group: hard-links
+      reason: &linked Its other names may be in a store that your other projects use.
+    - {path: "**/site-packages/*", type: linked, group: hard-links, reason: *linked}
+    - {path: .pixi/envs, type: linked, group: hard-links, reason: *linked}
 
     # With more worktrees than are protected one by one.
     - {path: "${git_overflow}/worktrees/*/commondir", reason: *git, group: "${git_dirs}/commondir"}
@@ -444,10 +470,14 @@ files:
   deny:
     - path: "**/.env"
       type: file
+      not_in: *packages
+      except: [vendor/*/*, deps/*/*]
       reason: &dotenv It usually holds secrets.
     - path: "**/.env.*"
       type: file
       all_but: [.env.example, ".env.*.example", .env.sample, .env.template, .env.dist]
+      not_in: *packages
+      except: [vendor/*/*, deps/*/*]
       unless_committed: true
       reason: *dotenv
     - path: ~/.config/fish/fish_variables
@@ -515,6 +545,7 @@ files:
     - ~/.m2/settings.xml
     - ~/.gradle/gradle.properties
     - ~/.cache/huggingface/token
+    - ${tool_secrets}
     # Browsers and mail
     - ~/.mozilla
     - ~/.thunderbird
@@ -575,3 +606,37 @@ env:
     - STY
   set:
     TMUX_TMPDIR: ${tmp}
+    # Caches and tools' state are the project's own.
+    XDG_CACHE_HOME: ${state}/cache
+    XDG_STATE_HOME: ${state}/state
+    BUN_INSTALL_CACHE_DIR: ${state}/cache/bun
+    BUNDLE_USER_CACHE: ${state}/cache/bundler
+    CARGO_HOME: ${state}/cache/cargo
+    CCACHE_DIR: ${state}/cache/ccache
+    CCACHE_TEMPDIR: ${tmp}/ccache
+    COREPACK_HOME: ${state}/cache/node/corepack
+    GOCACHE: ${state}/cache/go-build
+    GOMODCACHE: ${state}/cache/go/pkg/mod
+    GOPATH: ${state}/cache/go
+    GRADLE_USER_HOME: ${state}/cache/gradle
+    MAVEN_OPTS: ${env:MAVEN_OPTS:-} -Dmaven.repo.local=${state}/cache/maven/repository
+    MAVEN_USER_HOME: ${state}/cache/maven
+    npm_config_cache: ${state}/cache/npm
+    NUGET_PACKAGES: ${state}/cache/nuget
+    PIP_CACHE_DIR: ${state}/cache/pip
+    PNPM_HOME: ${state}/cache/pnpm-home
+    POETRY_CACHE_DIR: ${state}/cache/pypoetry
+    PRE_COMMIT_HOME: ${state}/cache/pre-commit
+    UV_CACHE_DIR: ${state}/cache/uv
+    UV_TOOL_DIR: ${state}/cache/uv-tools
+    YARN_GLOBAL_FOLDER: ${state}/cache/yarn-global
+    ZSH_CACHE_DIR: ${state}/cache
+    ZSH_COMPDUMP: ${state}/cache/zcompdump
+    # Its shims cannot be rewritten, and it would try for a minute at each start of a shell.
+    PYENV_REHASH_TIMEOUT: "0"
+
+# Tools look for these, and do without.
+quiet:
+  - ${tool_secrets}
+  - ~/.npmrc
+  - ~/.m2/settings.xml

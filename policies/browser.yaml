@@ -1,5 +1,5 @@
-# A headless browser that Playwright or Puppeteer has already installed. Your own profiles stay
-# hidden. Not tested with a real browser.
+# A headless browser: the system's Chromium, or one that Playwright or Puppeteer has installed. Your
+# own profiles stay hidden.
 version: 1
 
 files:
@@ -12,8 +12,10 @@ files:
     - ~/.fonts
     - ~/.local/share/fonts
     - /var/lib/dbus/machine-id
-  write:
-    - {path: ~/.cache, except: ~/.cache/*}
-    - ~/.cache/fontconfig
+    - {path: /var/cache/fontconfig, group: [~/.cache, ~/.cache/fontconfig]}
 
-quiet: [~/.pki, ~/.config/chromium, ~/.config/google-chrome, /run/dbus/system_bus_socket]
+env:
+  # It crashes without a folder for crash reports, whatever --user-data-dir says.
+  set: {CHROME_CONFIG_HOME: "${state}/chromium"}
+
+quiet: [~/.pki, ~/.local/share/pki, ~/.config/chromium, ~/.config/google-chrome, /run/dbus/system_bus_socket]

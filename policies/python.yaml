@@ -11,13 +11,11 @@ files:
     - ~/.local/share/uv/python
     - {path: "${workspace_parents}/pyproject.toml", type: file}
     - {path: "${workspace_parents}/.python-version", type: file}
-  write:
-    - {path: ~/.cache, except: ~/.cache/*}
-    - {path: ~/.cache/pypoetry, except: ~/.cache/pypoetry/*}
-    - ~/.cache/pip
-    - ~/.cache/uv
-    - ~/.cache/pypoetry/artifacts
-    - ~/.cache/pypoetry/cache
+    # The shared caches. The groups are what `without` also knows them by.
+    - {path: &pip "${env:PIP_CACHE_DIR:-${env:XDG_CACHE_HOME:-~/.cache}/pip}", group: [~/.cache, ~/.cache/pip]}
+    - {path: &uv "${env:UV_CACHE_DIR:-${env:XDG_CACHE_HOME:-~/.cache}/uv}", group: ~/.cache/uv}
+    - {path: &artifacts "${env:XDG_CACHE_HOME:-~/.cache}/pypoetry/artifacts", group: [~/.cache/pypoetry, ~/.cache/pypoetry/artifacts]}
+    - {path: &indexes "${env:XDG_CACHE_HOME:-~/.cache}/pypoetry/cache", group: ~/.cache/pypoetry/cache}
   protect:
     - ~/.cache/pypoetry/virtualenvs
   # An index's password may be in its URL. Hidden rather than unreadable, which some tools refuse.
@@ -28,5 +26,11 @@ files:
     - ~/.config/pypoetry/auth.toml
     - ~/.local/share/pipx/logs
     - ${env:PYENV_ROOT:-~/.pyenv}/versions/*/pip.conf
+
+caches:
+  - {from: *pip, to: pip, copy: origin.json}
+  - {from: *uv, to: uv}
+  - {from: *artifacts, to: pypoetry/artifacts}
+  - {from: *indexes, to: pypoetry/cache, copy: "*"}
 
 quiet: *settings

@@ -13,13 +13,11 @@ files:
     - {path: "${workspace_parents}/Cargo.toml", type: file}
     - {path: "${workspace_parents}/rust-toolchain", type: file}
     - {path: "${workspace_parents}/rust-toolchain.toml", type: file}
-  write:
-    - path: ${env:CARGO_HOME:-~/.cargo}
-      except: ${env:CARGO_HOME:-~/.cargo}/*
-    - ${env:CARGO_HOME:-~/.cargo}/registry
-    - ${env:CARGO_HOME:-~/.cargo}/git
-    - ${env:CARGO_HOME:-~/.cargo}/.package-cache*
-    - ${env:CARGO_HOME:-~/.cargo}/.global-cache*
+    # The shared caches. The groups are what `without` also knows them by.
+    - path: ${env:CARGO_HOME:-~/.cargo}/registry
+      group: ["${env:CARGO_HOME:-~/.cargo}", "${env:CARGO_HOME:-~/.cargo}/.package-cache*",
+              "${env:CARGO_HOME:-~/.cargo}/.global-cache*", "${env:CARGO_HOME:-~/.cargo}/registry"]
+    - {path: "${env:CARGO_HOME:-~/.cargo}/git", group: "${env:CARGO_HOME:-~/.cargo}/git"}
   protect:
     - ${env:CARGO_HOME:-~/.cargo}/bin
     - ${env:CARGO_HOME:-~/.cargo}/env
@@ -28,5 +26,12 @@ files:
   hide:
     - ${env:CARGO_HOME:-~/.cargo}/credentials
     - ${env:CARGO_HOME:-~/.cargo}/credentials.toml
+
+caches:
+  - {from: "${env:CARGO_HOME:-~/.cargo}/registry/cache", to: cargo/registry/cache}
+  - {from: "${env:CARGO_HOME:-~/.cargo}/registry/index", to: cargo/registry/index, copy: [config.json, "*HEAD", ".cargo-*", ".last-updated"]}
+  - {from: "${env:CARGO_HOME:-~/.cargo}/git/db", to: cargo/git/db, copy: "*HEAD"}
+  # Beneath that folder Cargo finds it anyway, and would read it twice.
+  - {from: "${env:CARGO_HOME:-~/.cargo}/config.toml", to: cargo/config.toml, unless_in: "${env:CARGO_HOME:-~/.cargo}/.."}
 
 quiet: ["${env:CARGO_HOME:-~/.cargo}/credentials*"]

@@ -96,6 +96,7 @@ struct qstr {
 };
 
 struct dentry {
+	unsigned int d_flags;
 	struct seqcount_spinlock d_seq;
 	struct hlist_bl_node d_hash;
 	struct dentry *d_parent;
@@ -114,6 +115,27 @@ struct dentry___short_union {
 	union shortname_store d_shortname;
 };
 
+typedef struct {
+	__s64 counter;
+} atomic64_t;
+
+struct rw_semaphore {
+	atomic64_t count;
+};
+
+/* With PREEMPT_RT. */
+typedef struct {
+	int counter;
+} atomic_t;
+
+struct rwbase_rt {
+	atomic_t readers;
+};
+
+struct rw_semaphore___rt {
+	struct rwbase_rt rwbase;
+};
+
 struct inode {
 	unsigned short i_mode;
 	unsigned int i_flags;
@@ -122,6 +144,7 @@ struct inode {
 	unsigned int i_nlink;
 	__u32 i_rdev;
 	__u32 i_generation;
+	struct rw_semaphore i_rwsem;
 	void *i_private;
 };
 
@@ -189,6 +212,7 @@ struct file___owner_apart {
 
 struct iattr {
 	unsigned int ia_valid;
+	unsigned short ia_mode;
 	struct file *ia_file;
 };
 
@@ -308,10 +332,11 @@ struct task_struct {
 };
 
 struct pt_regs___x86 {
-	unsigned long orig_ax;
+	unsigned long orig_ax, dx, r10;
 };
 
 struct pt_regs___arm64 {
+	unsigned long long regs[31];
 	int syscallno;
 };
 
@@ -335,10 +360,6 @@ struct net {
 typedef struct {
 	struct net *net;
 } possible_net_t;
-
-typedef struct {
-	__s64 counter;
-} atomic64_t;
 
 struct sock_common {
 	possible_net_t skc_net;

@@ -75,14 +75,10 @@ static __always_inline int decide(struct locating *locating, __u32 handle, struc
 	return conclude(&locating->search, dentry, access);
 }
 
-/* The whole of a hook about a file that exists. */
-static __always_inline int guard(struct dentry *dentry, __u32 op, __u32 need, __u32 flags)
+static __always_inline int guard_in(__u32 handle, struct dentry *dentry, __u32 op, __u32 need,
+				    __u32 flags)
 {
-	const __u32 handle = current_sandbox();
 	struct locating locating;
-
-	if (!handle)
-		return 0;
 	struct access access = { need, op, flags };
 	const struct path_rights *path_rights = &locating.search.path_rights;
 
@@ -93,4 +89,12 @@ static __always_inline int guard(struct dentry *dentry, __u32 op, __u32 need, __
 		return 0;
 	access.flags |= type_of(dentry) == S_IFDIR ? ACCESS_FOLDER : 0;
 	return conclude(&locating.search, dentry, &access);
+}
+
+/* The whole of a hook about a file that exists. */
+static __always_inline int guard(struct dentry *dentry, __u32 op, __u32 need, __u32 flags)
+{
+	const __u32 handle = current_sandbox();
+
+	return handle ? guard_in(handle, dentry, op, need, flags) : 0;
 }

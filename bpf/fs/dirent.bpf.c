@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Making, removing, moving and linking names. These hooks run before anything has changed. */
 #include "fs/access.h"
+#include "fs/linked.h"
 
 static __always_inline int guard_change(struct dentry *dentry, __u32 op, __u32 type)
 {
@@ -117,12 +118,13 @@ __noinline int refuse_move(__u32 handle, __u32 op, address_t from, address_t to,
 }
 
 static __always_inline bool keeps_enforced_rights(const struct enforced_rights *from,
-						  const struct enforced_rights *to, __u32 type)
+						  const struct enforced_rights *to, __u32 type,
+						  int is_linked)
 {
 	return from->found && to->found && !(from->unknown | to->unknown) &&
 	       keeps_rights(&(struct cursor){ .as_file = from->as_file, .overflows = from->place },
 			    &(struct cursor){ .as_file = to->as_file, .overflows = to->place },
-			    type);
+			    type, is_linked);
 }
 
 /* What was found for the source of a move. */
@@ -142,13 +144,15 @@ __noinline int compare_ends(const struct origin *origin, const struct search *se
 	const struct enforced_rights *enforced = &search->overflows.enforced;
 	const struct inode *inode = BPF_CORE_READ(AS(dentry, from), d_inode);
 	const __u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
-	const bool enforced_ok = keeps_enforced_rights(&origin->enforced, enforced, type);
+	const int is_linked = need_if_linked(from, origin->access.op == OP_RENAME);
+	const bool enforced_ok =
+		keeps_enforced_rights(&origin->enforced, enforced, type, is_linked);
 	const __u32 op = origin->access.op;
 
 	if ((enforced->found && !enforced_ok) ||
 	    (!(origin->access.flags & ACCESS_REPORTED) &&
 	     ((origin->access.flags & ACCESS_SOURCE_IN_DOUBT) || path_rights->unknown ||
-	      !keeps_rights(&origin->cursor, &path_rights->cursor, type))))
+	      !keeps_rights(&origin->cursor, &path_rights->cursor, type, is_linked))))
 		return refuse_move(search->handle, op, from, to, enforced_ok);
 	const int cause = path_rights->shared ? mark_inode((address_t)inode, search->handle, 0) : 0;
 	return cause ? refuse_path(search->handle, op, cause, to, -EACCES) : 0;

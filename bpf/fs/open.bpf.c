@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Reaching a file: opening, running, watching and asking about it. */
 #include "fs/access.h"
+#include "fs/dotenv.h"
+#include "fs/linked.h"
 
 #define PROT_EXEC 0x4
 #define PTMX_DEVICE (5 << 20 | 2)
@@ -19,9 +21,8 @@ static __always_inline __u32 need_of(const struct file *file)
 	       ((mode & FMODE_WRITE) || (file->f_flags & O_TRUNC) ? RIGHT_WRITE : 0);
 }
 
-static __always_inline struct access access_of(const struct file *file)
+static __always_inline struct access access_of(const struct file *file, __u32 need)
 {
-	const __u32 need = need_of(file);
 	const __u32 kind = (file->f_inode->i_mode & S_IFMT) == S_IFDIR ? ACCESS_FOLDER : 0;
 
 	if (file->f_flags & O_EXECUTING)
@@ -62,13 +63,16 @@ int HOOK(guard_open, struct file *file)
 		if (cause && refuse_for_quota(handle, cause, file))
 			return -EACCES;
 	}
-	const __u32 need = need_of(file);
-	locate(&locating, handle, file->f_path.dentry, rights_wanted(need));
+	__u32 need = need_of(file);
+	locate(&locating, handle, file->f_path.dentry,
+	       rights_wanted(need) | (need & RIGHT_WRITE ? RIGHT_LINKED : 0));
 	if (is_plainly_allowed(&locating.search, need))
 		return 0;
 
-	const struct access access = access_of(file);
 	struct path_rights *path_rights = &locating.search.path_rights;
+	if ((need & RIGHT_WRITE) && (path_rights->cursor.as_file & RIGHT_LINKED))
+		need |= need_if_linked(address_of(file->f_path.dentry), false) & RIGHT_LINKED;
+	const struct access access = access_of(file, need);
 	/* O_TMPFILE passes no create hook, so this is where such a file in /tmp becomes its own. */
 	if (path_rights->shared && (file->f_flags & O_UNNAMED)) {
 		const int cause = mark_inode(address_of(file->f_inode), handle, 0);
@@ -116,7 +120,16 @@ int HOOK(guard_mmap, struct file *file, unsigned long asked, unsigned long prote
 SEC("lsm/inode_getattr")
 int HOOK(guard_stat, const struct path *path)
 {
-	return guard(path->dentry, OP_READ, NEED_STAT, ACCESS_REOPEN);
+	struct dentry *dentry = path->dentry;
+	const __u32 handle = current_sandbox();
+
+	if (!handle)
+		return 0;
+	const bool is_probe = may_be_dotenv(dentry) && probes_dotenv(address_of(dentry));
+	const int verdict =
+		guard_in(handle, dentry, OP_READ, is_probe ? RIGHT_READ : NEED_STAT, ACCESS_REOPEN);
+
+	return is_probe && verdict ? -ENOENT : verdict;
 }
 
 SEC("lsm/inode_readlink")

@@ -31,6 +31,7 @@
 #define LIMIT_SECRET_HOSTS 256
 #define LIMIT_SECRET_BYTES 8192
 #define LIMIT_ENV_RULES 1000
+#define LIMIT_CACHES 100
 #define LIMIT_QUIET_RULES 500
 #define LIMIT_ARGS 256
 #define LIMIT_MEMORY_BYTES (1ULL << 50)
@@ -71,6 +72,7 @@
  * Entries at the top of /tmp and /dev/shm, terminals, SysV objects and keys: of an outermost
  * sandbox with all that are nested in it, of a user, and of the machine.
  */
+#define LIMIT_INODES_LISTED 256
 #define LIMIT_OWNED_OBJECTS 32768
 #define LIMIT_OWNED_OBJECTS_PER_USER 131072
 #define LIMIT_OWNED_OBJECTS_IN_ALL 393216

@@ -143,7 +143,8 @@ MATCH_INLINE __u32 rights_against(__u32 need)
 {
 	const __u32 writing = RIGHT_PROTECT | (need & NEED_REMOVAL ? 0 : RIGHT_UNLESS_MADE);
 
-	return RIGHT_DENY | (need & (RIGHT_WAYPOINT | RIGHT_NO_EXEC | RIGHT_NO_SPECIAL)) |
+	return RIGHT_DENY |
+	       (need & (RIGHT_WAYPOINT | RIGHT_NO_EXEC | RIGHT_NO_SPECIAL | RIGHT_LINKED)) |
 	       (need & RIGHT_WRITE ? writing : 0);
 }
 
@@ -162,17 +163,19 @@ MATCH_INLINE int rights_verdict(__u32 rights, __u32 need)
 }
 
 /* Whether a move between two places that can both be written leaves all rights as they were. */
-MATCH_INLINE int keeps_rights(const struct cursor *from, const struct cursor *to, __u32 type)
+MATCH_INLINE int keeps_rights(const struct cursor *from, const struct cursor *to, __u32 type,
+			      int has_other_names)
 {
 	const __u32 other_rights = type == S_IFSOCK ? RIGHT_SOCKET : RIGHT_EXEC | RIGHT_NO_EXEC;
 
 	if (type == S_IFDIR)
 		return from->state == to->state && from->branch == to->branch &&
 		       from->overflows == to->overflows;
-	return !((from->as_file ^ to->as_file) & other_rights);
+	return !((from->as_file ^ to->as_file) & other_rights) &&
+	       !(has_other_names && (from->as_file & ~to->as_file & RIGHT_LINKED));
 }
 
-#define OVERFLOW_RIGHTS (ALL_RESTRICTIONS | RIGHT_WAYPOINT | REPORTS)
+#define OVERFLOW_RIGHTS (ALL_RESTRICTIONS | RIGHT_WAYPOINT | RIGHT_LINKED | REPORTS)
 
 /* What the enforced table says of a path. */
 struct enforced_rights {

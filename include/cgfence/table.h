@@ -31,6 +31,8 @@ enum right {
 	/* The daemon is told when this path is made or written; of links, when one is made here. */
 	RIGHT_REPORT = 1 << 12,
 	RIGHT_REPORT_LINKS = 1 << 13,
+	/* A file with other names keeps its content. A need has it for a change to such a file. */
+	RIGHT_LINKED = 1 << 14,
 	RIGHT_ALL = 0xffff,
 };
 

@@ -6,11 +6,12 @@ import resource
 import subprocess
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from socket import SOCK_DGRAM
 
 import pytest
 
-from harness.daemon import PINS, request
+from harness.daemon import PINS, program_of, request
 from harness.hammer import Hammer
 from harness.network import LISTED, UNLISTED, connect, serve
 from harness.probe import OK
@@ -74,6 +75,22 @@ def test_a_sandbox_that_ended_while_the_daemon_was_away(daemon, box):
     daemon.start()
     assert [event["count"] for event in box.finish()] == [1]
     wait_until(lambda: not folder.exists(), "the cgroup to go")
+
+
+def test_a_kill_while_the_explainer_starts_counts_nothing_twice(daemon, box, events):
+    box.read(".env")
+    box.denial(op="read")
+    daemon.kill()
+    for _ in range(50):
+        box.read(".env")
+    daemon.launch()
+    children = Path(f"/proc/{daemon.process.pid}/task/{daemon.process.pid}/children")
+    while "cgfence-explain" not in map(program_of, children.read_text().split()):
+        assert daemon.running
+    daemon.kill()
+    daemon.start()
+    box.finish()
+    assert events.refusals(box.name) in (51, 52)
 
 
 @pytest.mark.soak

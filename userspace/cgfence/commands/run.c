@@ -15,10 +15,13 @@
 #include "cgfence/run/confinement.h"
 #include "cgfence/run/first_grants.h"
 #include "cgfence/run/git_wrapper.h"
+#include "cgfence/run/parents.h"
 #include "cgfence/run/placeholders.h"
+#include "cgfence/run/refused_programs.h"
 #include "cgfence/run/scratch.h"
 #include "cgfence/run/supervise.h"
 #include "cgfence/run/workspace_mode.h"
+#include "cgfence/state/state.h"
 #include "cgfence/view/banner.h"
 #include "cgfence/view/output.h"
 #include "explain/overruled.h"
@@ -43,6 +46,7 @@ struct launch {
 	struct strlist notes;
 	time_t ttl;
 	bool nested;
+	bool state_lasts; /* and is this sandbox's to look after */
 	bool needs_trust; /* in the gateway's certificates */
 	json_t *start;    /* the request */
 };
@@ -88,24 +92,71 @@ static int make_scratch(struct launch *launch, struct error *error)
 			    &launch->request.tmp, error);
 }
 
-static int resolve(struct launch *launch, struct error *error)
+static struct rule_stack rules_of(const struct launch *launch)
 {
-	launch->request.command = program_on_path(launch->arguments->words[0], getenv("PATH"));
-	const int result = spec_resolve(&launch->request, &launch->policy, &launch->notes, error)
-				   ?: workspace_mode_enter(&launch->mode, &launch->request,
-							   &launch->policy, &launch->notes, error);
-
-	return result < 0 || launch->nested ? result : history_record(&launch->policy, error);
+	return (struct rule_stack){ &launch->policy, &launch->ceilings };
 }
 
 /* The daemon applies the ceiling itself, and reports whatever is wrong with it. */
-static void heed_ceilings(struct launch *launch)
+static void read_ceilings(struct launch *launch)
 {
-	struct ceilings *ceilings = &launch->ceilings;
 	struct error unused;
 
+	ceilings_done(&launch->ceilings);
 	if (!launch->nested)
-		ceilings_of_machine(&launch->request, &launch->policy, ceilings, &unused);
+		ceilings_of_machine(&launch->request, &launch->policy, &launch->ceilings, &unused);
+}
+
+/* Where the project's state cannot be had, one in ${tmp} keeps tools working. */
+static int settle_state(struct launch *launch, struct error *error)
+{
+	struct policy_spec *request = &launch->request;
+	AUTO_STRLIST struct strlist same_notes = { 0 };
+
+	if (!launch->policy.state)
+		return 0;
+	const int failure = state_make(rules_of(launch), error);
+	free(request->state);
+	request->state =
+		failure ? xasprintf("%s/state", launch->policy.tmp) : xstrdup(launch->policy.state);
+	launch->state_lasts = !failure && !launch->nested;
+	if (!failure)
+		return 0;
+	if (failure != -ENODATA && !launch->nested)
+		strlist_adopt(&launch->notes,
+			      xasprintf("caches and a private home last only for this run, as %s",
+					error->text));
+	policy_done(&launch->policy);
+	const int result = spec_resolve(request, &launch->policy, &same_notes, error);
+	if (result == 0)
+		read_ceilings(launch);
+	return result;
+}
+
+static int resolve(struct launch *launch, struct error *error)
+{
+	launch->request.command = program_on_path(launch->arguments->words[0], getenv("PATH"));
+	int result = spec_resolve(&launch->request, &launch->policy, &launch->notes, error);
+
+	if (result < 0)
+		return result;
+	read_ceilings(launch);
+	result = settle_state(launch, error);
+	result = result
+			 ?: workspace_mode_enter(&launch->mode, &launch->request, &launch->policy,
+						 &launch->notes, error);
+	if (result < 0 || launch->nested)
+		return result;
+	if (launch->policy.original)
+		read_ceilings(launch);
+	parents_make(rules_of(launch));
+	return history_record(&launch->policy, error);
+}
+
+static void heed_ceilings(struct launch *launch)
+{
+	const struct ceilings *ceilings = &launch->ceilings;
+
 	ceilings_note_overruled(ceilings, &launch->policy, &launch->notes);
 	launch->needs_trust =
 		trust_is_needed(&launch->policy, launch->nested) || ceilings_inspect(ceilings);
@@ -123,6 +174,8 @@ static void compose_command(struct launch *launch)
 	policy_environment(policy, environ, &launch->environment);
 	policy_note_environment(policy, environ, &launch->notes);
 	workspace_mode_mark(policy, &launch->environment);
+	if (!launch->nested)
+		refused_programs_pin(rules_of(launch), &launch->environment, &launch->notes);
 	git_wrapper_offer(policy, &launch->ceilings, &launch->environment, &launch->notes);
 	if (!plain && agent_adapt(&launch->words, !policy->audit, &launch->notes)) {
 		AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
@@ -226,7 +279,9 @@ static int confine_and_supervise(struct launch *launch, struct child *child, str
 		.footer = footer,
 		.quiet = option_given(launch->arguments, OPTION_QUIET),
 		.nested = launch->nested,
+		.state_lasts = launch->state_lasts,
 	};
+	AUTO_CLOSE int in_use = launch->state_lasts ? state_hold(launch->policy.state) : -1;
 	announce(launch, name, &granted);
 	return supervise(&supervision, error);
 }
@@ -273,8 +328,10 @@ static int read_arguments(struct launch *launch, struct error *error)
 
 static int prepare(struct launch *launch, struct error *error)
 {
-	const int result = resolve(launch, error);
+	int result = resolve(launch, error);
 
+	if (result == 0 && launch->policy.state)
+		result = state_fill(rules_of(launch), launch->state_lasts, &launch->notes, error);
 	if (result < 0)
 		return result;
 	heed_ceilings(launch);
@@ -288,7 +345,7 @@ static int prepare(struct launch *launch, struct error *error)
 static int abandon(struct launch *launch, struct error *error)
 {
 	(void)error;
-	rmdir(launch->request.tmp);
+	scratch_remove(launch->request.tmp);
 	workspace_mode_abandon(&launch->mode);
 	return 0;
 }
@@ -302,7 +359,7 @@ static int launch_command(struct launch *launch, struct error *error)
 	if (result < 0)
 		return result;
 	const struct child_plan plan = { launch->words.items, launch->environment.items,
-					 &launch->kept, &launch->signals };
+					 &launch->kept, &launch->signals, launch->policy.tmp };
 	result = child_prepare(&plan, &child, error);
 	return result < 0 ? result : confine_and_supervise(launch, &child, error);
 }
@@ -342,7 +399,7 @@ const struct cli_command cli_run = {
 		    "  cgfence run -p node --name fix-42 -- ./agent\n",
 	.options = TAKES_POLICY_OPTIONS | TAKES(NAME) | TAKES(KEEP_FD) | TAKES(PURPOSE) |
 		   TAKES(QUIET) | TAKES(TTL) | TAKES(COPY) | TAKES(PLAIN) | TAKES(ENV) |
-		   TAKES_FIRST_GRANTS,
+		   TAKES(PRIVATE_HOME) | TAKES_FIRST_GRANTS,
 	.least_words = 1,
 	.most_words = ANY_NUMBER,
 	.works_inside = true,

@@ -14,11 +14,11 @@
 #include "process/watchdog.h"
 
 static const struct cli_command *const commands[] = {
-	&cli_run,     &cli_ps,     &cli_show,   &cli_stop,       &cli_diff,   &cli_apply,
-	&cli_discard, &cli_watch,  &cli_allow,  &cli_revoke,     &cli_why,    &cli_request,
-	&cli_approve, &cli_hook,   &cli_events, &cli_explain,    &cli_check,  &cli_init,
-	&cli_trust,   &cli_learn,  &cli_import, &cli_reload,     &cli_status, &cli_doctor,
-	&cli_attach,  &cli_detach, &cli_unload, &cli_verify_log, &cli_setup,
+	&cli_run,     &cli_ps,      &cli_show,   &cli_stop,   &cli_diff,       &cli_apply,
+	&cli_discard, &cli_clean,   &cli_watch,  &cli_allow,  &cli_revoke,     &cli_why,
+	&cli_request, &cli_approve, &cli_hook,   &cli_events, &cli_explain,    &cli_check,
+	&cli_init,    &cli_trust,   &cli_learn,  &cli_import, &cli_reload,     &cli_status,
+	&cli_doctor,  &cli_attach,  &cli_detach, &cli_unload, &cli_verify_log, &cli_setup,
 };
 
 /* What other tools call the same thing. */

@@ -38,6 +38,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 	[OPTION_FIRST_GRANT_WRITE] = { "grant-write", "PATH",
 				       .help = "allow changing PATH, even if it is restricted",
 				       .repeats = true },
+	[OPTION_PRIVATE_HOME] = { "private-home", NULL,
+				  .help = "give it a home of its own, kept for this project" },
 	[OPTION_WITHOUT] = { "without", "RULE", .help = "drop an inherited rule, by its text",
 			     .repeats = true },
 	[OPTION_KEEP_FD] = { "keep-fd", "N", .help = "leave descriptor N open for the command",

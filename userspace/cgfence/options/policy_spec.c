@@ -8,7 +8,10 @@
 #include "base/text.h"
 #include "cgfence/client/neighbours.h"
 #include "cgfence/options/proxies.h"
+#include "cgfence/run/confinement.h"
 #include "cgfence/run/scratch.h"
+#include "policy/resolve/state.h"
+#include "rules/validate.h"
 
 char *own_home(void)
 {
@@ -83,6 +86,11 @@ int spec_from_arguments(const struct arguments *arguments, uid_t uid, const char
 	ret->find_neighbours = neighbours_find;
 	ret->home = xstrdup(home);
 	ret->audit = option_given(arguments, OPTION_AUDIT);
+	ret->private_home = option_given(arguments, OPTION_PRIVATE_HOME);
+	/* A sandbox can pass on only its own. */
+	const char *state = getenv(STATE_VARIABLE);
+	if (path_is_normal(state) && self_is_confined())
+		ret->state = xstrdup(state);
 	FOR_EACH(policy, &arguments->values[OPTION_POLICY])
 		result = result ?: spec_add_policy(ret, *policy, error);
 	FOR_EACH(path, &arguments->values[OPTION_READ])

@@ -15,6 +15,7 @@
 
 #include "base/text.h"
 #include "cgfence/run/confinement.h"
+#include "cgfence/state/tmp_entries.h"
 
 int descriptors_close_others(const struct descriptors *kept)
 {
@@ -81,6 +82,7 @@ static _Noreturn void become_command(const struct child_plan *plan, pid_t parent
 			"not started, as the kernel does not confine it. Run `cgfence doctor`.");
 	/* The inherited keyring is an outsider's, and so of no use in here. */
 	syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL);
+	tmp_entries_take_over(plan->tmp);
 	signals_restore(plan->signals);
 	execute(plan);
 }

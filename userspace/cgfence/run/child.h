@@ -20,6 +20,7 @@ struct child_plan {
 	char **environment;
 	const struct descriptors *kept;
 	const struct inherited_signals *signals;
+	const char *tmp;
 };
 
 struct child {

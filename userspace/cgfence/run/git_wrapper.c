@@ -4,45 +4,10 @@
 
 #include "base/text.h"
 #include "base/wrapper_variables.h"
+#include "cgfence/run/verdicts.h"
+#include "policy/environment.h"
 #include "policy/parse/load.h"
 #include "policy/resolve/agent.h"
-#include "rules/find_rule.h"
-
-static bool has_rule(const struct policy *policy, enum rule_kind kind, const char *path)
-{
-	return find_path_rule(policy, kind, path, false) != NULL;
-}
-
-static bool lets_run(const struct policy *policy, const char *program)
-{
-	const bool may_read = (policy->unlisted & UNLISTED_READ) ||
-			      has_rule(policy, RULE_READ, program) ||
-			      has_rule(policy, RULE_WRITE, program);
-
-	return may_read && !has_rule(policy, RULE_DENY, program) &&
-	       !has_rule(policy, RULE_HIDE, program) &&
-	       !has_rule(policy, RULE_EXEC_DENY, program) &&
-	       (!policy->exec_listed || has_rule(policy, RULE_EXEC_ALLOW, program));
-}
-
-static bool all_let_run(const struct policy *policy, const struct ceilings *ceilings,
-			const char *program)
-{
-	FOR_EACH_CEILING(ceiling, ceilings)
-	{
-		if (!ceiling->audit && !lets_run(ceiling, program))
-			return false;
-	}
-	return lets_run(policy, program);
-}
-
-static char **find_variable(const struct strlist *environment, const char *start)
-{
-	FOR_EACH(entry, environment)
-		if (text_after(*entry, start))
-			return entry;
-	return NULL;
-}
 
 /* `core.hooksPath` is .husky up to version 8, and ends in /_ from version 9. */
 static bool protects_huskys_hooks(const struct policy *policy)
@@ -60,8 +25,9 @@ static bool protects_huskys_hooks(const struct policy *policy)
 void git_wrapper_offer(const struct policy *policy, const struct ceilings *ceilings,
 		       struct strlist *environment, struct strlist *notes)
 {
+	const struct rule_stack rules = { policy, ceilings };
 	AUTO_FREE char *folder = own_file("libexec/cgfence/git", "build/release/git");
-	char **path = find_variable(environment, "PATH=");
+	char **path = environment_find(environment, "PATH");
 	const char *search = path ? *path + strlen("PATH=") : NULL;
 	AUTO_FREE char *git = search ? program_on_path("git", search) : NULL;
 
@@ -71,9 +37,9 @@ void git_wrapper_offer(const struct policy *policy, const struct ceilings *ceili
 	AUTO_FREE char *wrapper = realpath(link, NULL);
 	AUTO_FREE char *runner = wrapper ? xasprintf("%s-run", wrapper) : NULL;
 	AUTO_FREE char *real_git = realpath(git, NULL);
-	if (!wrapper || !real_git || !all_let_run(policy, ceilings, real_git))
+	if (!wrapper || !real_git || !rules_let_run(rules, real_git))
 		return;
-	if (!all_let_run(policy, ceilings, wrapper) || !all_let_run(policy, ceilings, runner)) {
+	if (!rules_let_run(rules, wrapper) || !rules_let_run(rules, runner)) {
 		strlist_adopt(notes,
 			      xasprintf("git may skip protected files and still exit 0, as the "
 					"rules do not let %s* run",
@@ -83,9 +49,9 @@ void git_wrapper_offer(const struct policy *policy, const struct ceilings *ceili
 	char *longer = xasprintf("PATH=%s:%s", folder, search);
 	free(*path);
 	*path = longer;
-	if (!find_variable(environment, FOLDER_VARIABLE "="))
+	if (!environment_find(environment, FOLDER_VARIABLE))
 		strlist_adopt(environment, xasprintf(FOLDER_VARIABLE "=%s", folder));
-	if (protects_huskys_hooks(policy) && !find_variable(environment, HUSKY_VARIABLE "=")) {
+	if (protects_huskys_hooks(policy) && !environment_find(environment, HUSKY_VARIABLE)) {
 		strlist_add(environment, HUSKY_VARIABLE "=0");
 		strlist_add(environment, HUSKY_MARK "=1");
 	}

@@ -15,6 +15,7 @@
 #include "cgfence/run/job_control.h"
 #include "cgfence/run/notices.h"
 #include "cgfence/run/scratch.h"
+#include "cgfence/state/tmp_entries.h"
 
 /* The daemon counts --ttl from a little earlier than we do. */
 #define EXPIRY_SLACK_MS 2000
@@ -33,6 +34,9 @@ static void take_event(json_t *event, void *context)
 
 	if (!supervision->quiet)
 		notices_add_event(event, outlets->notices);
+	if (supervision->state_lasts && text_equal(json_get_text(event, "type"), "stop") &&
+	    text_equal(json_get_text(event, "sandbox_id"), supervision->sandbox_id))
+		tmp_entries_remember(supervision->policy, event);
 	if (!supervision->nested && text_equal(json_get_text(event, "type"), "request") &&
 	    !json_is_true(json_object_get(event, "refused")))
 		desktop_notify(&outlets->desktop, event, supervision->policy);
@@ -148,6 +152,8 @@ int supervise(const struct supervision *supervision, struct error *error)
 	notices.footer = supervision->footer;
 	notices.policy = supervision->policy;
 	let_go_of_streams();
+	if (supervision->state_lasts)
+		tmp_entries_hand_over(supervision->policy);
 	child_release(supervision->child);
 	/* It may have died or stopped while SIGCHLD was still thrown away. */
 	job_control_handle_signal(&job, &(struct signalfd_siginfo){ .ssi_signo = SIGCHLD });

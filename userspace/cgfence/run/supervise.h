@@ -17,7 +17,7 @@ struct supervision {
 	const char *scratch;
 	int64_t expiry;     /* the deadline of --ttl */
 	const char *footer; /* the last line, or NULL */
-	bool quiet, nested;
+	bool quiet, nested, state_lasts;
 };
 
 /* Releases the child. Returns the status to exit with, or negative if it was not released. */

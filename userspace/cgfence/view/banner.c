@@ -64,6 +64,7 @@ static char *what_it_edits(const struct policy *policy)
 	FOR_EACH(rule, &policy->paths) {
 		if (rule->kind != RULE_WRITE || text_after(rule->pattern, "/dev/") ||
 		    (policy->tmp && path_beneath(rule->pattern, policy->tmp)) ||
+		    (policy->state && path_beneath(rule->pattern, policy->state)) ||
 		    path_beneath(rule->pattern, workspace) || is_spared_by_copy(policy, rule) ||
 		    path_rule_is_folder_only(rule))
 			continue;

@@ -172,6 +172,8 @@ static char *entry_text(const struct policy *policy, const struct entry *entry, 
 	add_pattern(&text, pattern, in_full);
 	if (rule->kind == RULE_PROTECT_SPECIAL)
 		buffer_add_text(&text, " against links and special files");
+	if (rule->kind == RULE_PROTECT_LINKED)
+		buffer_add_text(&text, " where a file has other names");
 	if (rule->kind == RULE_PROTECT_UNLESS_MADE)
 		buffer_add_text(&text, " unless made inside");
 	if (rule->kind == RULE_REPORT_LINKS)

@@ -275,7 +275,7 @@ static int admit(struct call *call, admission_step *const *step, bool attached)
 	for (; result == 0 && *step; step++)
 		result = (*step)(call->admission, &call->error);
 	if (result < 0 && call->admission->sandbox && call->admission->sandbox->handle)
-		sandbox_dismantle(call->admission->sandbox);
+		sandbox_dismantle(call->admission->sandbox, NULL);
 	return result;
 }
 

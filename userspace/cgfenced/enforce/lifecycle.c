@@ -62,14 +62,20 @@ static void leave_cgroup(struct sandbox *sandbox)
 	close_fd(&sandbox->cgroup);
 }
 
-void sandbox_dismantle(struct sandbox *sandbox)
+void sandbox_dismantle(struct sandbox *sandbox, json_t *stop)
 {
+	AUTO_STRLIST struct strlist inodes = { 0 };
+
 	leave_cgroup(sandbox);
 	gateway_withdraw(sandbox);
 	explainer_forget(sandbox);
 	dns_close(sandbox);
 	left_done(sandbox);
-	kernel_release(&sandbox->daemon->kernel, sandbox->handle);
+	kernel_release(&sandbox->daemon->kernel, sandbox->handle, &inodes);
+	if (stop && inodes.count && !sandbox->parent_handle)
+		json_object_set_new(stop, "inodes", json_from_strlist(&inodes));
+	if (stop)
+		sandbox_publish(sandbox, stop);
 	record_remove(sandbox);
 	malloc_trim(0); /* a start leaves the heap full of holes */
 }
@@ -113,9 +119,8 @@ static void end_if_ready(struct sandbox *sandbox)
 	event_say(event, "Sandbox %s %s, after %llu denial%s.%s", sandbox->name, sandbox->how_ended,
 		  refused, refused == 1 ? "" : "s",
 		  left ? " It left files that could act outside a sandbox." : "");
-	sandbox_publish(sandbox, event);
 	daemon->sandboxes[SLOT_OF(sandbox->handle)] = NULL;
-	sandbox_dismantle(sandbox);
+	sandbox_dismantle(sandbox, event);
 	sandbox_free(&sandbox);
 	daemon_wake(daemon);
 }

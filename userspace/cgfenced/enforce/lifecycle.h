@@ -14,6 +14,6 @@ void sandboxes_finish_if_gone(struct daemon *daemon);
 /* Its processes go free. */
 int sandbox_detach(struct sandbox *sandbox, struct error *error);
 /* Undoes what was done in the kernel and on disk. */
-void sandbox_dismantle(struct sandbox *sandbox);
+void sandbox_dismantle(struct sandbox *sandbox, json_t *stop);
 /* Takes each sandbox a step further. Only this removes one. */
 void sandboxes_advance(struct daemon *daemon);

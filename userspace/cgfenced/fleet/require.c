@@ -71,7 +71,7 @@ static void compile(struct daemon *daemon, bool follow_links)
 	if (!json_array_size(enforced) && !json_array_size(tried)) {
 		problem_clear(daemon, NULL, "require");
 		if (kernel_has_table(&daemon->kernel, REQUIRE_SLOT))
-			kernel_release(&daemon->kernel, REQUIRE_HANDLE);
+			kernel_release(&daemon->kernel, REQUIRE_HANDLE, NULL);
 		return;
 	}
 	json_t *input = json_pack("{ss sO sO* sb so}", "op", "require", "enforced", enforced,

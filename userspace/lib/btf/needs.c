@@ -8,7 +8,7 @@
 #include "btf/fields.h"
 
 #define LAYOUTS 2
-#define LAYOUT_FIELDS 2
+#define LAYOUT_FIELDS 3
 
 #define FILES "enforce the rules on files"
 #define NETWORK "enforce the rules on sockets"
@@ -104,8 +104,12 @@ static const struct feature {
 	{ .layouts = { { "cred.cap_effective.val", "cred.cap_permitted.val" },
 		       { "cred___words.cap_effective.cap", "cred___words.cap_permitted.cap" } },
 	  .promise = PRIVILEGES },
-	{ .layouts = { { "pt_regs___x86.orig_ax" }, { "pt_regs___arm64.syscallno" } },
+	{ .layouts = { { "pt_regs___x86.orig_ax", "pt_regs___x86.dx", "pt_regs___x86.r10" },
+		       { "pt_regs___arm64.syscallno", "pt_regs___arm64.regs" } },
 	  .promise = OUTSIDERS },
+	{ .layouts = { { "rw_semaphore.count.counter" },
+		       { "rw_semaphore___rt.rwbase.readers.counter" } },
+	  .promise = FILES },
 };
 
 static const char *promise_of(const char *name)

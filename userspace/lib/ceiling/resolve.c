@@ -12,6 +12,7 @@
 #include "ceiling/source.h"
 #include "policy/resolve/copy_mapping.h"
 #include "policy/resolve/policy_resolver.h"
+#include "policy/resolve/state.h"
 #include "policy/warnings.h"
 #include "rules/destination.h"
 #include "rules/find_rule.h"
@@ -171,6 +172,15 @@ static bool is_scratch(struct resolution_cache *roots, const char *path)
 	return rest && !strchr(rest, '/');
 }
 
+static bool is_state(struct resolution_cache *roots, const char *home, const char *path)
+{
+	AUTO_FREE char *named = xasprintf("%s" STATES_DIR, home);
+	AUTO_FREE char *store = resolution_target(roots, named);
+	const char *rest = path ? path_beneath(path, store) : NULL;
+
+	return rest && *rest && !strchr(rest + 1, '/') && path_is_normal(path);
+}
+
 static void find_places(struct ceiling_resolver *self)
 {
 	const struct policy_spec *spec = self->resolver.request;
@@ -182,6 +192,7 @@ static void find_places(struct ceiling_resolver *self)
 		.workspace = policy->workspace,
 		.home = policy->home,
 		.tmp = spec->tmp,
+		.state = spec->state,
 		.start = policy->workspace,
 		.uid = spec->uid,
 		.set = SET_NONE,
@@ -191,6 +202,8 @@ static void find_places(struct ceiling_resolver *self)
 		self->widening.workspace = self->widening.start = NOWHERE;
 	if (!is_scratch(&self->roots, spec->tmp))
 		self->widening.tmp = NULL;
+	if (!is_state(&self->roots, policy->home, spec->state))
+		self->widening.state = NULL;
 }
 
 static int resolve_one(const json_t *source, const struct policy_spec *spec, struct policy *ret,

@@ -16,6 +16,7 @@ static const char *const meaningless[LIST_COUNT] = {
 	[LIST_SECRETS] = ONLY_THE_CLIENT,
 	[LIST_QUIET] = ONLY_THE_CLIENT,
 	[LIST_ARGS] = ONLY_THE_CLIENT,
+	[LIST_CACHES] = "only what may be read is taken from them; list that",
 	[LIST_EXTENDS] = "it stands alone; write the rules out",
 	[LIST_WITHOUT] = "it inherits nothing; remove the key",
 };
@@ -23,7 +24,7 @@ static const char *const meaningless[LIST_COUNT] = {
 static const char *const list_keys[LIST_COUNT] = {
 	[LIST_ENV_KEEP] = "env", [LIST_ENV_DROP] = "env",    [LIST_ENV_SET] = "env",
 	[LIST_QUIET] = "quiet",  [LIST_SECRETS] = "secrets", [LIST_EXTENDS] = "extends",
-	[LIST_ARGS] = "args",    [LIST_WITHOUT] = "without",
+	[LIST_ARGS] = "args",    [LIST_WITHOUT] = "without", [LIST_CACHES] = "caches",
 };
 
 static int check_text(const struct entry *entry, const char *text, struct error *error)
@@ -35,7 +36,8 @@ static int check_text(const struct entry *entry, const char *text, struct error 
 			    entry->source.origin);
 	if (text_path_set(text) != SET_NONE)
 		return fail(error, -EINVAL,
-			    "%s: a ceiling takes only ~, ${uid}, ${workspace} and ${tmp}; write "
+			    "%s: a ceiling takes only ~, ${uid}, ${workspace}, ${tmp} and "
+			    "${state}; write "
 			    "the path out, or start it with **/",
 			    entry->source.origin);
 	return 0;
@@ -99,6 +101,9 @@ int ceiling_node_parse(const struct document *document, const struct node *node,
 		return fail_at(error, document, node_member(node, "mode"),
 			       "a ceiling always blocks; to audit one first, put it under `trial` "
 			       "in a bundle, without `mode`");
+	if (file->home)
+		return fail_at(error, document, node_member(node, "home"),
+			       "a ceiling cannot have `home`, as " ONLY_THE_CLIENT);
 	file->unlisted = unlisted_in(node);
 	return check_entries(file, trial, error);
 }

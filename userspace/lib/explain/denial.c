@@ -79,6 +79,11 @@ static bool is_absolute(const struct refusal *refusal, const struct reason *reas
 	       (reason->source && reason->source->kind == SOURCE_BUILT_IN);
 }
 
+static bool is_hard_link(const struct reason *reason)
+{
+	return reason->source && reason->rule_kind == RULE_PROTECT_LINKED;
+}
+
 /* The flag of `cgfence allow` that would let it through, without its dashes, or NULL. */
 static const char *access_of(const struct refusal *refusal, const struct reason *reason)
 {
@@ -120,8 +125,8 @@ static struct offer offer_for(const struct refusal *refusal, const struct policy
 {
 	struct offer offer = { .access = access_of(refusal, reason) };
 
-	if (reason->ceiling || is_absolute(refusal, reason))
-		return offer;
+	if (reason->ceiling || is_absolute(refusal, reason) || is_hard_link(reason))
+		return (struct offer){ 0 };
 	if (reason->source && refusal->target_kind != TARGET_ENDPOINT) {
 		offer.risk = restriction_risk(reason->rule_kind);
 		if (offer.access && reason->rule_kind != RULE_HIDE)
@@ -172,6 +177,8 @@ static char *hint_of(const struct refusal *refusal, const struct blame *blame,
 
 	if (offer->scope)
 		return allow_command(blame->sandbox, offer);
+	if (is_hard_link(&blame->reason))
+		return xstrdup("Replace the file instead: change a copy, and move that over it.");
 	if (blame->reason.ceiling)
 		return ceiling_hint(blame->reason.ceiling->audit);
 	if (is_absolute(refusal, &blame->reason) && refusal->cause != CAUSE_SERVICE_MANAGER)

@@ -108,6 +108,13 @@ static mode_t type_at(const char *path)
 	return lstat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
 }
 
+static bool has_other_names(const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink > 1;
+}
+
 /* What the kernel adds to the rules. Returns the cause if that alone refuses. */
 static enum cause add_standing_rights(const struct mount *mount, const char *path,
 				      const struct lookup *lookup, unsigned int need,
@@ -161,7 +168,10 @@ static void judge_file(struct evaluator *evaluator, const struct file_op *op, co
 {
 	AUTO_FREE char *from = real_path(evaluator, target, op->on_name);
 	const mode_t type = type_at(from) ?: target[strlen(target) - 1] == '/' ? S_IFDIR : S_IFREG;
-	const unsigned int need = need_of(evaluator, op, type);
+	const bool is_linked = has_other_names(from);
+	const unsigned int need =
+		need_of(evaluator, op, type) |
+		(is_linked && op->need == RIGHT_WRITE && !op->on_name ? RIGHT_LINKED : 0);
 	const struct cursor before = judge_path(evaluator, from, type, need, ret);
 
 	if (!second || !ret->allowed)
@@ -169,7 +179,7 @@ static void judge_file(struct evaluator *evaluator, const struct file_op *op, co
 	AUTO_FREE char *to = real_path(evaluator, second, true);
 	const unsigned int replacing = type_at(to) == S_IFLNK ? RIGHT_WAYPOINT : 0;
 	const struct cursor after = judge_path(evaluator, to, type, need | replacing, ret);
-	if (ret->allowed && !keeps_rights(&before, &after, type))
+	if (ret->allowed && !keeps_rights(&before, &after, type, is_linked))
 		pronounce(ret, -EXDEV, from, cause_reason(CAUSE_CHANGES_RIGHTS));
 	free(ret->target);
 	ret->target = TAKE(from);

@@ -101,6 +101,9 @@ struct reason path_reason(const struct policy *policy, const struct strlist *nam
 	if (rights & need & RIGHT_NO_SPECIAL)
 		return from_rule(find_rule(policy, RULE_PROTECT_SPECIAL, names, is_folder),
 				 "the policy allows only regular files and folders there");
+	if ((rights & need & RIGHT_LINKED) && (rights & RIGHT_WRITE))
+		return from_rule(find_rule(policy, RULE_PROTECT_LINKED, names, is_folder),
+				 "it is a hard link, so another file would change with it");
 	if ((rights & RIGHT_SHARED) && need == RIGHT_READ)
 		return from_rule(NULL, "shared folders may be listed");
 	if (need & ~rights & (RIGHT_READ | RIGHT_WRITE | RIGHT_SOCKET))
@@ -162,6 +165,8 @@ static struct reason ceiling_restriction(const struct policy *ceiling, const str
 		  "the ceiling protects it in a folder that this sandbox did not make" },
 		{ RULE_PROTECT_SPECIAL, need & RIGHT_NO_SPECIAL,
 		  "the ceiling allows only regular files and folders there" },
+		{ RULE_PROTECT_LINKED, need & RIGHT_LINKED,
+		  "the ceiling keeps hard links there from changing" },
 		{ RULE_EXEC_DENY, need & RIGHT_NO_EXEC, "the ceiling's exec.deny lists it" },
 	};
 	struct reason reason = { 0 };

@@ -45,7 +45,7 @@ uint32_t kernel_new_handle(struct kernel *kernel, uint32_t slot);
 int kernel_set_table(const struct kernel *kernel, uint32_t handle, struct buffer *table);
 bool kernel_has_table(const struct kernel *kernel, uint32_t slot);
 /* Frees what the maps still hold for a sandbox without members. */
-void kernel_release(const struct kernel *kernel, uint32_t handle);
+void kernel_release(const struct kernel *kernel, uint32_t handle, struct strlist *ret_inodes);
 
 /* From now on charges the sandbox's use to these. `user_index` is from 1 to LIMIT_SANDBOXES. */
 void kernel_join_accounts(const struct kernel *kernel, uint32_t handle, uint32_t outermost_handle,

@@ -48,8 +48,11 @@ bool kernel_has_table(const struct kernel *kernel, uint32_t slot)
 }
 
 /* What a nested sandbox leaves behind is its parent's. Returns whether the parent took it. */
-static bool pass_on(const struct kernel *kernel, const struct mark_key *key, struct mark mark)
+static bool pass_on(const struct kernel *kernel, const struct mark_key *key, struct mark mark,
+		    struct strlist *inodes)
 {
+	if (inodes && key->kind == MARK_INODE && inodes->count < LIMIT_INODES_LISTED)
+		strlist_adopt(inodes, xasprintf("%u:%llu", key->device, key->number));
 	mark.handle = kernel_counters(kernel, mark.handle)->parent;
 	if (mark.handle && bpf_map_update_elem(kernel->marks, key, &mark, BPF_EXIST) == 0)
 		return true;
@@ -58,7 +61,7 @@ static bool pass_on(const struct kernel *kernel, const struct mark_key *key, str
 }
 
 /* Returns how many the parent took. */
-static uint32_t pass_on_all(const struct kernel *kernel, uint32_t handle)
+static uint32_t pass_on_all(const struct kernel *kernel, uint32_t handle, struct strlist *inodes)
 {
 	AUTO_FREE struct mark_key *keys = xcalloc(MARK_BATCH, sizeof(*keys));
 	AUTO_FREE struct mark *marks = xcalloc(MARK_BATCH, sizeof(*marks));
@@ -71,12 +74,12 @@ static uint32_t pass_on_all(const struct kernel *kernel, uint32_t handle)
 					      &count, NULL);
 		for (uint32_t i = 0; (result == 0 || result == -ENOENT) && i < count; i++)
 			if (marks[i].handle == handle)
-				inherited += pass_on(kernel, &keys[i], marks[i]);
+				inherited += pass_on(kernel, &keys[i], marks[i], inodes);
 	}
 	return inherited;
 }
 
-void kernel_release(const struct kernel *kernel, uint32_t handle)
+void kernel_release(const struct kernel *kernel, uint32_t handle, struct strlist *ret_inodes)
 {
 	const uint32_t slot = SLOT_OF(handle);
 	const struct counters *counters = kernel_counters(kernel, handle);
@@ -87,9 +90,9 @@ void kernel_release(const struct kernel *kernel, uint32_t handle)
 	if (counters->owned == 1 &&
 	    !bpf_map_lookup_elem(kernel->marks, &counters->first_mark, &only) &&
 	    only.handle == handle)
-		inherited = pass_on(kernel, &counters->first_mark, only);
+		inherited = pass_on(kernel, &counters->first_mark, only, ret_inodes);
 	else if (counters->owned)
-		inherited = pass_on_all(kernel, handle);
+		inherited = pass_on_all(kernel, handle, ret_inodes);
 	kernel_close_account(kernel, handle, inherited);
 	bpf_map_delete_elem(kernel->tables, &slot);
 }

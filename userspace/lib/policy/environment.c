@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "policy/credentials.h"
+#include "policy/resolve/state.h"
 #include "rules/pattern.h"
 
 #define VALUE_PREFIX "value:"
@@ -65,6 +66,14 @@ static const char *value_in(const char *entry, const char *name)
 	return rest && *rest == '=' ? rest + 1 : NULL;
 }
 
+char **environment_find(const struct strlist *environment, const char *name)
+{
+	FOR_EACH(entry, environment)
+		if (value_in(*entry, name))
+			return entry;
+	return NULL;
+}
+
 /* Whether the command gets this variable with another value than the inherited one. */
 static bool is_replaced(const struct policy *policy, const char *entry)
 {
@@ -73,7 +82,7 @@ static bool is_replaced(const struct policy *policy, const char *entry)
 	FOR_EACH(setting, &policy->env_set)
 		if (strncmp(*setting, entry, length) == 0)
 			return true;
-	return policy->tmp && value_in(entry, "TMPDIR");
+	return (policy->tmp && value_in(entry, "TMPDIR")) || value_in(entry, STATE_VARIABLE);
 }
 
 static void blank_out(char *value, const char *secret)
@@ -163,6 +172,8 @@ void policy_environment(const struct policy *policy, char *const *inherited, str
 		sets_tmp |= value_in(*setting, "TMPDIR") != NULL;
 	if (policy->tmp && !sets_tmp)
 		strlist_adopt(ret, xasprintf("TMPDIR=%s", policy->tmp));
+	if (policy->state)
+		strlist_adopt(ret, xasprintf(STATE_VARIABLE "=%s", policy->state));
 	strlist_add_all(ret, &policy->env_set);
 }
 

@@ -21,5 +21,7 @@ void policy_note_environment(const struct policy *policy, char *const *inherited
 			     struct strlist *notes);
 /* The names of the first hundred that are dropped, and get no stand-in. */
 void policy_list_dropped(const struct policy *policy, char *const *inherited, struct strlist *ret);
+/* The entry NAME=VALUE, or NULL. */
+char **environment_find(const struct strlist *environment, const char *name);
 /* Whether `secrets` names this variable. */
 bool policy_has_stand_in(const struct policy *policy, const char *name);

@@ -93,6 +93,7 @@ struct policy_spec ceiling_subject(const struct policy_spec *spec, const struct 
 	return (struct policy_spec){ .workspace = policy->original ?: policy->workspace,
 				     .home = policy->home,
 				     .tmp = policy->tmp,
+				     .state = spec->state ?: policy->state,
 				     .uid = owner,
 				     .copy_mapping = spec->copy_mapping };
 }

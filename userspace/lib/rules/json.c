@@ -144,6 +144,10 @@ json_t *policy_spec_to_json(const struct policy_spec *spec)
 	json_object_set_new(json, "tmp", json_from_bytes(spec->tmp));
 	json_object_set_new(json, "command", json_from_bytes(spec->command));
 	json_object_set_new(json, "environment", json_from_strlist(&spec->environment));
+	if (spec->state)
+		json_object_set_new(json, "state", json_from_bytes(spec->state));
+	if (spec->private_home)
+		json_object_set_new(json, "private_home", json_true());
 	set_unless_empty(json, "list", &spec->list);
 	set_unless_empty(json, "sockets", &spec->sockets);
 	set_unless_empty(json, "listen", &spec->listen);
@@ -311,10 +315,13 @@ int policy_spec_from_json(const json_t *json, struct policy_spec *ret, struct er
 	reader_take_list(&reader, "mirror_git_dirs", &spec.copy_mapping.git_dirs);
 	spec.home = reader_take_text(&reader, "home");
 	spec.tmp = reader_take_text(&reader, "tmp");
+	spec.state = reader_take_text(&reader, "state");
+	spec.private_home = reader_take_flag(&reader, "private_home");
 	spec.command = reader_take_text(&reader, "command");
 	spec.uid = reader_to_number(&reader, reader_take(&reader, "uid"), UINT32_MAX - 1);
 	reader.malformed |= !is_absolute(spec.workspace) || !is_absolute(spec.home) ||
-			    (spec.tmp && !is_absolute(spec.tmp));
+			    (spec.tmp && !is_absolute(spec.tmp)) ||
+			    (spec.state && !path_is_normal(spec.state));
 	const int result = finish(&reader, "policy request", error);
 	if (result < 0)
 		return result;

@@ -61,5 +61,13 @@ void policy_done(struct policy *policy)
 	strlist_done(&policy->quiet_paths);
 	strlist_done(&policy->quiet_peers);
 	strlist_done(&policy->args);
+	free(policy->state);
+	free(policy->project);
+	FOR_EACH(cache, &policy->caches) {
+		free(cache->from);
+		free(cache->to);
+		strlist_done(&cache->copied);
+	}
+	free(policy->caches.items);
 	*policy = (struct policy){ 0 };
 }

@@ -17,6 +17,7 @@ enum rule_kind {
 	RULE_EXEC_DENY,
 	RULE_PROTECT_SPECIAL,     /* `type: special` */
 	RULE_PROTECT_UNLESS_MADE, /* `unless_made: true` */
+	RULE_PROTECT_LINKED,      /* `type: linked` */
 	RULE_REPORT,              /* this and the next two match one name, and nothing beneath */
 	RULE_REPORT_LINKS,        /* `type: link` */
 	RULE_REPORT_GIT,          /* `type: git` */
@@ -89,6 +90,13 @@ struct secret_rule {
 	struct rule_source source;
 };
 
+/* A cache of the user's, whose content the project's private one starts with. */
+struct shared_cache {
+	char *from;
+	char *to;              /* within ${state}/cache */
+	struct strlist copied; /* names, with * and ? */
+};
+
 /* 0 means no limit. */
 struct limits {
 	uint64_t memory; /* bytes */
@@ -133,6 +141,10 @@ struct policy {
 	/* "claude", "codex" or "gemini" if that is the command and its preset is loaded. Not sent.
 	 */
 	const char *agent;
+	/* Nor are these. `project` is the folder or repository that `state` belongs to. */
+	char *state, *project;
+	bool private_home;
+	ARRAY(struct shared_cache) caches;
 };
 
 #define AUTO_POLICY AUTO(policy_done)

@@ -20,6 +20,7 @@ const char *rule_kind_name(enum rule_kind kind)
 		[RULE_EXEC_DENY] = "exec.deny",
 		[RULE_PROTECT_SPECIAL] = "protect",
 		[RULE_PROTECT_UNLESS_MADE] = "protect",
+		[RULE_PROTECT_LINKED] = "protect",
 		[RULE_REPORT] = "report",
 		[RULE_REPORT_LINKS] = "report",
 		[RULE_REPORT_GIT] = "report",
@@ -31,9 +32,8 @@ const char *rule_kind_name(enum rule_kind kind)
 const char *rule_kind_variant(enum rule_kind kind)
 {
 	static const char *const variants[RULE_KIND_COUNT] = {
-		[RULE_PROTECT_SPECIAL] = "special",
-		[RULE_PROTECT_UNLESS_MADE] = "unless_made",
-		[RULE_REPORT_LINKS] = "link",
+		[RULE_PROTECT_SPECIAL] = "special", [RULE_PROTECT_UNLESS_MADE] = "unless_made",
+		[RULE_PROTECT_LINKED] = "linked",   [RULE_REPORT_LINKS] = "link",
 		[RULE_REPORT_GIT] = "git",
 	};
 

@@ -18,6 +18,7 @@ void policy_spec_done(struct policy_spec *spec)
 	free(spec->entered_as);
 	free(spec->home);
 	free(spec->tmp);
+	free(spec->state);
 	free(spec->command);
 	free(spec->copy_mapping.from);
 	free(spec->copy_mapping.to);

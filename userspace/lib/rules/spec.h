@@ -23,12 +23,13 @@ struct policy_spec {
 	struct strlist read, write, list, sockets;
 	struct strlist hosts, listen, without, env_keep;
 	struct strlist env_dropped, proxies; /* as in struct policy, so that a reload keeps them */
-	bool audit;
+	bool audit, private_home;
 	char *workspace; /* absolute; may still hold symlinks */
 	/* $PWD, if the workspace is the current folder by default; else NULL. Not sent. */
 	char *entered_as;
 	char *home;
 	char *tmp;     /* NULL leaves out the rules that name ${tmp} */
+	char *state;   /* NULL for the project's own folder in the store */
 	char *command; /* the program to run as PATH leads to it, or NULL */
 	uid_t uid;
 	struct copy_mapping copy_mapping;

@@ -9,7 +9,8 @@ struct rights {
 	uint16_t as_folder, as_file;
 };
 
-#define MOOT_IF_PROTECTED (RIGHT_WAYPOINT | RIGHT_NO_SPECIAL | RIGHT_UNLESS_MADE | REPORTS)
+#define MOOT_IF_PROTECTED                                                                          \
+	(RIGHT_WAYPOINT | RIGHT_NO_SPECIAL | RIGHT_UNLESS_MADE | RIGHT_LINKED | REPORTS)
 
 /* Drops what a stronger right makes moot, so that paths that behave alike compare equal. */
 static inline uint16_t rights_simplify(unsigned int rights)

@@ -239,7 +239,7 @@ static bool can_move(const char *from, const char *to)
 	assert_int_equal(table_compile(&scene.policy, &mounts, &table, &scene.error), 0);
 	const struct lookup source = table_lookup_path(&table, &mounts, scene_path(from));
 	const struct lookup target = table_lookup_path(&table, &mounts, scene_path(to));
-	return keeps_rights(&source.cursor, &target.cursor, S_IFDIR);
+	return keeps_rights(&source.cursor, &target.cursor, S_IFDIR, false);
 }
 
 TEST(later_sandboxes_pin_the_folders_of_earlier_ones)

@@ -75,7 +75,7 @@ static bool may_move_folder(const char *from, const char *to)
 {
 	const struct lookup source = look_up(from), destination = look_up(to);
 
-	return keeps_rights(&source.cursor, &destination.cursor, S_IFDIR);
+	return keeps_rights(&source.cursor, &destination.cursor, S_IFDIR, false);
 }
 
 static uint32_t verdict(const char *text)

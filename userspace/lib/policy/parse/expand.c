@@ -11,11 +11,16 @@
 
 /* The most that one value may come to: the kernel's limit on one entry of an environment. */
 #define MOST_EXPANDED_BYTES (128 << 10)
+#define MOST_NESTED 3
 
 static const char *const set_names[SET_COUNT] = {
 	[SET_CGFENCE_FILES] = "${cgfence_files}",
 	[SET_AGENT_FILES] = AGENT_FILES,
 	[SET_WORKSPACE_PARENTS] = "${workspace_parents}",
+	[SET_PATH_TOOLS] = "${path_tools}",
+	[SET_SHELL_FILES] = "${shell_files}",
+	[SET_SHELL_FOLDERS] = "${shell_folders}",
+	[SET_TOOL_SECRETS] = TOOL_SECRETS,
 	[SET_GIT_STORE] = "${git_store}",
 	[SET_GIT_PARENTS] = "${git_parents}",
 	[SET_GIT_COMMON] = "${git_common}",
@@ -48,30 +53,47 @@ struct variables variables_for_checking(const char *rule_text)
 		.workspace = "/w",
 		.home = "/h",
 		.tmp = "/t",
+		.state = "/p",
 		.start = "/w",
 		.set = text_path_set(rule_text),
 		.set_value = "/s",
 	};
 }
 
-/* `wanted` is NAME or NAME:-DEFAULT. */
-static int look_up_environment(const struct variables *variables, const char *wanted, char **ret,
-			       struct error *error)
+/* The brace that closes the ${ at `start`, or NULL. */
+static const char *closing_brace(const char *start)
+{
+	int depth = 0;
+
+	for (const char *at = start; *at && depth <= MOST_NESTED; at++) {
+		depth += at[0] == '$' && at[1] == '{';
+		if (*at == '}' && --depth == 0)
+			return at;
+	}
+	return NULL;
+}
+
+/* `wanted` is NAME or NAME:-DEFAULT. In a path, an empty default would name the root. */
+static int look_up_environment(const struct variables *variables, const char *wanted, bool in_path,
+			       char **ret, struct error *error)
 {
 	const char *fallback = strstr(wanted, ":-");
 	AUTO_FREE char *name =
 		fallback ? xstrndup(wanted, (size_t)(fallback - wanted)) : xstrdup(wanted);
 	AUTO_FREE char *prefix = xasprintf("%s=", name);
 
-	if (!*name || strpbrk(name, "=:${ ") ||
-	    (fallback && (!fallback[2] || strstr(fallback, "${"))))
+	if (!*name || strpbrk(name, "=:${ ") || (fallback && !fallback[2] && in_path))
 		return fail(error, -EINVAL,
 			    "${env:%.200s} names no variable; write ${env:NAME} or "
 			    "${env:NAME:-DEFAULT}",
 			    wanted);
 	if (!variables->environment) {
-		*ret = xstrdup("e");
-		return 0;
+		AUTO_FREE char *unused = NULL;
+		const int result =
+			fallback ? expand_value(variables, fallback + 2, &unused, error) : 0;
+
+		*ret = result == 0 ? xstrdup("e") : NULL;
+		return result;
 	}
 	FOR_EACH(entry, variables->environment) {
 		const char *value = text_after(*entry, prefix);
@@ -86,23 +108,26 @@ static int look_up_environment(const struct variables *variables, const char *wa
 	}
 	if (!fallback)
 		return fail(error, -ENOKEY, "the variable %.200s is not set", name);
-	fallback += 2;
-	*ret = text_starts_at_home(fallback) ? xasprintf("%s%s", variables->home, fallback + 1)
-					     : xstrdup(fallback);
-	return 0;
+	AUTO_FREE char *value = NULL;
+	const int result = expand_value(variables, fallback + 2, &value, error);
+	if (result == 0 && in_path && !*value)
+		return fail(error, -ENOKEY, "the variable %.200s is not set", name);
+	*ret = TAKE(value);
+	return result;
 }
 
 /* `reference` is "${...}". */
-static int look_up(const struct variables *variables, const char *reference, bool leads, char **ret,
-		   struct error *error)
+static int look_up(const struct variables *variables, const char *reference, bool leads,
+		   bool in_path, char **ret, struct error *error)
 {
 	const enum path_set set = text_path_set(reference);
 	AUTO_FREE char *name = xstrndup(reference + 2, strlen(reference) - 3);
 
 	if (text_after(name, "env:"))
-		return look_up_environment(variables, name + 4, ret, error);
-	if (text_equal(name, "tmp") && !variables->tmp)
-		return fail(error, -ENODATA, "there is no ${tmp}");
+		return look_up_environment(variables, name + 4, in_path, ret, error);
+	if ((text_equal(name, "tmp") && !variables->tmp) ||
+	    (text_equal(name, "state") && !variables->state))
+		return fail(error, -ENODATA, "there is no %s", reference);
 	if (set != SET_NONE && (!leads || set != variables->set))
 		return fail(error, -EINVAL,
 			    "%s stands for several paths; use it only at the start of a rule's "
@@ -114,11 +139,14 @@ static int look_up(const struct variables *variables, const char *reference, boo
 		*ret = xstrdup(variables->workspace);
 	else if (text_equal(name, "tmp"))
 		*ret = xstrdup(variables->tmp);
+	else if (text_equal(name, "state"))
+		*ret = xstrdup(variables->state);
 	else if (text_equal(name, "uid"))
 		*ret = xasprintf("%u", variables->uid);
 	else
 		return fail(error, -EINVAL,
-			    "unknown variable %.200s; write ~, ${workspace}, ${tmp}, ${uid} or "
+			    "unknown variable %.200s; write ~, ${workspace}, ${tmp}, ${state}, "
+			    "${uid} or "
 			    "${env:%.200s}",
 			    reference, name);
 	return 0;
@@ -142,13 +170,14 @@ static int substitute(const struct variables *variables, const char *text, bool 
 			buffer_add_byte(out, *at);
 			continue;
 		}
-		const char *end = strchr(at, '}');
+		const char *end = closing_brace(at);
 		if (!end)
 			return fail(error, -EINVAL, "\"%.200s\" has a ${ that is not closed; add }",
 				    text);
 		AUTO_FREE char *reference = xstrndup(at, (size_t)(end - at) + 1);
 		AUTO_FREE char *value = NULL;
-		const int result = look_up(variables, reference, at == text, &value, error);
+		const int result =
+			look_up(variables, reference, at == text, as_pattern, &value, error);
 		if (result < 0)
 			return result;
 		add_literal(out, value);

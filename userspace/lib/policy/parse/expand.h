@@ -6,12 +6,18 @@
 
 /* The one variable with several values that can be any rule's `except`. */
 #define AGENT_FILES "${agent_files}"
+/* The one that `quiet` takes. */
+#define TOOL_SECRETS "${tool_secrets}"
 
 /* Variables with any number of values. A rule that starts with one holds for each. */
 enum path_set {
 	SET_CGFENCE_FILES,
 	SET_AGENT_FILES,
 	SET_WORKSPACE_PARENTS,
+	SET_PATH_TOOLS, /* this and the next three are searched for once all else is granted */
+	SET_SHELL_FILES,
+	SET_SHELL_FOLDERS,
+	SET_TOOL_SECRETS,
 	SET_GIT_STORE, /* this and the rest come from the survey */
 	SET_GIT_PARENTS,
 	SET_GIT_COMMON,
@@ -32,7 +38,7 @@ enum path_set {
 };
 
 struct variables {
-	const char *workspace, *home, *tmp;
+	const char *workspace, *home, *tmp, *state;
 	const char *start; /* of relative paths */
 	uid_t uid;
 	enum path_set set; /* the one that has a value just now */
@@ -42,8 +48,8 @@ struct variables {
 };
 
 /*
- * These fail with -ENOKEY for an unset ${env:NAME}, -ENODATA for ${tmp} where there is none and
- * -EINVAL for a mistake. The error does not say where the text is written.
+ * These fail with -ENOKEY for an unset ${env:NAME}, -ENODATA for ${tmp} or ${state} where there is
+ * none and -EINVAL for a mistake. The error does not say where the text is written.
  */
 int expand_pattern(const struct variables *variables, const char *text, char **ret,
 		   struct error *error);

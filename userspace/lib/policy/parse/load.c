@@ -164,6 +164,7 @@ static int load(struct loader *loader, const char *reference, const char *from, 
 static int load_parents(struct loader *loader, struct loaded_file *file)
 {
 	enum policy_mode inherited = MODE_UNSTATED;
+	enum home_kind home = HOME_UNSTATED;
 
 	if (!file->content.states_extends)
 		ARRAY_ADD(&file->content.lists[LIST_EXTENDS])->source = (struct rule_source){
@@ -178,7 +179,9 @@ static int load_parents(struct loader *loader, struct loaded_file *file)
 			return index;
 		file->inherits |= loader->set->files[index].inherits | UINT64_C(1) << index;
 		inherited = MAX(inherited, loader->set->files[index].content.mode);
+		home = MAX(home, loader->set->files[index].content.home);
 	}
+	file->content.home = file->content.home ?: home;
 	file->content.mode = file->content.mode ?: inherited;
 	file->complete = true;
 	ARRAY_PUSH(&loader->set->parents_first, file);
@@ -212,6 +215,7 @@ static int load_asked(struct loader *loader, const char *reference, struct buffe
 	buffer_printf(name, "%s%.*s", name->length ? "+" : "",
 		      (int)(strlen(last) - extension_length(last) ?: strlen(last)), last);
 	loader->set->mode = MAX(loader->set->mode, loader->set->files[index].content.mode);
+	loader->set->home = MAX(loader->set->home, loader->set->files[index].content.home);
 	return 0;
 }
 

@@ -26,6 +26,7 @@ struct policy_set {
 	ARRAY(struct loaded_file *) parents_first;
 	char *name;
 	enum policy_mode mode;
+	enum home_kind home;
 	char *trust_record; /* its path, if the workspace's policy was loaded on trust */
 	bool trust_lapsed;
 	char *program, *shipped; /* this program and its policies' folder, or NULL */

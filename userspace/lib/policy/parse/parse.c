@@ -26,6 +26,7 @@ static const struct {
 	[LIST_LIMITS] = { 3, "limits" },
 	[LIST_QUIET] = { LIMIT_QUIET_RULES, "things to keep quiet" },
 	[LIST_ARGS] = { LIMIT_ARGS, "arguments" },
+	[LIST_CACHES] = { LIMIT_CACHES, "caches" },
 	[LIST_EXTENDS] = { LIMIT_POLICY_FILES, "policies to extend" },
 	[LIST_WITHOUT] = { LIMIT_PATH_RULES, "rules to drop" },
 };
@@ -157,6 +158,22 @@ static int parse_mode(struct parser *parser, const struct key *key, const struct
 	return 0;
 }
 
+static int parse_home(struct parser *parser, const struct key *key, const struct node *value)
+{
+	const int result = expect_word(parser, key, value);
+
+	if (result < 0)
+		return result;
+	if (strcasecmp(value->text, "real") == 0)
+		parser->file->home = HOME_REAL;
+	else if (strcasecmp(value->text, "private") == 0)
+		parser->file->home = HOME_PRIVATE;
+	else
+		return refuse(parser, value, "`home` is real or private, not \"%.200s\"",
+			      value->text);
+	return 0;
+}
+
 static int parse_listed(struct parser *parser, const struct key *key, const struct node *value)
 {
 	const int result = expect_word(parser, key, value) ?: parse_path_rule(parser, key, value);
@@ -208,6 +225,7 @@ static const struct key top_keys[] = {
 	LIST_OF("extends", add_entry, .list = LIST_EXTENDS),
 	LIST_OF("without", add_entry, .list = LIST_WITHOUT),
 	{ .name = "mode", .parse = parse_mode },
+	{ .name = "home", .parse = parse_home },
 	{ .name = "files", .parse = parse_mapping, .keys = files_keys },
 	{ .name = "network", .parse = parse_mapping, .keys = network_keys },
 	{ .name = "env", .parse = parse_mapping, .keys = env_keys },
@@ -215,6 +233,7 @@ static const struct key top_keys[] = {
 	LIST_OF("secrets", parse_secret, .list = LIST_SECRETS),
 	{ .name = "limits", .parse = parse_mapping, .keys = limits_keys },
 	LIST_OF("quiet", parse_quiet, .list = LIST_QUIET),
+	LIST_OF("caches", parse_cache, .list = LIST_CACHES),
 	LIST_OF("args", parse_argument, .list = LIST_ARGS),
 	{ 0 },
 };

@@ -17,6 +17,7 @@ enum list {
 	LIST_LIMITS,
 	LIST_QUIET,
 	LIST_ARGS,
+	LIST_CACHES,
 	LIST_EXTENDS,
 	LIST_WITHOUT,
 	LIST_COUNT,
@@ -34,7 +35,9 @@ struct entry {
 	uint64_t amount;       /* LIST_LIMITS only; the text is the key */
 	struct host_rule host; /* LIST_ALLOW only: what the rule says beside its host */
 	struct strlist hosts;  /* LIST_SECRETS only; the text is the variable */
-	bool dropped;          /* by a `without` */
+	/* LIST_CACHES has `from` as its text, `to` in `value`, `copy` in `all_but` and `unless_in`
+	 * in `when`. */
+	bool dropped; /* by a `without` */
 };
 
 enum policy_mode {
@@ -43,8 +46,15 @@ enum policy_mode {
 	MODE_ENFORCE,
 };
 
+enum home_kind {
+	HOME_UNSTATED,
+	HOME_REAL,
+	HOME_PRIVATE,
+};
+
 struct policy_file {
 	enum policy_mode mode;
+	enum home_kind home;
 	bool states_extends, lists_programs;
 	unsigned int unlisted; /* of a ceiling */
 	ARRAY(struct entry) lists[LIST_COUNT];

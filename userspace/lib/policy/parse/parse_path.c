@@ -111,13 +111,16 @@ static int parse_type(struct parser *parser, const struct key *key, const struct
 		entry->files_only = true;
 	else if (strcasecmp(value->text, "special") == 0 && entry->kind == RULE_PROTECT)
 		entry->kind = RULE_PROTECT_SPECIAL;
+	else if (strcasecmp(value->text, "linked") == 0 && entry->kind == RULE_PROTECT)
+		entry->kind = RULE_PROTECT_LINKED;
 	else if (strcasecmp(value->text, "link") == 0 && entry->kind == RULE_REPORT)
 		entry->kind = RULE_REPORT_LINKS;
 	else if (strcasecmp(value->text, "git") == 0 && entry->kind == RULE_REPORT)
 		entry->kind = RULE_REPORT_GIT;
 	else
 		return refuse(parser, value,
-			      "the type is `file`, or `special` in a plain `protect` rule, or "
+			      "the type is `file`, or `special` or `linked` in a plain `protect` "
+			      "rule, or "
 			      "`link` or `git` under `report`; leave it out to match folders too");
 	return 0;
 }

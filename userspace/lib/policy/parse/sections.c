@@ -124,7 +124,8 @@ int parse_quiet(struct parser *parser, const struct key *key, const struct node 
 {
 	const int result = add_entry(parser, key, value);
 
-	if (result == 0 && text_path_set(value->text) != SET_NONE)
+	if (result == 0 && text_path_set(value->text) != SET_NONE &&
+	    !text_equal(value->text, TOOL_SECRETS))
 		return refuse(parser, value,
 			      "`quiet` takes no variable with several values; write the path");
 	return result ?: check_path(parser, value, false);

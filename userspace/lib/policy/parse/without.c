@@ -73,8 +73,15 @@ static void apply_to_file(const struct dropper *dropper, struct loaded_file *fil
 
 			apply(dropper, text, file, entry);
 			apply(dropper, cited, file, entry);
-			FOR_EACH(group, &entry->groups)
+			FOR_EACH(group, &entry->groups) {
+				/* A group can be the text of a `write` rule that has been
+				 * tightened. */
+				AUTO_FREE char *former = xasprintf("write %s", *group);
+
 				apply(dropper, *group, file, entry);
+				if (entry->kind == RULE_READ)
+					apply(dropper, former, file, entry);
+			}
 		}
 	}
 }

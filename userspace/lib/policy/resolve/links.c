@@ -81,20 +81,23 @@ static bool was_writable(struct policy_resolver *resolver, const char *link)
 	return text_equal(*verdict, "yes");
 }
 
+bool links_was_writable(struct policy_resolver *resolver, const char *path)
+{
+	AUTO_FREE char *real_tmp = resolution_target(&resolver->cache, "/tmp");
+
+	return path_is_shared(path) || path_beneath(path, real_tmp) ||
+	       coverage_has(&resolver->writable, path) || was_writable(resolver, path);
+}
+
 /* Whether anyone but the user and root could have put the link there. */
 static enum link_doubt doubt_maker(struct policy_resolver *resolver,
 				   const struct crossing *crossing)
 {
 	const struct ownership ownership = check_owners(resolver, crossing);
-	AUTO_FREE char *real_tmp = resolution_target(&resolver->cache, "/tmp");
 
 	if (ownership.doubt || (ownership.only_roots && resolver->request->uid != 0))
 		return ownership.doubt;
-	if (path_is_shared(crossing->link) || path_beneath(crossing->link, real_tmp) ||
-	    coverage_has(&resolver->writable, crossing->link) ||
-	    was_writable(resolver, crossing->link))
-		return DOUBT_SANDBOX;
-	return DOUBT_NONE;
+	return links_was_writable(resolver, crossing->link) ? DOUBT_SANDBOX : DOUBT_NONE;
 }
 
 static bool is_checkout_top(struct resolution_cache *cache, const char *folder)

@@ -30,6 +30,8 @@ struct link_verdict {
 
 struct link_verdict links_judge(struct policy_resolver *resolver, const struct resolution *route,
 				enum link_use use);
+/* Whether this sandbox, or an earlier one, could write there. */
+bool links_was_writable(struct policy_resolver *resolver, const char *path);
 /* Such as "the symlink /a/b lies in a checkout". The caller frees it. */
 NEVER_NULL char *link_verdict_text(struct link_verdict verdict);
 /* The top of the innermost checkout that holds `path`, short of the home; or NULL. */

@@ -48,6 +48,18 @@ PRINTF_LIKE(2, 3) void resolver_note(struct policy_resolver *resolver, const cha
 
 /* resolve_paths.c: every path rule, from files, flags and cgfence itself. */
 int resolve_paths(struct policy_resolver *resolver);
+/* The values of a variable that the survey finds. */
+const struct strlist *resolver_set(struct policy_resolver *resolver, enum path_set set);
+
+/* state.c: ${state} and the private home. In this order. */
+int resolve_state(struct policy_resolver *resolver);
+int state_grant_home(struct policy_resolver *resolver);
+int state_close_others(struct policy_resolver *resolver);
+int resolve_cache(struct policy_resolver *resolver, const struct entry *entry);
+void state_move_home(struct policy_resolver *resolver);
+
+/* tool_finder.c: fills ${path_tools} and its kin with real paths that no other rule grants. */
+void resolver_find_tools(struct policy_resolver *resolver);
 
 /* committed.c: `unless_committed`. In this order, with the survey after the first. */
 void committed_collect_patterns(struct policy_resolver *resolver);

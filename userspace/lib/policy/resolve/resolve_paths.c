@@ -15,9 +15,33 @@
 
 static void survey_starts(struct policy_resolver *resolver)
 {
+	if (resolver->git_surveyed)
+		return;
 	resolver->git_surveyed = true;
 	survey_run(&resolver->variables, &resolver->starts, &resolver->cache, resolver->sets,
 		   &resolver->committed, resolver->notes);
+}
+
+const struct strlist *resolver_set(struct policy_resolver *resolver, enum path_set set)
+{
+	survey_starts(resolver);
+	return &resolver->sets[set];
+}
+
+/* In this order: the search for tools needs to know what is granted, and what is writable. */
+enum phase {
+	PHASE_GRANTS,
+	PHASE_TOOLS,
+	PHASE_RESTRICTIONS,
+};
+
+static enum phase phase_of(const struct entry *entry)
+{
+	const enum path_set set = text_path_set(entry->source.text);
+
+	if (rule_restricts(entry->kind))
+		return PHASE_RESTRICTIONS;
+	return set >= SET_PATH_TOOLS && set <= SET_TOOL_SECRETS ? PHASE_TOOLS : PHASE_GRANTS;
 }
 
 static bool can_overlap(struct policy_resolver *resolver, const char *pattern, const char *except)
@@ -133,6 +157,8 @@ static int add_rule(struct policy_resolver *resolver, const struct entry *entry,
 	rule.source = rule_source_copy(&entry->source);
 	if (entry->only_lists && lists_a_file(resolver, &rule))
 		return 0;
+	if (phase_of(entry) == PHASE_TOOLS)
+		return resolver_emit(resolver, &rule);
 	return restricts ? relink_restriction(resolver, &rule)
 			 : grants_add(resolver, &rule, link_use_of(text));
 }
@@ -179,7 +205,7 @@ static int add_entry(struct policy_resolver *resolver, const struct entry *entry
 
 	variables.set = text_path_set(entry->source.text);
 	if (variables.set != SET_NONE) {
-		if (variables.set >= SET_GIT_STORE && !resolver->git_surveyed)
+		if (variables.set >= SET_GIT_STORE)
 			survey_starts(resolver);
 		if (variables.set == SET_CLAUDE_PROJECTS && !resolver->sets[variables.set].count)
 			claude_projects_find(resolver);
@@ -199,14 +225,13 @@ static int add_entry(struct policy_resolver *resolver, const struct entry *entry
 	return result;
 }
 
-static int add_entries(struct policy_resolver *resolver, bool restrictions)
+static int add_entries(struct policy_resolver *resolver, enum phase phase)
 {
 	int result = 0;
 
 	FOR_EACH_FILE(file, &resolver->set)
 		FOR_EACH(entry, &file->content.lists[LIST_PATHS])
-			if (result == 0 && !entry->dropped &&
-			    rule_restricts(entry->kind) == restrictions)
+			if (result == 0 && !entry->dropped && phase_of(entry) == phase)
 				result = add_entry(resolver, entry);
 	return result;
 }
@@ -346,16 +371,21 @@ int resolve_paths(struct policy_resolver *resolver)
 	committed_collect_patterns(resolver);
 	agent_find_files(&resolver->variables, resolver->request->command, &resolver->cache,
 			 &resolver->sets[SET_AGENT_FILES]);
-	result = add_flags(resolver, RULE_READ, &resolver->request->read, "--read");
+	result = resolve_state(resolver);
+	result = result ?: add_flags(resolver, RULE_READ, &resolver->request->read, "--read");
 	result = result ?: add_flags(resolver, RULE_READ, &resolver->request->list, LIST_FLAG);
 	result =
 		result ?: add_flags(resolver, RULE_SOCKET, &resolver->request->sockets, "--socket");
-	result = result ?: add_entries(resolver, false);
+	result = result ?: add_entries(resolver, PHASE_GRANTS);
 	result = result ?: grants_finish(resolver);
+	result = result ?: state_grant_home(resolver);
+	if (result == 0 && resolver->policy.tmp)
+		resolver_find_tools(resolver);
+	result = result ?: add_entries(resolver, PHASE_TOOLS);
 	/* Before the files' rules, so that a denial cites the one that cannot be dropped. */
 	result = result ?: add_built_ins(resolver);
-	if (result == 0 && resolver->committed.patterns.count && !resolver->git_surveyed)
+	if (result == 0 && resolver->committed.patterns.count)
 		survey_starts(resolver);
 	result = result ?: committed_settle(resolver);
-	return result ?: add_entries(resolver, true);
+	return result ?: add_entries(resolver, PHASE_RESTRICTIONS);
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "policy/credentials.h"
 #include "policy/resolve/agent.h"
 #include "policy/resolve/policy_resolver.h"
 #include "rules/pattern.h"
@@ -16,6 +17,33 @@ static bool is_overridden(const struct policy_set *set, const struct loaded_file
 			if (!entry->dropped && text_equal(entry->source.text, name))
 				return true;
 	}
+	return false;
+}
+
+/* Moving a tool's files to ${state} is a default, which gives way to any other value. */
+static bool gives_way(const struct policy_set *set, const struct entry *entry)
+{
+	if (!strstr(entry->value, "${state}"))
+		return false;
+	FOR_EACH_FILE(file, set)
+		FOR_EACH(other, &file->content.lists[LIST_ENV_SET])
+			if (!other->dropped && text_equal(other->source.text, entry->source.text) &&
+			    !strstr(other->value, "${state}") &&
+			    !is_overridden(set, file, LIST_ENV_SET, other->source.text))
+				return true;
+	return false;
+}
+
+/* A value that adds to its own variable must not carry a credential past `env.drop`. */
+static bool extends_a_credential(const struct policy_resolver *resolver, const struct entry *entry)
+{
+	AUTO_FREE char *reference = xasprintf("${env:%s:-}", entry->source.text);
+	AUTO_FREE char *start = xasprintf("%s=", entry->source.text);
+
+	FOR_EACH(inherited, &resolver->request->environment)
+		if (text_after(*inherited, start))
+			return strstr(entry->value, reference) &&
+			       credentials_in(*inherited + strlen(start));
 	return false;
 }
 
@@ -36,8 +64,14 @@ static int add_setting(struct policy_resolver *resolver, struct entry *entry,
 	if (rival)
 		return 0;
 	*slot = entry;
-	const int result =
-		expand_value(&resolver->variables, entry->value, &value, resolver->error);
+	struct variables variables = resolver->variables;
+	const struct strlist nothing = { 0 };
+	if (extends_a_credential(resolver, entry)) {
+		variables.environment = &nothing;
+		resolver_note(resolver, "your own %s is left out, as it holds a credential",
+			      entry->source.text);
+	}
+	const int result = expand_value(&variables, entry->value, &value, resolver->error);
 	if (result == 0)
 		strlist_adopt(&resolver->policy.env_set,
 			      xasprintf("%s=%s", entry->source.text, value));
@@ -58,8 +92,11 @@ int resolve_settings(struct policy_resolver *resolver)
 		FOR_EACH(entry, &file->content.lists[LIST_ENV_SET])
 			if (result == 0 && resolver->policy.env_set.count <= LIMIT_ENV_RULES &&
 			    !entry->dropped &&
-			    !is_overridden(&resolver->set, file, LIST_ENV_SET, entry->source.text))
+			    !is_overridden(&resolver->set, file, LIST_ENV_SET,
+					   entry->source.text) &&
+			    !gives_way(&resolver->set, entry))
 				result = add_setting(resolver, entry, &settled);
+	state_move_home(resolver);
 	return result;
 }
 
@@ -122,6 +159,13 @@ int resolve_quiet(struct policy_resolver *resolver, const struct entry *entry)
 	AUTO_FREE char *pattern = NULL;
 	const char *rest;
 
+	if (text_equal(text, TOOL_SECRETS)) {
+		FOR_EACH(secret, &resolver->sets[SET_TOOL_SECRETS])
+			if (resolver->policy.quiet_paths.count < LIMIT_QUIET_RULES / 2)
+				strlist_adopt(&resolver->policy.quiet_paths,
+					      pattern_from_literal(*secret));
+		return 0;
+	}
 	if (!strchr("/~$.", text[0]))
 		strlist_add(&resolver->policy.quiet_peers, text);
 	const int result = expand_pattern(&resolver->variables, text, &pattern, resolver->error);
