@@ -238,9 +238,7 @@ files:
     # What agents and direnv act on when they next start in a folder.
     # Not in dependencies, which ship such names. The ambiguous ones count only at the top.
     - path: "**/.cgfence.yaml"
-      not_in: &skip
-        - .git
-        - &packages [node_modules, site-packages, bower_components, Pods, _deps, _opam, .build,
+      not_in: &skip [.git, node_modules, site-packages, bower_components, Pods, _deps, _opam, .build,
                      .pixi, .terraform, .yarn]
       except: &vendored [vendor, deps]
       reason: &agents It could run commands or widen rights in a later session.
@@ -280,11 +278,12 @@ files:
 
     # Package managers hard-link these to their stores, and so to other projects.
     - path: "**/node_modules/*"
+      not_in: *skip
       type: linked
       group: hard-links
       reason: &linked Its other names may be in a store that your other projects use.
-    - {path: "**/site-packages/*", type: linked, group: hard-links, reason: *linked}
-    - {path: .pixi/envs, type: linked, group: hard-links, reason: *linked}
+    - {path: "**/site-packages/*", not_in: *skip, type: linked, group: hard-links, reason: *linked}
+    - {path: "**/.pixi/*", not_in: *skip, type: linked, group: hard-links, reason: *linked}
 
     # With more worktrees than are protected one by one.
     - {path: "${git_overflow}/worktrees/*/commondir", reason: *git, group: "${git_dirs}/commondir"}
@@ -470,16 +469,21 @@ files:
   deny:
     - path: "**/.env"
       type: file
-      not_in: *packages
-      except: [vendor/*/*, deps/*/*]
+      not_in: *skip
+      except: *vendored
       reason: &dotenv It usually holds secrets.
     - path: "**/.env.*"
       type: file
       all_but: [.env.example, ".env.*.example", .env.sample, .env.template, .env.dist]
-      not_in: *packages
-      except: [vendor/*/*, deps/*/*]
+      not_in: *skip
+      except: *vendored
       unless_committed: true
       reason: *dotenv
+    # No package lies directly there.
+    - {path: vendor/.env, type: file, group: "**/.env", reason: *dotenv}
+    - {path: deps/.env, type: file, group: "**/.env", reason: *dotenv}
+    # Some keep their worktrees there.
+    - {path: ".git/**/.env*", type: file, group: "**/.env", reason: *dotenv}
     - path: ~/.config/fish/fish_variables
       reason: It holds what `set -U` stored, tokens included.
     # In case the user's groups, or root, could read them.

@@ -1,17 +1,18 @@
 """Enforcement outlives the daemon: crash, restart, reload and upgrade allow nothing new."""
 
+import fcntl
 import os
 import random
 import resource
+import signal
 import subprocess
 import time
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 from socket import SOCK_DGRAM
 
 import pytest
 
-from harness.daemon import PINS, program_of, request
+from harness.daemon import PINS, request
 from harness.hammer import Hammer
 from harness.network import LISTED, UNLISTED, connect, serve
 from harness.probe import OK
@@ -77,17 +78,24 @@ def test_a_sandbox_that_ended_while_the_daemon_was_away(daemon, box):
     wait_until(lambda: not folder.exists(), "the cgroup to go")
 
 
-def test_a_kill_while_the_explainer_starts_counts_nothing_twice(daemon, box, events):
+def take_lease(file):
+    with suppress(BlockingIOError):
+        return fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK) == 0
+
+
+def test_a_kill_while_the_explainer_starts_counts_nothing_twice(daemon, box, events, cleanup):
+    """A lease on the explainer's program holds the daemon up with the repeats in its hands."""
     box.read(".env")
     box.denial(op="read")
     daemon.kill()
     for _ in range(50):
         box.read(".env")
-    daemon.launch()
-    children = Path(f"/proc/{daemon.process.pid}/task/{daemon.process.pid}/children")
-    while "cgfence-explain" not in map(program_of, children.read_text().split()):
-        assert daemon.running
-    daemon.kill()
+    cleanup.callback(signal.signal, signal.SIGIO, signal.signal(signal.SIGIO, signal.SIG_IGN))
+    with open("/usr/local/libexec/cgfence/cgfence-explain", "rb") as program:
+        wait_until(lambda: take_lease(program), "the last explainer to go")
+        daemon.launch()
+        wait_until(lambda: fcntl.fcntl(program, fcntl.F_GETLEASE) != fcntl.F_WRLCK, "its start")
+        daemon.kill()
     daemon.start()
     box.finish()
     assert events.refusals(box.name) in (51, 52)

@@ -10,6 +10,7 @@
 #include "cgfence/client/prepare.h"
 #include "cgfence/client/remembered.h"
 #include "cgfence/options/policy_spec.h"
+#include "cgfence/run/parents.h"
 #include "cgfence/view/output.h"
 #include "rules/json.h"
 #include "rules/pattern.h"
@@ -157,6 +158,23 @@ int grant_prepare(const json_t *shown, const struct access *access, json_t **ret
 	return 0;
 }
 
+static int make_parents(const void *access, json_t *answer, struct error *error)
+{
+	(void)answer, (void)error;
+	parents_make_for(((const struct access *)access)->target);
+	return 0;
+}
+
+static void make_room_for(const json_t *shown, const json_t *prepared)
+{
+	AUTO_ACCESS struct access access = { 0 };
+	json_auto_t *answer = NULL;
+	struct error unused;
+
+	if (access_from_json(prepared, &access) && text_equal(access.kind, "write"))
+		as_user(owner_of(shown), make_parents, &access, &answer, &unused);
+}
+
 int grant_give(const json_t *shown, const json_t *prepared, time_t seconds, const json_t *answers,
 	       json_t **ret_grant, struct error *error)
 {
@@ -171,9 +189,11 @@ int grant_give(const json_t *shown, const json_t *prepared, time_t seconds, cons
 	if (answers)
 		json_object_set_new(request, "answers", json_deep_copy(answers));
 	const int result = ask(request, &reply, error);
-	if (result == 0)
-		*ret_grant = json_incref(json_object_get(reply, "grant"));
-	return result;
+	if (result < 0)
+		return result;
+	make_room_for(shown, prepared);
+	*ret_grant = json_incref(json_object_get(reply, "grant"));
+	return 0;
 }
 
 struct memory_change {

@@ -13,6 +13,7 @@
 #include "cgfence/run/agent.h"
 #include "cgfence/run/ca_bundle.h"
 #include "cgfence/run/confinement.h"
+#include "cgfence/run/copy_environment.h"
 #include "cgfence/run/first_grants.h"
 #include "cgfence/run/git_wrapper.h"
 #include "cgfence/run/parents.h"
@@ -173,6 +174,8 @@ static void compose_command(struct launch *launch)
 		words_insert(&launch->words, i + 1, policy->args.items[i]);
 	policy_environment(policy, environ, &launch->environment);
 	policy_note_environment(policy, environ, &launch->notes);
+	if (policy->original && !launch->nested)
+		copy_environment_redirect(policy, &launch->environment);
 	workspace_mode_mark(policy, &launch->environment);
 	if (!launch->nested)
 		refused_programs_pin(rules_of(launch), &launch->environment, &launch->notes);

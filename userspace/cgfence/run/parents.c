@@ -13,7 +13,8 @@ void parents_make_for(const char *path)
 {
 	AUTO_FREE char *parent = place_parent(path);
 
-	folder_make(parent, 0700);
+	if (!path_is_shared(parent))
+		folder_make(parent, 0700);
 }
 
 void parents_make(struct rule_stack rules)

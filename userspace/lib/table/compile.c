@@ -10,7 +10,7 @@
 #include "base/text.h"
 
 /* Past this many states, splitting the rules gives a smaller table than going on. */
-#define SPLIT_AT_STATES 8192
+#define SPLIT_AT_STATES 10240
 
 typedef bool rule_choice_t(const struct policy *policy, const struct path_rule *rule);
 

@@ -56,7 +56,7 @@ TEST(registries_come_from_the_users_settings_without_their_logins)
 				"npm_config_registry=https://npm.example.org/all/"));
 	assert_null(strstr(text, "hunter2"));
 	assert_null(strstr(text, "planted"));
-	assert_right(".cargo/registry/a", "write");
+	assert_right(".cargo/registry/a", "read");
 }
 
 TEST(no_program_of_the_checkout_runs_not_even_for_another_tool)

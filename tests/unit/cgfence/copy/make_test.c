@@ -106,7 +106,7 @@ TEST(test_the_same_rules_hold_and_the_real_folder_is_shut)
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
 		assert_string_equal(right_in_copy(cases[i][0]), cases[i][1]);
-	assert_right("work/src/main.c", "read");
+	assert_right("work/src/main.c", "deny");
 	assert_right("work/.git/refs/x", "read");
 	assert_right("work/.env", "deny");
 	assert_right("elsewhere", "write");
@@ -118,7 +118,7 @@ TEST(test_the_same_rules_hold_and_the_real_folder_is_shut)
 	policy_spec_done(&scene.request);
 	assert_int_equal(policy_spec_from_json(wire, &scene.request, &scene.error), 0);
 	assert_int_equal(scene_resolve(), 0);
-	assert_right("work/README", "read");
+	assert_right("work/README", "deny");
 	scene.request.audit = true;
 	assert_true(scene_resolve() < 0);
 	assert_contains(scene.error.text, "audit mode");

@@ -84,7 +84,7 @@ TEST(an_agent_gets_its_preset_and_its_install)
 	assert_string_equal(scene.policy.agent, "codex");
 	scene_load("version: 1");
 	assert_null(scene.policy.agent);
-	assert_right("nvm/bin/node", "none");
+	assert_right("npm/lib/node_modules/@openai/sibling/a", "none");
 }
 
 TEST(a_planted_agent_opens_nothing)
@@ -148,17 +148,17 @@ TEST(presets_open_state_and_caches_but_nothing_that_runs_later)
 		{ "git-ssh", ".ssh/known_hosts", "read" },
 		{ "git-ssh", ".ssh/id_ed25519.pub", "read" },
 		{ "git-ssh", ".ssh/id_ed25519", "hide" },
-		{ "node", ".npm/_cacache/a", "write" },
+		{ "node", ".npm/_cacache/a", "read" },
 		{ "node", ".npm/_npx/a", "read" },
 		{ "node", ".npmrc", "hide" },
-		{ "python", ".cache/pip/a", "write" },
+		{ "python", ".cache/pip/a", "read" },
 		{ "python", ".local/bin/a", "read" },
 		{ "python", ".config/pip/pip.conf", "hide" },
-		{ "rust", ".cargo/registry/a", "write" },
+		{ "rust", ".cargo/registry/a", "read" },
 		{ "rust", ".cargo/bin/cc", "read" },
 		{ "rust", ".cargo/config.toml", "read" },
 		{ "rust", ".cargo/credentials.toml", "hide" },
-		{ "go", "go/pkg/mod/a", "write" },
+		{ "go", "go/pkg/mod/a", "read" },
 		{ "go", "go/bin/a", "read" },
 		{ "go", ".cache/other", "none" },
 		{ "browser", ".cache/ms-playwright/a", "read" },
@@ -183,7 +183,7 @@ TEST(all_presets_compile_together_without_a_note)
 	scene_file("work/.git/config", "");
 	strlist_add(&scene.request.environment, "SSH_AUTH_SOCK=/run/agent");
 	scene_load("extends: [claude-code, codex, gemini, git-ssh, node, python, rust, go, "
-		   "browser, gpu, strict]");
+		   "java, browser, gpu, strict]");
 	assert_string_equal(scene_notes(), "");
 	if (judge_policy(&scene.policy, &scene.error) < 0)
 		fail_msg("%s", scene.error.text);
@@ -193,7 +193,7 @@ TEST(a_variable_moves_a_preset_and_has_a_default)
 {
 	strlist_adopt(&scene.request.environment, xasprintf("CARGO_HOME=%s", scene_path("moved")));
 	scene_load("extends: rust\nfiles: {read: '${env:NO:-/srv/*}'}");
-	assert_right("moved/registry/a", "write");
+	assert_right("moved/registry/a", "read");
 	assert_right("moved/credentials.toml", "hide");
 	assert_right(".cargo/registry/a", "none");
 	assert_right("/srv/*", "read");

@@ -151,6 +151,7 @@ static char *names_under(const char *policy)
 
 	free(TAKE(scene.request.tmp));
 	scene_load(policy);
+	strlist_done(&scene.policy.env_set);
 	policy_environment(&scene.policy, inherited, &passed);
 	FOR_EACH(entry, &passed)
 		*strchr(*entry, '=') = '\0';
@@ -188,6 +189,7 @@ TEST(gits_numbered_settings_stay_whole)
 
 	free(TAKE(scene.request.tmp));
 	scene_load("version: 1");
+	strlist_done(&scene.policy.env_set);
 	policy_environment(&scene.policy, settings, &passed);
 	assert_text(strlist_join(&passed, " "),
 		    "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=cgfence.dropped GIT_CONFIG_VALUE_0=");

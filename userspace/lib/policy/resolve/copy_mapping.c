@@ -2,14 +2,21 @@
 #include "policy/resolve/copy_mapping.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "policy/resolve/policy_resolver.h"
+#include "policy/survey/paths.h"
 #include "rules/pattern.h"
 #include "rules/validate.h"
 
 #define REAL_REASON "This sandbox works on a copy; `cgfence apply` brings its changes over."
+#define OLD_CODE_REASON                                                                            \
+	"This sandbox works on a copy, and would get the file without its changes. Mend the link " \
+	"or install that leads there."
+#define MOST_VIRTUALENVS 16
 #define STORE_REASON "Each copy is for its own sandbox alone."
 
 /* The NAME/COPY_TREE/FOLDER of `store` that holds `path`, or NULL. */
@@ -138,6 +145,53 @@ static int close_store(struct policy_resolver *resolver)
 	return add_built_in(resolver, RULE_DENY, named, own_named);
 }
 
+void copy_mapping_find_virtualenvs(const char *folder, struct strlist *ret)
+{
+	AUTO_DIR DIR *dir = folder_open(AT_FDCWD, folder);
+
+	for (const struct dirent *entry;
+	     dir && ret->count < MOST_VIRTUALENVS && (entry = readdir(dir));) {
+		AUTO_FREE char *path = place_join(folder, entry->d_name);
+
+		if (entry->d_type != DT_REG && entry->d_type != DT_LNK &&
+		    !text_equal(entry->d_name, ".") && !text_equal(entry->d_name, "..") &&
+		    place_has(path, "pyvenv.cfg", S_IFREG))
+			strlist_adopt(ret, TAKE(path));
+	}
+}
+
+/* A virtualenv's scripts name their interpreter in full, and only its packages come from there. */
+static int close_real_folder(struct policy_resolver *resolver)
+{
+	const struct policy *policy = &resolver->policy;
+	AUTO_STRLIST struct strlist open = { 0 };
+	AUTO(path_rule_done)
+	struct path_rule rule = {
+		.kind = RULE_DENY,
+		.pattern = pattern_from_literal(policy->workspace),
+		.source = { path_abbreviate(policy->workspace, policy->home), xstrdup("--copy"),
+			    xstrdup(OLD_CODE_REASON), SOURCE_FLAG },
+	};
+
+	if (path_beneath(policy->home, policy->workspace))
+		return 0;
+	copy_mapping_find_virtualenvs(policy->workspace, &open);
+	strlist_add_all(&open, &resolver->request->copy_mapping.git_dirs);
+	strlist_add_all(&open, &resolver->sets[SET_GIT_DIRS]);
+	FOR_EACH(path, &open)
+		if (path_beneath(*path, policy->workspace) && !text_equal(*path, policy->workspace))
+			strlist_adopt(&rule.except, pattern_from_literal(*path));
+	FOR_EACH(other, &policy->paths) {
+		if (other->kind != RULE_READ || other->except.count ||
+		    !path_beneath(other->pattern, rule.pattern))
+			continue;
+		if (text_equal(other->pattern, rule.pattern))
+			return 0;
+		strlist_add(&rule.except, other->pattern);
+	}
+	return resolver_emit(resolver, &rule);
+}
+
 static int move_to_copy(struct policy_resolver *resolver)
 {
 	const struct copy_mapping *copy_mapping = &resolver->request->copy_mapping;
@@ -157,6 +211,7 @@ static int move_to_copy(struct policy_resolver *resolver)
 	FOR_EACH(real, &resolver->sets[SET_GIT_STORE])
 		if (result == 0 && !strlist_has(&copy_mapping->git_dirs, *real))
 			result = add_built_in(resolver, RULE_PROTECT, *real, NULL);
+	result = result ?: close_real_folder(resolver);
 	policy->original = policy->workspace;
 	policy->workspace = xasprintf("%s%s", copy_mapping->to, inner);
 	resolver->variables.workspace = resolver->variables.start = policy->workspace;

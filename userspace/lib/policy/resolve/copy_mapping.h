@@ -1,4 +1,4 @@
-/* Where copies of workspaces are kept. The rules that go with them are made in mirror.c. */
+/* Where copies of workspaces are kept. The rules that go with them are made in copy_mapping.c. */
 #pragma once
 
 #include "base/error.h"
@@ -10,3 +10,5 @@
 
 /* Refuses audit mode. */
 int copy_mapping_check_mode(const struct policy *policy, struct error *error);
+/* The virtualenvs at the top of a folder. */
+void copy_mapping_find_virtualenvs(const char *folder, struct strlist *ret);

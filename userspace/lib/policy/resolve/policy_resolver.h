@@ -77,12 +77,14 @@ int resolve_quiet(struct policy_resolver *resolver, const struct entry *entry);
 int resolve_allow(struct policy_resolver *resolver, const struct entry *entry);
 int resolve_deny(struct policy_resolver *resolver, const struct entry *entry);
 int resolve_secret(struct policy_resolver *resolver, const struct entry *entry);
-/* mirror.c: moves the workspace to its copy, if there is one, and shuts all other copies off. */
+/* copy_mapping.c: moves the workspace to its copy, if there is one, and shuts all other copies off.
+ */
 int resolve_copy_mapping(struct policy_resolver *resolver);
 /* Only gives the copy the rules, or just the restrictions, that its original has so far. */
 int resolver_copy_rules(struct policy_resolver *resolver, bool only_restrictions);
 
-/* grants.c: allowing rules are collected first, since each can make another's links suspect. */
+/* allow_rules.c: allowing rules are collected first, since each can make another's links suspect.
+ */
 int grants_add(struct policy_resolver *resolver, struct path_rule *rule, enum link_use use);
 int grants_finish(struct policy_resolver *resolver);
 void grants_done(struct policy_resolver *resolver);
