@@ -12,6 +12,7 @@ from harness import daemon as daemons
 from harness.admin import Admin
 from harness.attach import Cgroup
 from harness.network import Servers
+from harness.packages import Registry
 from harness.probe import Probe
 from harness.sandbox import Sandbox, make_checkout
 from harness.system import as_root, cgfence, home_of, make_file, make_folder
@@ -186,6 +187,26 @@ def shell(workspace):
         return cgfence("run", *flags, "--", "bash", "-euo", "pipefail", "-c", script,
                        **{"cwd": workspace, "check": True, "timeout": 180} | options).stdout
     return start
+
+
+@pytest.fixture
+def build(shell, events):
+    """build(preset, script) must succeed, with no denial that the user would be shown."""
+    def start(preset, script, *flags, **options):
+        output = shell(script, "--name", preset, "-p", preset, *flags, timeout=280, **options)
+        events.wait_for(type="stop", sandbox=preset)
+        assert [event["message"] for event in events.matching(type="denial", sandbox=preset)
+                if not event.get("quiet")] == []
+        return output
+    return start
+
+
+@pytest.fixture
+def registry(home, cleanup):
+    """Serves the package `answer` to npm and Python, whose newer tools it puts on PATH."""
+    made = Registry(home)
+    cleanup.callback(made.stop)
+    return made
 
 
 @pytest.fixture

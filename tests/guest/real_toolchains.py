@@ -1,54 +1,31 @@
 """Each toolchain's preset with a real build, from a fresh home. `make test-presets` runs these.
 
-Every build fetches a dependency from a folder, so that it needs the tool's cache.
+A dependency is fetched outside and its source removed, so that the build needs the shared cache.
 """
 
-import io
 import json
 import os
-import tarfile
-import zipfile
-from pathlib import Path
+import shutil
 
 import pytest
 
 from harness.network import LISTED
+from harness.packages import (COMMIT, PACKAGES, make_maven_project, make_wheel, make_zip, outside,
+                              unchanged)
 from harness.system import as_root, cgfence, make_file, make_folder, run, spawn, wait_until
 
-COMMIT = "git -c user.name=A -c user.email=a@example.org commit -qm first"
-PACKAGES = Path(__file__).parents[2] / "build/packages"
 
-
-@pytest.fixture
-def build(shell, events):
-    """build(preset, script) must succeed, with no denial that the user would be shown."""
-    def start(preset, script, *flags, **options):
-        output = shell(script, "--name", preset, "-p", preset, *flags, timeout=280, **options)
-        events.wait_for(type="stop", sandbox=preset)
-        assert [event["message"] for event in events.matching(type="denial", sandbox=preset)
-                if not event.get("quiet")] == []
-        return output
-    return start
-
-
-def make_zip(path, files):
-    with zipfile.ZipFile(make_file(path), "w") as archive:
-        for name, text in files.items():
-            archive.writestr(name, text)
-
-
-def test_node(build, workspace, home):
-    with tarfile.open(make_file(workspace / "answer.tgz"), "w:gz") as archive:
-        for name, text in {"package.json": b'{"name": "answer", "version": "1.0.0"}',
-                           "index.js": b"module.exports = 42"}.items():
-            member = tarfile.TarInfo(f"package/{name}")
-            member.size = len(text)
-            archive.addfile(member, io.BytesIO(text))
-    make_file(workspace / "package.json", "{}")
+@pytest.mark.parametrize("tool", ["npm", "pnpm"])
+def test_node(tool, build, registry, workspace, home):
+    make_file(workspace / "package.json", '{"dependencies": {"answer": "1.0.0"}}')
     make_file(home / ".npmrc", "_authToken=secret\n")
-    assert build("node", """npm install -s --offline --no-audit --no-update-notifier ./answer.tgz
-                            node -p 'require("answer")'""") == "42\n"
-    assert any((home / ".npm/_cacache/content-v2").iterdir())
+    outside(f"{tool} install --silent", workspace, registry.settings)
+    shutil.rmtree(workspace / "node_modules")
+    registry.stop()
+    with unchanged(home / (".npm" if tool == "npm" else ".local/share/pnpm/store")):
+        assert build("node", f"""{tool} install --silent --offline
+                                 node -p 'require("answer")'
+                                 rm -r node_modules""", env=registry.settings) == "42\n"
 
 
 @pytest.mark.parametrize("version, prepare", [(8, "husky install"), (9, "husky")])
@@ -63,44 +40,65 @@ def test_husky(version, prepare, build, workspace):
     assert build("node", f"{install} && {COMMIT} --allow-empty 2>&1") == "checked\n"
 
 
-def test_python(build, workspace, home):
-    make_zip(workspace / "answer-1-py3-none-any.whl", {
-        "answer.py": "VALUE = 42\n",
-        "answer-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: answer\nVersion: 1\n",
-        "answer-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
-        "answer-1.dist-info/RECORD": ""})
-    make_file(home / ".config/pip/pip.conf", "[global]\nindex-url = https://me:secret@a.example\n")
+def test_pip(build, workspace):
+    make_wheel(workspace)
+    make_file(workspace.parent / ".config/pip/pip.conf",
+              "[global]\nindex-url = https://me:secret@a.example\n")
     assert build("python", """python3 -m venv --without-pip --system-site-packages .venv
                               . .venv/bin/activate
                               python -m pip -q install --no-index answer-*.whl
                               mkdir -p "$(python -m pip cache dir)/wheels"
-                              python -c 'import answer; print(answer.VALUE)'""") == "42\n"
-    assert (home / ".cache/pip/wheels").is_dir()
+                              python -c 'import answer; answer.main()'
+                              rm -r .venv""") == "42\n"
+
+
+def test_uv(build, registry, workspace, home):
+    install = "uv venv -q --python /usr/bin/python3; uv pip install -q answer"
+    outside(install, workspace, registry.settings)
+    shutil.rmtree(workspace / ".venv")
+    registry.stop()
+    with unchanged(home / ".cache/uv"):
+        assert build("python", f"{install} --offline; .venv/bin/answer",
+                     env=registry.settings) == "42\n"
 
 
 def test_rust(build, workspace, home):
     package = '[package]\nname = "{}"\nversion = "1.0.0"\n'
     make_file(home / "answer/Cargo.toml", package.format("answer"))
     make_file(home / "answer/src/lib.rs", "pub const VALUE: u8 = 42;\n")
-    run("sh", "-ec", f"git init -q; git add .; {COMMIT}", cwd=home / "answer", check=True)
+    outside(f"git init -q; git add .; {COMMIT}", home / "answer")
     make_file(workspace / "Cargo.toml", package.format("app")
               + f'[dependencies]\nanswer = {{git = "file://{home}/answer"}}\n')
     make_file(workspace / "src/main.rs", 'fn main() { println!("{}", answer::VALUE); }\n')
-    assert build("rust", "cargo run -q", "--read", home / "answer") == "42\n"
-    assert any((home / ".cargo/git/checkouts").iterdir())
+    outside("cargo fetch -q", workspace)
+    shutil.rmtree(home / "answer")
+    with unchanged(home / ".cargo"):
+        assert build("rust", "cargo run -q --offline") == "42\n"
 
 
 def test_go(build, workspace, home):
-    module, versions = "example.org/answer", workspace / "proxy/example.org/answer/@v"
+    module, versions = "example.org/answer", home / "proxy/example.org/answer/@v"
     make_file(versions / "v1.0.0.mod", f"module {module}\n")
     make_file(versions / "v1.0.0.info", '{"Version": "v1.0.0"}')
     make_zip(versions / "v1.0.0.zip", {f"{module}@v1.0.0/a.go": "package answer\nconst V = 42\n"})
     make_file(workspace / "go.mod", f"module app\ngo 1.19\nrequire {module} v1.0.0\n")
     make_file(workspace / "main.go",
               f'package main\nimport "{module}"\nfunc main() {{ println(answer.V) }}\n')
-    settings = {"GOPROXY": f"file://{workspace}/proxy", "GOSUMDB": "off", "GOFLAGS": "-mod=mod"}
-    assert build("go", "go build -o app . && ./app 2>&1", env=settings) == "42\n"
-    assert (home / "go/pkg/mod" / f"{module}@v1.0.0").is_dir()
+    outside("go mod tidy", workspace, {"GOPROXY": f"file://{home}/proxy", "GOSUMDB": "off"})
+    with unchanged(home / "go"):
+        assert build("go", "go build -o app . && ./app 2>&1", env={"GOPROXY": "off"}) == "42\n"
+
+
+def test_java(build, workspace, home):
+    make_maven_project(workspace, home / ".m2/repository")
+    with unchanged(home / ".m2"):
+        build("java", "mvn -q --offline validate")
+
+
+def test_browser(build, workspace):
+    make_file(workspace / "page.html", "<script>document.write(6 * 7)</script>")
+    assert "<body>42</body>" in build("browser", """chromium --headless --disable-gpu \\
+        --disable-background-networking --user-data-dir=profile --dump-dom file://$PWD/page.html""")
 
 
 def serve(cleanup, *command, **options):

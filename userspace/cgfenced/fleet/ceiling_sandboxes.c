@@ -8,20 +8,21 @@
 #include "cgfenced/enforce/update.h"
 #include "cgfenced/fleet/ceilings.h"
 
-/* Of the spec, which the owner wrote, only the places of a copy count. */
+/* Of the spec, which the owner wrote, only the places of a copy and of the state count. */
 char *ceilings_question(void *context)
 {
 	struct sandbox *sandbox = context;
 	const struct host_ceilings *host = &sandbox->daemon->fleet->ceilings;
 	const struct policy *policy = policy_of(sandbox);
 	json_auto_t *question = json_pack(
-		"{ss sO s{si sI so so so sO* sO* sO*}}", "op", "resolve", "sources", host->sources,
-		"request", "v", 1, "uid", (json_int_t)sandbox->owner, "workspace",
+		"{ss sO s{si sI so so so sO* sO* sO* sO*}}", "op", "resolve", "sources",
+		host->sources, "request", "v", 1, "uid", (json_int_t)sandbox->owner, "workspace",
 		json_from_bytes(policy->original ?: policy->workspace), "home",
 		json_from_bytes(policy->home), "tmp", json_from_bytes(policy->tmp), "mirror_from",
 		json_object_get(sandbox->spec, "mirror_from"), "mirror_to",
 		json_object_get(sandbox->spec, "mirror_to"), "mirror_git_dirs",
-		json_object_get(sandbox->spec, "mirror_git_dirs"));
+		json_object_get(sandbox->spec, "mirror_git_dirs"), "state",
+		json_object_get(sandbox->spec, "state"));
 
 	memcpy(sandbox->renewal.digest, host->digest, sizeof(host->digest));
 	return json_to_line(question);
