@@ -5,6 +5,8 @@ LIBRARIES := base process host ip rules decide table eventlog control checked po
 	ceiling cgroup btf kernel authority
 
 LIBEXEC := libexec/cgfence
+# Debian 12 has llhttp only as sources, which gateway.mk compiles.
+LLHTTP_SOURCES := $(if $(wildcard /usr/include/llhttp.h),,$(wildcard /usr/share/llhttp/*.c))
 
 # program NAME, its folder in userspace, where it is installed, LIBRARIES, system libraries
 define program
@@ -49,7 +51,7 @@ $(eval $(call program, cgfence-fetch, fetch, $(LIBEXEC), \
 
 $(eval $(call program, cgfence-gateway, gateway, $(LIBEXEC), \
 	base process ip rules decide authority, \
-	cares ldns event_core ssl crypto http_parser jansson idn2 z))
+	cares ldns event_core ssl crypto $(if $(LLHTTP_SOURCES),,llhttp) nghttp2 jansson idn2 z))
 
 $(eval $(call program, cgfence-git, git, $(LIBEXEC), \
 	base, \
