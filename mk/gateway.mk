@@ -1,4 +1,19 @@
-# Tests of the web gateway on loopback, with real clients and servers.
+# The gateway's copy of llhttp where the system has no library, and its tests on loopback.
+
+ifneq ($(LLHTTP_SOURCES),)
+# From version 9 on, llhttp is always strict.
+LLHTTP_FLAGS := -isystem /usr/share/include/llhttp -DLLHTTP_STRICT_MODE=1
+SOURCE_FLAGS += $(LLHTTP_FLAGS)
+
+define llhttp_rules
+$(BUILD)/$(1)/userspace/gateway.a: $(LLHTTP_SOURCES:/usr/share/%.c=$(BUILD)/$(1)/%.o)
+$(BUILD)/$(1)/llhttp/%.o: /usr/share/llhttp/%.c
+	$$(call say,CC,$$@)
+	$(Q)mkdir -p $$(@D)
+	$(Q)$$(filter-out --coverage,$$($(1).linker)) $(LLHTTP_FLAGS) $$(CPPFLAGS) -w -c $$< -o $$@
+endef
+$(foreach flavour,release sanitize coverage fuzz,$(eval $(call llhttp_rules,$(flavour))))
+endif
 
 $(foreach flavour,release sanitize coverage, \
 	$(call test_program,$(flavour),gateway-driver,tests/gateway/driver.o))

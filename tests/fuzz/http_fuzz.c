@@ -44,19 +44,18 @@ static void check_target(const struct http_message *request)
 		require(path_beneath(target.path.bare, "/a") && !strstr(target.path.bare, "/../"));
 }
 
-static void check(enum http_parser_type type, const uint8_t *data, size_t size, size_t step)
+static void check(llhttp_type_t type, const uint8_t *data, size_t size, size_t step)
 {
 	AUTO_MESSAGE struct http_message first = { 0 }, second = { 0 };
 	AUTO_BUFFER struct buffer out = { 0 }, body = { 0 };
 
 	http_message_init(&first, type);
 	http_message_init(&second, type);
-	if (!read_in_steps(&first, data, size, step) ||
-	    (type == HTTP_REQUEST && first.parser.method == HTTP_CONNECT))
+	if (!read_in_steps(&first, data, size, step))
 		return;
 	if (type == HTTP_REQUEST) {
 		check_target(&first);
-		buffer_add_text(&out, "POST / HTTP/1.1\r\n");
+		buffer_printf(&out, "%s %s HTTP/1.1\r\n", first.method, first.line.data);
 	} else {
 		buffer_printf(&out, "HTTP/1.1 %03u %s\r\n", first.parser.status_code,
 			      buffer_text(&first.line));

@@ -49,7 +49,33 @@ def test_a_whole_url_becomes_a_path(gateway, origin):
     assert origin.accept().head() == request("/?q").decode()
 
 
+@pytest.mark.parametrize("method", ["QUERY", "PRI", "VERSION-CONTROL", "get", "x_1.~"])
+def test_any_token_is_a_method(gateway, origin, method):
+    box = gateway.box(origin.port, HOST)
+    data = request("/caf\xc3\xa9?\xff", method=method, body=b"terms")
+    box.connect().trickle(b"\r\n" + data)
+    assert origin.accept().until(b"terms") == data
+    box.allow({"host": HOST, "methods": ["GET", "QUERY"]})
+    client = box.connect().send(data)
+    if method == "QUERY":
+        assert origin.accept().until(b"terms") == data
+    else:
+        assert client.refusal()[0] == 403
+
+
+def test_a_response_with_loose_lines_is_tidied(gateway, origin):
+    client = gateway.box(origin.port, HOST).connect().send(request())
+    origin.accept().send(b"HTTP/1.1 200 OK\nA: b\r\n c\nTransfer-Encoding: chunked\n\n"
+                         + chunk(b"ok") + chunk(b""))
+    assert client.head() == f"HTTP/1.1 200 OK\r\nA: b c\r\n{CHUNKED}\r\n\r\n"
+    assert client.chunks() == b"ok"
+
+
 @pytest.mark.parametrize("data, status, why", [
+    (request(method="connect"), 403, "CONNECT"),
+    (request(method="GE(T"), 400, "not HTTP/1.1"),
+    (request(""), 400, "not HTTP/1.1"),
+    (b"AMQP\1\1", 400, "not HTTP/1.1"),
     (request("http://other.example/"), 400, "different servers"),
     (request(f"http://{HOST}/", host="other.example"), 400, "different servers"),
     (request(f"http://{HOST}@other.example/"), 400, "different servers"),

@@ -56,14 +56,14 @@ static void send_head(struct connection *connection, struct http_transaction *tr
 	struct buffer *out = &connection->server.out;
 	const bool reusable = request->keep_alive && !speaks_to_proxy(connection);
 
-	transaction->wants_websocket = request->parser.method == HTTP_GET &&
+	transaction->wants_websocket = http_message_asks(request, "GET") &&
 				       request->parser.upgrade && request->complete &&
 				       http_message_is_websocket(request);
 	if (target->authority && !http_message_header(request, "Host"))
 		http_message_set(request, "Host", target->authority);
 	add_credentials(connection, transaction);
 
-	buffer_printf(out, "%s ", http_message_method(request));
+	buffer_printf(out, "%s ", request->method);
 	if (speaks_to_proxy(connection))
 		buffer_printf(out, "http://%s:%u", connection->name, connection->port);
 	/* Where paths are limited, the server gets the one that was judged. */
@@ -105,7 +105,7 @@ static void expect_response(struct http_transaction *transaction)
 {
 	http_message_done(&transaction->response);
 	http_message_init(&transaction->response, HTTP_RESPONSE);
-	transaction->response.bodiless = transaction->request.parser.method == HTTP_HEAD;
+	transaction->response.bodiless = http_message_asks(&transaction->request, "HEAD");
 }
 
 static void return_head(struct connection *connection, struct http_transaction *transaction,

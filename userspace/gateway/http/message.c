@@ -4,144 +4,21 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cgfence/limits.h"
 
 #define SKIP_BODY 1
+#define TOKEN_BYTES "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~"
 
-static int on_line(http_parser *parser, const char *bytes, size_t length)
+static int refuse(struct http_message *message, int code, const char *problem)
 {
-	struct http_message *message = parser->data;
-
-	buffer_add(&message->line, bytes, length);
-	return 0;
-}
-
-/* Trailers are dropped: they would be headers that nothing has judged. */
-static int on_name(http_parser *parser, const char *bytes, size_t length)
-{
-	struct http_message *message = parser->data;
-
-	if (message->has_head)
-		return 0;
-	if (message->in_value || !message->headers.count) {
-		if (message->headers.count == LIMIT_HTTP_HEADERS)
-			return -1;
-		buffer_add_text(&ARRAY_ADD(&message->headers)->value, "");
-	}
-	message->in_value = false;
-	buffer_add(&message->headers.items[message->headers.count - 1].name, bytes, length);
-	return 0;
-}
-
-static int on_value(http_parser *parser, const char *bytes, size_t length)
-{
-	struct http_message *message = parser->data;
-
-	if (message->has_head || !message->headers.count)
-		return 0;
-	message->in_value = true;
-	buffer_add(&message->headers.items[message->headers.count - 1].value, bytes, length);
-	return 0;
-}
-
-static int on_head(http_parser *parser)
-{
-	struct http_message *message = parser->data;
-	const unsigned status = parser->status_code;
-
-	if (parser->type == HTTP_RESPONSE && (status < 200 || status == 204 || status == 304))
-		message->bodiless = true;
-	message->has_head = true;
-	http_parser_pause(parser, 1);
-	return message->bodiless ? SKIP_BODY : 0;
-}
-
-static int on_body(http_parser *parser, const char *bytes, size_t length)
-{
-	struct http_message *message = parser->data;
-
-	buffer_add(&message->body, bytes, length);
-	return 0;
-}
-
-static int on_end(http_parser *parser)
-{
-	struct http_message *message = parser->data;
-
-	message->complete = true;
-	http_parser_pause(parser, 1);
-	return 0;
-}
-
-/* Returns how many bytes were used, or -EBADMSG. */
-static ssize_t parse(struct http_message *message, const char *bytes, size_t length)
-{
-	static const http_parser_settings callbacks = {
-		.on_url = on_line,
-		.on_status = on_line,
-		.on_header_field = on_name,
-		.on_header_value = on_value,
-		.on_headers_complete = on_head,
-		.on_body = on_body,
-		.on_message_complete = on_end,
-	};
-
-	if (!length)
-		return 0;
-	message->parser.data = message;
-	const size_t used = http_parser_execute(&message->parser, &callbacks, bytes, length);
-
-	switch (HTTP_PARSER_ERRNO(&message->parser)) {
-	case HPE_PAUSED:
-	case HPE_OK:
-		http_parser_pause(&message->parser, 0);
-		return (ssize_t)used;
-	case HPE_UNEXPECTED_CONTENT_LENGTH:
-	case HPE_INVALID_CONTENT_LENGTH:
-	case HPE_INVALID_TRANSFER_ENCODING:
-		message->problem = "its length is ambiguous";
-		break;
-	case HPE_INVALID_METHOD:
-		message->problem = "its method is unknown, or it is not HTTP/1.1";
-		break;
-	case HPE_CB_header_field:
-		message->problem = "it has too many headers";
-		return -E2BIG;
-	default:
-		message->problem = "it is not well-formed HTTP/1.1";
-	}
-	return -EBADMSG;
-}
-
-void http_message_init(struct http_message *message, enum http_parser_type type)
-{
-	*message = (struct http_message){ 0 };
-	http_parser_init(&message->parser, type);
-}
-
-static void header_done(struct header *header)
-{
-	buffer_done(&header->name);
-	buffer_done(&header->value);
-}
-
-void http_message_done(struct http_message *message)
-{
-	FOR_EACH(header, &message->headers)
-		header_done(header);
-	free(message->headers.items);
-	buffer_done(&message->line);
-	buffer_done(&message->body);
-	*message = (struct http_message){ 0 };
+	message->problem = problem;
+	return code;
 }
 
 static bool is_token(const struct buffer *text)
 {
-	for (size_t i = 0; i < text->length; i++)
-		if (!text->data[i] || (!isalnum((unsigned char)text->data[i]) &&
-				       !strchr("!#$%&'*+-.^_`|~", text->data[i])))
-			return false;
-	return text->length > 0;
+	return text->length && strspn(text->data, TOKEN_BYTES) == text->length;
 }
 
 static bool is_one_line(const struct buffer *text)
@@ -152,26 +29,12 @@ static bool is_one_line(const struct buffer *text)
 	return true;
 }
 
-/* Servers disagree about a lone CR or LF, and about a line that continues the one before. */
-static bool has_plain_lines(const char *head, size_t length)
-{
-	for (size_t i = 0; i < length; i++) {
-		const char before = i ? head[i - 1] : 0;
-
-		if ((head[i] == '\n') != (before == '\r') ||
-		    (before == '\n' && isblank((unsigned char)head[i])))
-			return false;
-	}
-	return true;
-}
-
-static const char *check_text(struct http_message *message, const char *head)
+static const char *check_text(struct http_message *message)
 {
 	if (message->parser.http_major != 1 || message->parser.http_minor > 1)
 		return "it is not HTTP/1.1";
-	if (!is_one_line(&message->line) ||
-	    (message->parser.type == HTTP_REQUEST && !has_plain_lines(head, message->scanned)))
-		return "its lines are folded or do not end in CRLF";
+	if (!is_one_line(&message->line))
+		return "its first line holds a character that it may not";
 	FOR_EACH(header, &message->headers) {
 		struct buffer *value = &header->value;
 
@@ -188,20 +51,20 @@ static bool settle_framing(struct http_message *message)
 {
 	const char *length = http_message_header(message, "Content-Length");
 	const char *coding = http_message_header(message, "Transfer-Encoding");
-	const http_parser *parser = &message->parser;
+	const llhttp_t *parser = &message->parser;
 
 	if (http_message_count(message, "Content-Length") +
 		    http_message_count(message, "Transfer-Encoding") >
 	    1)
 		return false;
-	/* http-parser, which servers use too, takes any longer name for this header. */
+	/* Servers that are built on http-parser take any longer name for this header. */
 	FOR_EACH(header, &message->headers)
 		if (strcasestr(header->name.data, "Transfer-Encoding") == header->name.data &&
 		    !header_is(header, "Transfer-Encoding"))
 			return false;
 	if (message->bodiless)
 		return true;
-	if (!length != !(parser->flags & F_CONTENTLENGTH) ||
+	if (!length != !(parser->flags & F_CONTENT_LENGTH) ||
 	    !coding != !(parser->flags & F_CHUNKED))
 		return false;
 	if (coding) {
@@ -217,30 +80,211 @@ static bool settle_framing(struct http_message *message)
 	return true;
 }
 
+static int on_reason(llhttp_t *parser, const char *bytes, size_t length)
+{
+	struct http_message *message = parser->data;
+
+	buffer_add(&message->line, bytes, length);
+	return 0;
+}
+
+/* Trailers are dropped: they would be headers that nothing has judged. */
+static int on_name(llhttp_t *parser, const char *bytes, size_t length)
+{
+	struct http_message *message = parser->data;
+
+	if (message->has_head)
+		return 0;
+	if (!message->in_name) {
+		if (message->headers.count == LIMIT_HTTP_HEADERS)
+			return refuse(message, HPE_USER, "it has too many headers");
+		buffer_add_text(&ARRAY_ADD(&message->headers)->value, "");
+	}
+	message->in_name = true;
+	buffer_add(&message->headers.items[message->headers.count - 1].name, bytes, length);
+	return 0;
+}
+
+static int on_name_end(llhttp_t *parser)
+{
+	struct http_message *message = parser->data;
+
+	message->in_name = false;
+	return 0;
+}
+
+static int on_value(llhttp_t *parser, const char *bytes, size_t length)
+{
+	struct http_message *message = parser->data;
+
+	if (!message->has_head && message->headers.count)
+		buffer_add(&message->headers.items[message->headers.count - 1].value, bytes,
+			   length);
+	return 0;
+}
+
+/* The parser forgets what it knows of a message at its end, which may follow at once. */
+static int on_head(llhttp_t *parser)
+{
+	struct http_message *message = parser->data;
+	const unsigned status = parser->status_code;
+
+	if (parser->type == HTTP_RESPONSE && (status < 200 || status == 204 || status == 304))
+		message->bodiless = true;
+	message->has_head = true;
+	message->problem = check_text(message);
+	if (!message->problem && !settle_framing(message))
+		message->problem = "its length is ambiguous";
+	if (message->bodiless)
+		parser->flags |= F_SKIPBODY;
+	message->keep_alive = llhttp_should_keep_alive(parser) && parser->http_minor;
+	return message->problem ? -1 : message->bodiless ? SKIP_BODY : 0;
+}
+
+static int on_body(llhttp_t *parser, const char *bytes, size_t length)
+{
+	struct http_message *message = parser->data;
+
+	buffer_add(&message->body, bytes, length);
+	return 0;
+}
+
+static int on_end(llhttp_t *parser)
+{
+	struct http_message *message = parser->data;
+
+	message->complete = true;
+	return HPE_PAUSED;
+}
+
+/* Returns how many bytes were used, -EBADMSG or -E2BIG. */
+static ssize_t parse(struct http_message *message, const char *bytes, size_t length)
+{
+	if (!length)
+		return 0;
+	message->parser.data = message;
+	switch (llhttp_execute(&message->parser, bytes, length)) {
+	case HPE_OK:
+		return (ssize_t)length;
+	case HPE_PAUSED:
+		return llhttp_get_error_pos(&message->parser) - bytes;
+	case HPE_USER:
+		return -E2BIG;
+	case HPE_CB_HEADERS_COMPLETE:
+		return -EBADMSG;
+	case HPE_UNEXPECTED_CONTENT_LENGTH:
+	case HPE_INVALID_CONTENT_LENGTH:
+	case HPE_INVALID_TRANSFER_ENCODING:
+		return refuse(message, -EBADMSG, "its length is ambiguous");
+	default:
+		return refuse(message, -EBADMSG, "it is not well-formed HTTP/1.1");
+	}
+}
+
+void http_message_init(struct http_message *message, llhttp_type_t type)
+{
+	static const llhttp_settings_t callbacks = {
+		.on_status = on_reason,
+		.on_header_field = on_name,
+		.on_header_field_complete = on_name_end,
+		.on_header_value = on_value,
+		.on_headers_complete = on_head,
+		.on_body = on_body,
+		.on_message_complete = on_end,
+	};
+
+	*message = (struct http_message){ 0 };
+	llhttp_init(&message->parser, type, &callbacks);
+}
+
+static void header_done(struct header *header)
+{
+	buffer_done(&header->name);
+	buffer_done(&header->value);
+}
+
+void http_message_done(struct http_message *message)
+{
+	FOR_EACH(header, &message->headers)
+		header_done(header);
+	free(message->headers.items);
+	free(message->method);
+	buffer_done(&message->line);
+	buffer_done(&message->body);
+	*message = (struct http_message){ 0 };
+}
+
+static int parse_line(struct http_message *message, const char *start, const char *rest,
+		      size_t length)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	buffer_add_text(&line, start);
+	buffer_add(&line, rest, length);
+	buffer_add_text(&line, "\r\n");
+	const ssize_t used = parse(message, line.data, line.length);
+
+	return used < 0 ? (int)used : 0;
+}
+
+/* llhttp knows a fixed list of methods, and targets in ASCII only, so it is shown neither. */
+static int read_request_line(struct http_message *message, const char *line, size_t length)
+{
+	const size_t method = strspn(line, TOKEN_BYTES);
+	const char *target = line + method + 1, *end = line + length;
+	const char *version =
+		method && line[method] == ' ' ? memchr(target, ' ', (size_t)(end - target)) : NULL;
+
+	if (!version || version == target)
+		return refuse(message, -EBADMSG, "it is not HTTP/1.1");
+	message->method = xstrndup(line, method);
+	buffer_add(&message->line, target, (size_t)(version - target));
+	return parse_line(message, "PUT /", version, (size_t)(end - version));
+}
+
+/*
+ * `length` is without the LF. Servers disagree about a lone CR or LF, and about a line that
+ * continues the one before, so a request may have none. Clients take the last two in a response.
+ */
+static int read_line(struct http_message *message, const char *line, size_t length)
+{
+	const bool is_request = message->parser.type == HTTP_REQUEST;
+	const bool has_cr = length && line[length - 1] == '\r';
+	const bool is_folded = isblank((unsigned char)line[0]);
+
+	length -= has_cr;
+	if (memchr(line, '\r', length) || (is_request && (!has_cr || is_folded)))
+		return refuse(message, -EBADMSG, "its lines are folded or do not end in CRLF");
+	if (is_folded && message->headers.count)
+		return on_value(&message->parser, line, length);
+	if (is_request && !message->method)
+		return length ? read_request_line(message, line, length) : 0;
+	return parse_line(message, "", line, length);
+}
+
 int http_message_read_head(struct http_message *message, struct buffer *in)
 {
 	const size_t end = in->length < LIMIT_HTTP_HEAD_BYTES ? in->length : LIMIT_HTTP_HEAD_BYTES;
-	const char *head = buffer_text(in);
-	const ssize_t used = parse(message, head + message->scanned, end - message->scanned);
+	const char *line = buffer_text(in) + message->scanned;
 
-	if (used < 0)
-		return (int)used;
-	message->scanned += (size_t)used;
-	if (!message->has_head) {
-		message->problem = "its headers are too long";
-		return end == LIMIT_HTTP_HEAD_BYTES ? -E2BIG : -EAGAIN;
+	for (const char *lf; (lf = memchr(line, '\n', end - message->scanned)); line = lf + 1) {
+		const int result = read_line(message, line, (size_t)(lf - line));
+
+		if (result < 0)
+			return result;
+		message->scanned += (size_t)(lf + 1 - line);
+		if (message->has_head) {
+			buffer_drop_front(in, message->scanned);
+			return 0;
+		}
 	}
-	/* The parser pauses on the head's last byte, and takes it when it goes on. */
-	message->scanned++;
-	message->problem = check_text(message, head);
-	if (!message->problem && !settle_framing(message))
-		message->problem = "its length is ambiguous";
-	message->keep_alive =
-		http_should_keep_alive(&message->parser) && message->parser.http_minor;
-	if (message->problem || parse(message, head + message->scanned - 1, 1) < 0)
-		return -EBADMSG;
-	buffer_drop_front(in, message->scanned);
-	return 0;
+	if (end == LIMIT_HTTP_HEAD_BYTES)
+		return refuse(message, -E2BIG, "its headers are too long");
+	/* Another protocol might never end a line. */
+	if (message->parser.type == HTTP_REQUEST && !message->method &&
+	    !strchr(" \r", line[strspn(line, TOKEN_BYTES)]))
+		return refuse(message, -EBADMSG, "it is not HTTP/1.1");
+	return -EAGAIN;
 }
 
 int http_message_read_body(struct http_message *message, struct buffer *in)
@@ -302,9 +346,35 @@ bool http_message_is_websocket(const struct http_message *message)
 	       !strcasecmp(http_message_header(message, "Upgrade"), "websocket");
 }
 
-const char *http_message_method(const struct http_message *message)
+bool http_message_asks(const struct http_message *request, const char *method)
 {
-	return http_method_str(message->parser.method);
+	return text_equal(request->method, method);
+}
+
+const char *http_status_phrase(unsigned status)
+{
+	switch (status) {
+	case HTTP_STATUS_OK:
+		return "OK";
+	case HTTP_STATUS_BAD_REQUEST:
+		return "Bad Request";
+	case HTTP_STATUS_FORBIDDEN:
+		return "Forbidden";
+	case HTTP_STATUS_PROXY_AUTHENTICATION_REQUIRED:
+		return "Proxy Authentication Required";
+	case HTTP_STATUS_REQUEST_TIMEOUT:
+		return "Request Timeout";
+	case HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE:
+		return "Request Header Fields Too Large";
+	case HTTP_STATUS_BAD_GATEWAY:
+		return "Bad Gateway";
+	case HTTP_STATUS_SERVICE_UNAVAILABLE:
+		return "Service Unavailable";
+	case HTTP_STATUS_GATEWAY_TIMEOUT:
+		return "Gateway Timeout";
+	default:
+		return "Error";
+	}
 }
 
 /* An upgrade to anything but a WebSocket, such as HTTP/2, would hide the requests after it. */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <http_parser.h>
+#include <llhttp.h>
 #include <stdbool.h>
 
 #include "base/buffer.h"
@@ -21,7 +21,8 @@ struct header {
 };
 
 struct http_message {
-	http_parser parser;
+	llhttp_t parser; /* its `method` is not the request's */
+	char *method;
 	struct buffer line; /* a request's target, or a response's reason */
 	ARRAY(struct header) headers;
 	struct buffer body; /* what has come and has not been taken */
@@ -29,10 +30,10 @@ struct http_message {
 	const char *problem; /* after an error: "its ..." */
 	size_t scanned;
 	bool bodiless; /* set by the caller: a response to HEAD or CONNECT */
-	bool in_value, has_head, complete, keep_alive;
+	bool in_name, has_head, complete, keep_alive;
 };
 
-void http_message_init(struct http_message *message, enum http_parser_type type);
+void http_message_init(struct http_message *message, llhttp_type_t type);
 void http_message_done(struct http_message *message);
 /* Takes the head from `in` once it is whole. 0, -EAGAIN, -EBADMSG or -E2BIG. */
 int http_message_read_head(struct http_message *message, struct buffer *in);
@@ -46,7 +47,9 @@ size_t http_message_count(const struct http_message *message, const char *name);
 void http_message_remove(struct http_message *message, const char *name);
 void http_message_set(struct http_message *message, const char *name, const char *value);
 bool http_message_is_websocket(const struct http_message *message);
-const char *http_message_method(const struct http_message *message);
+bool http_message_asks(const struct http_message *request, const char *method);
+/* llhttp has no such text, and aborts on a status that it does not know. */
+const char *http_status_phrase(unsigned status);
 
 /* All that follows the first line. `connection` is that header's value, or NULL. */
 void http_message_write_headers(const struct http_message *message, enum framing framing,

@@ -67,7 +67,7 @@ const char *target_read(struct target *target, const struct http_message *reques
 {
 	const char *text = buffer_text(&request->line),
 		   *host = http_message_header(request, "Host");
-	const bool is_server_wide = text_equal(text, "*") && request->parser.method == HTTP_OPTIONS;
+	const bool is_server_wide = text_equal(text, "*") && http_message_asks(request, "OPTIONS");
 
 	*target = (struct target){ .authority = host ? xstrdup(host) : NULL };
 	if (http_message_count(request, "Host") > 1)

@@ -33,7 +33,7 @@ static void transaction_free(struct connection *connection, struct connection_ta
 	free(transaction);
 }
 
-static bool answer(struct connection *connection, enum http_status status, const char *type,
+static bool answer(struct connection *connection, llhttp_status_t status, const char *type,
 		   const char *body)
 {
 	const struct http_message *request = &transaction_of(connection)->request;
@@ -42,12 +42,12 @@ static bool answer(struct connection *connection, enum http_status status, const
 		      "HTTP/1.1 %d %s\r\nServer: cgfence\r\nContent-Type: %s\r\n"
 		      "X-Content-Type-Options: nosniff\r\nCache-Control: no-store\r\n"
 		      "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
-		      status, http_status_str(status), type, strlen(body),
-		      request->has_head && request->parser.method == HTTP_HEAD ? "" : body);
+		      status, http_status_phrase(status), type, strlen(body),
+		      http_message_asks(request, "HEAD") ? "" : body);
 	return connection_finish(connection);
 }
 
-bool transaction_fail(struct connection *connection, enum http_status status, char *text)
+bool transaction_fail(struct connection *connection, llhttp_status_t status, char *text)
 {
 	AUTO_FREE char *body = xasprintf("cgfence: %s\n", text);
 
@@ -58,7 +58,7 @@ bool transaction_fail(struct connection *connection, enum http_status status, ch
 	return connection_finish(connection);
 }
 
-static bool refuse(struct connection *connection, enum http_status status, const char *why)
+static bool refuse(struct connection *connection, llhttp_status_t status, const char *why)
 {
 	const struct http_transaction *transaction = transaction_of(connection);
 
@@ -209,7 +209,7 @@ static void summarise(struct connection *connection, struct http_transaction *tr
 	buffer_add_text(&url, target->path.normal);
 	transaction->url = buffer_take(&url);
 	transaction->summary = (struct web_request){
-		.method = http_message_method(&transaction->request),
+		.method = transaction->request.method,
 		.url = transaction->url,
 		.path = &target->path,
 		.override = overriding_header(&transaction->request),
@@ -221,7 +221,7 @@ static bool examine(struct connection *connection)
 	struct http_transaction *transaction = transaction_of(connection);
 	const struct target *target = &transaction->target;
 
-	if (transaction->request.parser.method == HTTP_CONNECT)
+	if (!strcasecmp(transaction->request.method, "CONNECT"))
 		return refuse(connection, HTTP_STATUS_FORBIDDEN,
 			      "CONNECT would lead on to any other host");
 	const char *problem =

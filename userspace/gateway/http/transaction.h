@@ -26,7 +26,7 @@ struct http_transaction {
 /* All of these are for a phase to return. */
 bool transaction_begin(struct connection *connection);
 /* Answers in the server's place with `text`, which it frees, and closes. */
-bool transaction_fail(struct connection *connection, enum http_status status, char *text);
+bool transaction_fail(struct connection *connection, llhttp_status_t status, char *text);
 /* The same for a request that cannot be read; `problem` is "its ...". */
 bool transaction_reject(struct connection *connection, int code, const char *problem);
 bool forward_begin(struct connection *connection);

@@ -4,6 +4,7 @@
 #include "gateway/denial.h"
 #include "ip/address.h"
 
+#define SHOWN_METHOD_BYTES 64
 #define SHOWN_URL_BYTES 1024
 
 static struct host_query query_of(const struct connection *connection)
@@ -32,7 +33,8 @@ struct inspection inspection_needed(const struct connection *connection)
 static char *target_of(const struct connection *connection, const struct web_request *request)
 {
 	if (request)
-		return xasprintf("%s %.*s", request->method, SHOWN_URL_BYTES, request->url);
+		return xasprintf("%.*s %.*s", SHOWN_METHOD_BYTES, request->method, SHOWN_URL_BYTES,
+				 request->url);
 	if (connection->name)
 		return xasprintf("%s:%u", connection->name, connection->port);
 	return endpoint_format(connection->address, connection->port);

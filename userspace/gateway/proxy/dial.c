@@ -192,7 +192,8 @@ static int await_proxy(struct connection *connection, struct http_message *reply
 		return fail(error, -EPROTO, "the upstream proxy gave no proper answer");
 	if (reply->parser.status_code / 100 != 2)
 		return fail(error, -ECONNREFUSED, "the upstream proxy answered %u %s",
-			    reply->parser.status_code, http_status_str(reply->parser.status_code));
+			    reply->parser.status_code,
+			    http_status_phrase(reply->parser.status_code));
 	return 0;
 }
 
