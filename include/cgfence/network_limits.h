@@ -22,6 +22,12 @@
 #define LIMIT_CLIENT_HELLO_BYTES (32 << 10)
 #define LIMIT_HTTP_HEAD_BYTES (64 << 10)
 #define LIMIT_HTTP_HEADERS 256
+#define LIMIT_HTTP2_STREAMS_PER_CONNECTION 128
+#define LIMIT_HTTP2_STREAMS_PER_SANDBOX 512
+/* What a stream's sender may be ahead by. A few downloads of each sandbox get the wide window. */
+#define LIMIT_HTTP2_WINDOW_BYTES (128 << 10)
+#define LIMIT_HTTP2_WIDE_WINDOW_BYTES (4 << 20)
+#define LIMIT_HTTP2_WIDE_STREAMS 16
 /* The list of refs with which a push begins, and how many such lists a sandbox may be sending. */
 #define LIMIT_PUSH_LIST_BYTES (1 << 20)
 #define LIMIT_HELD_PUSHES 16

@@ -65,8 +65,9 @@ class Box:
         raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return Peer(self.gateway.cleanup.enter_context(raw))
 
-    def connect_tls(self, name=HOST):
+    def connect_tls(self, name=HOST, protocols=()):
         context = ssl.create_default_context(cafile=self.authority)
+        context.set_alpn_protocols(protocols)
         context.verify_flags |= ssl.VERIFY_X509_STRICT
         context.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
         secure = context.wrap_socket(self.connect().socket, server_hostname=name,
@@ -80,9 +81,9 @@ class Box:
              "--cacert", trust or self.authority, "--connect-to", f"::{self.address}:",
              *options, f"{scheme}//{name}:{self.port}/{path}"], capture_output=True, text=True)
 
-    def await_connections(self, count):
+    def await_connections(self, count, kind="connections"):
         deadline = time.monotonic() + PATIENCE
-        while self.tell("connections") != count:
+        while self.tell(kind) != count:
             assert time.monotonic() < deadline
             time.sleep(0.02)
 
@@ -103,8 +104,14 @@ class Gateway:
         box.allow(*rules, **options)
         return box
 
-    def denials(self):
+    def reports(self):
         return [json.loads(line) for line in (self.folder / "denials").read_text().splitlines()]
+
+    def denials(self):
+        return [report for report in self.reports() if "unreachable" not in report]
+
+    def unreachable(self):
+        return [report["unreachable"] for report in self.reports() if "unreachable" in report]
 
     def denial(self):
         denial, = self.denials()

@@ -84,6 +84,13 @@ void link_report_denial(struct sandbox *sandbox, const struct orig_dst *orig_dst
 	print(denials, facts);
 }
 
+void link_report_unreachable(struct sandbox *sandbox, const struct orig_dst *orig_dst,
+			     json_t *facts)
+{
+	(void)sandbox, (void)orig_dst;
+	print(denials, json_pack("{so}", "unreachable", facts));
+}
+
 static int announce(uint32_t handle, const json_t *description)
 {
 	AUTO_MESSAGE struct message message = { .fds = { memfd_create("description", 0) },
@@ -116,6 +123,7 @@ static json_t *configure(const json_t *json)
 		.ca_file = json_get_text(json, "ca_file"),
 		.connections = json_get_integer(json, "connections"),
 		.sandbox_connections = json_get_integer(json, "sandbox_connections"),
+		.sandbox_streams = json_get_integer(json, "sandbox_streams"),
 		.handshake_ms = json_get_integer(json, "handshake_ms"),
 		.silence_ms = json_get_integer(json, "silence_ms"),
 	};
@@ -142,6 +150,8 @@ static json_t *obey(const json_t *command)
 				 (uint16_t)json_get_integer(command, "port"));
 	if (text_equal(op, "connections"))
 		return json_integer((json_int_t)sandbox->quota->used[QUOTA_CONNECTIONS]);
+	if (text_equal(op, "streams"))
+		return json_integer((json_int_t)sandbox->quota->used[QUOTA_STREAMS]);
 	if (text_equal(op, "secrets"))
 		return json_integer((json_int_t)sandbox->secrets.count);
 	if (text_equal(op, "drain"))

@@ -17,6 +17,11 @@ def free_port():
         return server.getsockname()[1]
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def request(target="/", *headers, method="GET", host=HOST, body=None):
     if body is not None:
         headers += (f"Content-Length: {len(body)}",)

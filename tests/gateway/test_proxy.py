@@ -1,19 +1,13 @@
 """Behind a company's proxy, names and requests are enforced all the same."""
 
 import base64
-import socket
 import time
 
 import pytest
 from harness.web import running
-from peers import HOST, PATIENCE, chunk, free_port, request
+from peers import HOST, PATIENCE, chunk, free_port, is_listening, request
 
 LOGIN = "worker:password"
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.fixture

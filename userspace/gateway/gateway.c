@@ -22,6 +22,7 @@ static void adopt_settings(struct gateway *gateway, const struct gateway_setting
 	settings->connections = given->connections ?: LIMIT_WEB_CONNECTIONS;
 	settings->sandbox_connections =
 		given->sandbox_connections ?: LIMIT_WEB_CONNECTIONS_PER_SANDBOX;
+	settings->sandbox_streams = given->sandbox_streams ?: LIMIT_HTTP2_STREAMS_PER_SANDBOX;
 	settings->handshake_ms = given->handshake_ms ?: LIMIT_WEB_GREETING_SECONDS * 1000;
 	settings->silence_ms = given->silence_ms ?: LIMIT_WEB_SILENCE_SECONDS * 1000;
 	free(gateway->proxy_credential);

@@ -29,7 +29,7 @@ struct gateway_settings {
 	uint16_t proxy_port;
 	const char *proxy_login; /* "USER:PASSWORD" */
 	const char *ca_file;     /* trusted beside the system's authorities */
-	unsigned connections, sandbox_connections;
+	unsigned connections, sandbox_connections, sandbox_streams;
 	int handshake_ms; /* to send a ClientHello or a request's head, and to reach a server */
 	int silence_ms;   /* with no byte moving either way */
 };

@@ -89,6 +89,13 @@ void link_report_denial(struct sandbox *sandbox, const struct orig_dst *orig_dst
 	sandbox->gateway->link.has_lost = true;
 }
 
+void link_report_unreachable(struct sandbox *sandbox, const struct orig_dst *orig_dst,
+			     json_t *facts)
+{
+	post_for(sandbox, orig_dst, json_pack("{ss so}", "op", "unreachable", "facts", facts),
+		 QUEUED_FOR_DENIALS);
+}
+
 static void take_settings(struct gateway *gateway, struct message *message)
 {
 	struct error error;

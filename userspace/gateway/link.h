@@ -10,3 +10,6 @@ bool link_ask_for_lease(struct sandbox *sandbox, const struct orig_dst *orig_dst
 /* Takes `facts` over. If too much is queued already, the denial is only counted. */
 void link_report_denial(struct sandbox *sandbox, const struct orig_dst *orig_dst, bool audited,
 			json_t *facts);
+/* Takes `facts` over, and drops them if too much is queued already. */
+void link_report_unreachable(struct sandbox *sandbox, const struct orig_dst *orig_dst,
+			     json_t *facts);

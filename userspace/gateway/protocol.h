@@ -25,6 +25,8 @@
  *   {"op":"lease","handle","pid","comm","ticket","name","ttl","addresses","placeholder":BOOL}
  *   {"op":"denial","handle","pid","comm","audited":BOOL,"facts":FACTS}
  *   {"op":"lost","handle","count"}, for denials that came while the daemon was not reading
+ *   {"op":"unreachable","handle","pid","comm",
+ *    "facts":{"op":"connect" or "resolve","target":BYTES,"message":BYTES}}
  *
  * The daemon only compares FACTS and passes them to cgfence-explain. For a name they are
  *   {"op":"resolve","name":BYTES}, with "private":true or "too_intricate":true where that is why

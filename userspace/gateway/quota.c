@@ -38,6 +38,8 @@ size_t quota_limit(const struct quota *quota, enum quota_kind kind)
 {
 	const size_t limits[QUOTA_KIND_COUNT] = {
 		[QUOTA_CONNECTIONS] = quota->gateway->settings.sandbox_connections,
+		[QUOTA_STREAMS] = quota->gateway->settings.sandbox_streams,
+		[QUOTA_WIDE_STREAMS] = LIMIT_HTTP2_WIDE_STREAMS,
 		[QUOTA_PUSHES] = LIMIT_HELD_PUSHES,
 		[QUOTA_DNS_STREAMS] = LIMIT_DNS_CONNECTIONS,
 		[QUOTA_LOOKUPS] = LIMIT_LOOKUPS,

@@ -97,6 +97,7 @@ void sandbox_end(struct sandbox *sandbox)
 		munmap((void *)sandbox->leases, sizeof(struct leases));
 	for (size_t i = 0; i < RECENT_REFUSALS; i++)
 		free(sandbox->refused[i]);
+	strlist_done(&sandbox->unreached);
 	free(sandbox->layers.items);
 	secrets_done(&sandbox->secrets);
 	authority_done(&sandbox->authority);

@@ -33,6 +33,8 @@ struct sandbox {
 	char *refused[RECENT_REFUSALS];
 	unsigned int refusals;
 	uint64_t lost_denials;
+	struct strlist unreached; /* the targets that were reported in the present second */
+	int64_t unreached_until;
 };
 
 struct sandbox *gateway_find_sandbox(const struct gateway *gateway, uint32_t handle);

@@ -12,6 +12,7 @@
 #include "cgfenced/report/explainer.h"
 
 #define MOST_REPORT_BYTES (64 << 10)
+#define MOST_UNREACHABLE_BYTES (4 << 10)
 
 static void add_copy(struct message *message, int fd)
 {
@@ -71,6 +72,27 @@ static void take_losses(struct sandbox *sandbox, json_int_t count)
 	count_lost(sandbox, (uint32_t)count);
 }
 
+/* It is no denial, so it is neither counted nor explained. */
+static void take_unreachable(struct sandbox *sandbox, const json_t *report)
+{
+	const json_t *facts = json_object_get(report, "facts");
+	AUTO_FREE char *message = json_to_bytes(json_object_get(facts, "message"));
+
+	if (json_dumpb(report, NULL, 0, JSON_COMPACT) > MOST_UNREACHABLE_BYTES ||
+	    event_log_is_backed_up(&sandbox->daemon->log) ||
+	    !kernel_may_record(&sandbox->daemon->kernel, sandbox->handle))
+		return;
+	json_t *event = sandbox_event(sandbox, "unreachable", NULL);
+
+	json_object_update_new(event,
+			       json_pack("{ss* ss* sI ss*}", "op", json_get_text(facts, "op"),
+					 "target", json_get_text(facts, "target"), "pid",
+					 json_get_integer(report, "pid"), "comm",
+					 json_get_text(report, "comm")));
+	event_say(event, "%s", message ?: "");
+	sandbox_publish(sandbox, event);
+}
+
 /* It may speak only of its own user's sandboxes. */
 static int on_message(void *context, const struct message *message)
 {
@@ -88,6 +110,8 @@ static int on_message(void *context, const struct message *message)
 			(struct message){ .json = leases_answer(sandbox, message->json, &denial) });
 	else if (text_equal(op, "lost"))
 		take_losses(sandbox, json_get_integer(message->json, "count"));
+	else if (text_equal(op, "unreachable"))
+		take_unreachable(sandbox, message->json);
 	else if (text_equal(op, "denial"))
 		denial = json_incref(message->json);
 	if (denial && json_dumpb(denial, NULL, 0, JSON_COMPACT) > MOST_REPORT_BYTES)

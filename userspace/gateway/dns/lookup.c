@@ -8,6 +8,7 @@
 #include "gateway/link.h"
 #include "gateway/listeners.h"
 #include "gateway/settings.h"
+#include "gateway/unreachable.h"
 #include "ip/route.h"
 
 /* Past the first, only sandboxes with little under way are served. c-ares has 65,536 ids. */
@@ -128,6 +129,11 @@ static void on_answer(void *context, struct dns_answer answer)
 		ARRAY_PUSH(&lookup->answer.addresses, address_placeholder(lookup->query.name));
 		lookup->answer.ttl = PLACEHOLDER_TTL;
 	}
+	/* Some servers fail every other type of query, and programs do not mind. */
+	if (answer.code == LDNS_RCODE_SERVFAIL && !left_to_proxy &&
+	    lookup->query.type == LDNS_RR_TYPE_A)
+		unreachable_report(lookup->sandbox, &lookup->client.orig_dst, "resolve",
+				   lookup->query.name, "the machine's name servers gave no answer");
 	if (lookup->answer.addresses.count)
 		ask_for_lease(lookup, left_to_proxy);
 	else

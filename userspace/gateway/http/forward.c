@@ -4,13 +4,20 @@
 
 #include "base/text.h"
 #include "gateway/http/transaction.h"
+#include "gateway/http2/servers.h"
+#include "gateway/http2/session.h"
 #include "gateway/proxy/dial.h"
 #include "gateway/proxy/tunnel.h"
+#include "gateway/unreachable.h"
+
+#define COMPRESSED                                                                                 \
+	"it carried a secret, and the server compressed its response, which could hide an echo"
 
 static bool give_up(struct connection *connection, const char *why)
 {
 	const struct web_request *request = &transaction_of(connection)->summary;
-	AUTO_FREE char *text = xasprintf("%s %s failed: %s.", request->method, request->url, why);
+	AUTO_FREE char *text =
+		xasprintf("%s %s failed: %s. " NOT_THE_POLICY, request->method, request->url, why);
 
 	return transaction_fail(connection, HTTP_STATUS_BAD_GATEWAY, text_for_terminal(text));
 }
@@ -24,7 +31,7 @@ static bool distrust(struct connection *connection, const char *why)
 
 static bool speaks_to_proxy(const struct connection *connection)
 {
-	return dial_uses_proxy(connection) && !connection->server.tls;
+	return dial_uses_proxy(connection) && !channel_is_secure(&connection->server);
 }
 
 static void add_credentials(struct connection *connection, struct http_transaction *transaction)
@@ -32,7 +39,7 @@ static void add_credentials(struct connection *connection, struct http_transacti
 	const char *credential = connection->sandbox->gateway->proxy_credential;
 	struct http_message *request = &transaction->request;
 
-	if (connection->server.tls)
+	if (channel_is_secure(&connection->server))
 		transaction->carries_secret =
 			secrets_reveal(&connection->sandbox->secrets, connection->name,
 				       connection->port, request, &transaction->mask);
@@ -47,6 +54,10 @@ static void add_credentials(struct connection *connection, struct http_transacti
 	/* Compression would carry an echo past the mask. */
 	http_message_set(request, "Accept-Encoding", "identity");
 	http_message_remove(request, "Sec-WebSocket-Extensions");
+	if (!grpc_is_type(http_message_header(request, "Content-Type")))
+		return;
+	http_message_set(request, "grpc-accept-encoding", "identity");
+	http_message_remove(request, "Connect-Accept-Encoding");
 }
 
 static void send_head(struct connection *connection, struct http_transaction *transaction)
@@ -106,6 +117,7 @@ static void expect_response(struct http_transaction *transaction)
 	http_message_done(&transaction->response);
 	http_message_init(&transaction->response, HTTP_RESPONSE);
 	transaction->response.bodiless = http_message_asks(&transaction->request, "HEAD");
+	transaction->response.keeps_trailers = transaction->request.keeps_trailers;
 }
 
 static void return_head(struct connection *connection, struct http_transaction *transaction,
@@ -158,18 +170,43 @@ static bool answer_with_head(struct connection *connection, struct http_transact
 		return true;
 	}
 	if (transaction->carries_secret && is_encoded(response))
-		return distrust(connection,
-				"it carried a secret, and the server compressed its response, "
-				"which could hide an echo");
+		return distrust(connection, COMPRESSED);
 	transaction->framing = response->framing == FRAMING_CHUNKS && !request->parser.http_minor
 				       ? FRAMING_CLOSE
 				       : response->framing;
+	if (connection->kind == PART_STREAM && response->framing == FRAMING_CLOSE)
+		transaction->framing = FRAMING_CHUNKS;
 	transaction->keep_client = request->keep_alive && transaction->sent &&
 				   transaction->framing != FRAMING_CLOSE &&
 				   !connection->sandbox->gateway->is_draining;
 	transaction->answered = true;
 	return_head(connection, transaction, transaction->keep_client ? NULL : "close");
 	return true;
+}
+
+static bool is_idempotent(const struct http_message *request)
+{
+	static const char *const methods[] = { "GET", "HEAD", "OPTIONS", "QUERY", "PUT", "DELETE" };
+
+	for (size_t i = 0; i < COUNT_OF(methods); i++)
+		if (http_message_asks(request, methods[i]))
+			return true;
+	return false;
+}
+
+/*
+ * Clients try again when a kept connection closes unanswered, but not after a 502. A stream can
+ * only be called refused, and then any request is sent again, though the server may have acted.
+ */
+static bool end_unanswered(struct connection *connection, const struct http_message *request)
+{
+	const bool was_kept = connection->server_is_used && !connection->server.in.length;
+
+	if (was_kept && connection->kind == PART_STREAM && is_idempotent(request))
+		connection->client.reset_code = NGHTTP2_REFUSED_STREAM;
+	if (connection->kind == PART_STREAM ? connection->client.reset_code : was_kept)
+		return connection_finish(connection);
+	return give_up(connection, "the server hung up without answering");
 }
 
 static bool receive_head(struct connection *connection, struct http_transaction *transaction)
@@ -185,12 +222,7 @@ static bool receive_head(struct connection *connection, struct http_transaction 
 
 		return give_up(connection, why);
 	}
-	if (!server->ended)
-		return false;
-	/* Clients try again when a kept connection closes unanswered, but not after a 502. */
-	if (connection->server_is_used && !server->in.length)
-		return connection_finish(connection);
-	return give_up(connection, "the server hung up without answering");
+	return server->ended && end_unanswered(connection, &transaction->request);
 }
 
 static bool conclude(struct connection *connection, const struct http_transaction *transaction)
@@ -203,7 +235,34 @@ static bool conclude(struct connection *connection, const struct http_transactio
 	if (!transaction->response.keep_alive || speaks_to_proxy(connection) ||
 	    connection->server.ended || connection->server.shut)
 		connection_close_server(connection);
-	return transaction_begin(connection);
+	if (connection->kind != PART_STREAM)
+		return transaction_begin(connection);
+	servers_keep(connection);
+	return connection_finish(connection);
+}
+
+/*
+ * Whether the body has come to where no secret can go on. A gRPC client may wait for a message's
+ * last byte before it says more, so none of that is held back. `held` bytes were there before.
+ */
+static bool is_at_a_break(struct http_transaction *transaction, size_t held)
+{
+	const struct http_message *response = &transaction->response;
+	const bool ends_message =
+		transaction->mask.reach &&
+		grpc_is_type(http_message_header(response, "Content-Type")) &&
+		grpc_follow(&transaction->messages, buffer_text(&response->body) + held,
+			    response->body.length - held);
+
+	return ends_message || response->complete;
+}
+
+static void mask_trailers(struct http_transaction *transaction)
+{
+	FOR_EACH(trailer, &transaction->response.trailers) {
+		mask_apply(&transaction->mask, &trailer->name);
+		mask_apply(&transaction->mask, &trailer->value);
+	}
 }
 
 static bool receive_body(struct connection *connection, struct http_transaction *transaction)
@@ -211,13 +270,22 @@ static bool receive_body(struct connection *connection, struct http_transaction 
 	struct http_message *response = &transaction->response;
 	struct channel *server = &connection->server;
 	const bool arrived = server->in.length;
+	const size_t held = response->body.length;
 
 	if (http_message_read_body(response, &server->in) < 0)
 		return give_up(connection, "the server's response is malformed");
-	response->complete |= server->ended && response->framing == FRAMING_CLOSE;
-	http_message_write_body(
-		response, mask_stream(&transaction->mask, &response->body, response->complete),
-		transaction->framing, &connection->client.out);
+	/* A client of HTTP/1 sees for itself that TLS was cut. A stream must not seem whole. */
+	response->complete |= server->ended && response->framing == FRAMING_CLOSE &&
+			      !(server->cut && connection->kind == PART_STREAM);
+	const bool is_whole = is_at_a_break(transaction, held);
+
+	if (transaction->carries_secret && transaction->messages.has_compressed)
+		return distrust(connection, COMPRESSED);
+	if (response->complete)
+		mask_trailers(transaction);
+	http_message_write_body(response,
+				mask_stream(&transaction->mask, &response->body, is_whole),
+				transaction->framing, &connection->client.out);
 	if (response->complete)
 		return conclude(connection, transaction);
 	return server->ended ? give_up(connection, "the server hung up half way") : arrived;
@@ -234,6 +302,7 @@ static bool relay(struct connection *connection)
 		return connection_enter(connection, NULL);
 	const bool moved = channel_fill(&connection->server) || sending;
 
+	connection->client.reset_code = connection->server.reset_code;
 	if (!channel_has_room(&connection->client))
 		return moved;
 	return (transaction->answered ? receive_body : receive_head)(connection, transaction) ||
@@ -243,8 +312,9 @@ static bool relay(struct connection *connection)
 static bool reach_server(struct connection *connection)
 {
 	struct error error;
-	const int result =
-		dial_server(connection, connection->client.tls ? DIAL_VERIFIED : DIAL_HTTP, &error);
+	const enum dial_kind kind = connection->client.tls ? DIAL_VERIFIED : DIAL_HTTP;
+	const int result = connection->kind == PART_STREAM ? servers_reach(connection, &error)
+							   : dial_server(connection, kind, &error);
 
 	if (result == -EAGAIN)
 		return false;

@@ -29,13 +29,9 @@ static bool is_one_line(const struct buffer *text)
 	return true;
 }
 
-static const char *check_text(struct http_message *message)
+static const char *check_fields(struct headers *section)
 {
-	if (message->parser.http_major != 1 || message->parser.http_minor > 1)
-		return "it is not HTTP/1.1";
-	if (!is_one_line(&message->line))
-		return "its first line holds a character that it may not";
-	FOR_EACH(header, &message->headers) {
+	FOR_EACH(header, section) {
 		struct buffer *value = &header->value;
 
 		if (!is_token(&header->name) || !is_one_line(value))
@@ -44,6 +40,15 @@ static const char *check_text(struct http_message *message)
 			value->data[--value->length] = '\0';
 	}
 	return NULL;
+}
+
+static const char *check_text(struct http_message *message)
+{
+	if (message->parser.http_major != 1 || message->parser.http_minor > 1)
+		return "it is not HTTP/1.1";
+	if (!is_one_line(&message->line))
+		return "its first line holds a character that it may not";
+	return check_fields(&message->headers);
 }
 
 /* The parser's view of the length must be the one that the headers give when written again. */
@@ -88,21 +93,38 @@ static int on_reason(llhttp_t *parser, const char *bytes, size_t length)
 	return 0;
 }
 
-/* Trailers are dropped: they would be headers that nothing has judged. */
+/* Where the field that is being read belongs, or NULL. */
+static struct headers *section_of(struct http_message *message)
+{
+	if (!message->has_head)
+		return &message->headers;
+	return message->keeps_trailers ? &message->trailers : NULL;
+}
+
+static int add_to_field(struct http_message *message, struct buffer *text, const char *bytes,
+			size_t length)
+{
+	message->trailer_bytes += message->has_head ? length : 0;
+	if (message->trailer_bytes > LIMIT_HTTP_HEAD_BYTES / 2)
+		return refuse(message, HPE_USER, "its trailers are too long");
+	buffer_add(text, bytes, length);
+	return 0;
+}
+
 static int on_name(llhttp_t *parser, const char *bytes, size_t length)
 {
 	struct http_message *message = parser->data;
+	struct headers *section = section_of(message);
 
-	if (message->has_head)
+	if (!section)
 		return 0;
 	if (!message->in_name) {
-		if (message->headers.count == LIMIT_HTTP_HEADERS)
+		if (section->count == LIMIT_HTTP_HEADERS)
 			return refuse(message, HPE_USER, "it has too many headers");
-		buffer_add_text(&ARRAY_ADD(&message->headers)->value, "");
+		buffer_add_text(&ARRAY_ADD(section)->value, "");
 	}
 	message->in_name = true;
-	buffer_add(&message->headers.items[message->headers.count - 1].name, bytes, length);
-	return 0;
+	return add_to_field(message, &section->items[section->count - 1].name, bytes, length);
 }
 
 static int on_name_end(llhttp_t *parser)
@@ -116,11 +138,11 @@ static int on_name_end(llhttp_t *parser)
 static int on_value(llhttp_t *parser, const char *bytes, size_t length)
 {
 	struct http_message *message = parser->data;
+	struct headers *section = section_of(message);
 
-	if (!message->has_head && message->headers.count)
-		buffer_add(&message->headers.items[message->headers.count - 1].value, bytes,
-			   length);
-	return 0;
+	if (!section || !section->count)
+		return 0;
+	return add_to_field(message, &section->items[section->count - 1].value, bytes, length);
 }
 
 /* The parser forgets what it knows of a message at its end, which may follow at once. */
@@ -153,8 +175,8 @@ static int on_end(llhttp_t *parser)
 {
 	struct http_message *message = parser->data;
 
-	message->complete = true;
-	return HPE_PAUSED;
+	message->complete = !check_fields(&message->trailers);
+	return message->complete ? HPE_PAUSED : -1;
 }
 
 /* Returns how many bytes were used, -EBADMSG or -E2BIG. */
@@ -207,7 +229,10 @@ void http_message_done(struct http_message *message)
 {
 	FOR_EACH(header, &message->headers)
 		header_done(header);
+	FOR_EACH(trailer, &message->trailers)
+		header_done(trailer);
 	free(message->headers.items);
+	free(message->trailers.items);
 	free(message->method);
 	buffer_done(&message->line);
 	buffer_done(&message->body);
@@ -378,25 +403,34 @@ const char *http_status_phrase(unsigned status)
 }
 
 /* An upgrade to anything but a WebSocket, such as HTTP/2, would hide the requests after it. */
-static bool is_for_one_hop(const struct header *header)
+static bool is_for_one_hop(const struct http_message *message, const struct header *header)
 {
 	static const char *const names[] = {
 		"Connection", "Keep-Alive", "Proxy-Connection",  "TE",
 		"Trailer",    "Upgrade",    "Transfer-Encoding", "HTTP2-Settings",
 	};
 
+	if (message->keeps_trailers &&
+	    header_is(header, message->parser.type == HTTP_REQUEST ? "TE" : "Trailer"))
+		return false;
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (header_is(header, names[i]))
 			return true;
 	return false;
 }
 
+static void write_fields(const struct http_message *message, const struct headers *section,
+			 struct buffer *out)
+{
+	FOR_EACH(header, section)
+		if (!is_for_one_hop(message, header))
+			buffer_printf(out, "%s: %s\r\n", header->name.data, header->value.data);
+}
+
 void http_message_write_headers(const struct http_message *message, enum framing framing,
 				const char *connection, struct buffer *out)
 {
-	FOR_EACH(header, &message->headers)
-		if (!is_for_one_hop(header))
-			buffer_printf(out, "%s: %s\r\n", header->name.data, header->value.data);
+	write_fields(message, &message->headers, out);
 	if (framing == FRAMING_CHUNKS)
 		buffer_add_text(out, "Transfer-Encoding: chunked\r\n");
 	if (connection)
@@ -419,6 +453,9 @@ void http_message_write_body(struct http_message *message, size_t length, enum f
 			buffer_add_text(out, "\r\n");
 		buffer_drop_front(&message->body, length);
 	}
-	if (chunked && message->complete && !message->body.length)
-		buffer_add_text(out, "0\r\n\r\n");
+	if (!chunked || !message->complete || message->body.length)
+		return;
+	buffer_add_text(out, "0\r\n");
+	write_fields(message, &message->trailers, out);
+	buffer_add_text(out, "\r\n");
 }

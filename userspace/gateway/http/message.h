@@ -20,16 +20,22 @@ struct header {
 	struct buffer name, value;
 };
 
+struct headers {
+	struct header *items;
+	size_t count, capacity;
+};
+
 struct http_message {
 	llhttp_t parser; /* its `method` is not the request's */
 	char *method;
 	struct buffer line; /* a request's target, or a response's reason */
-	ARRAY(struct header) headers;
+	struct headers headers, trailers;
 	struct buffer body; /* what has come and has not been taken */
 	enum framing framing;
 	const char *problem; /* after an error: "its ..." */
-	size_t scanned;
-	bool bodiless; /* set by the caller: a response to HEAD or CONNECT */
+	size_t scanned, trailer_bytes;
+	bool bodiless;       /* set by the caller: a response to HEAD or CONNECT */
+	bool keeps_trailers; /* set by the caller, for HTTP/2. If not, they are dropped */
 	bool in_name, has_head, complete, keep_alive;
 };
 

@@ -49,12 +49,17 @@ static bool answer(struct connection *connection, llhttp_status_t status, const 
 
 bool transaction_fail(struct connection *connection, llhttp_status_t status, char *text)
 {
-	AUTO_FREE char *body = xasprintf("cgfence: %s\n", text);
+	const struct http_transaction *transaction = transaction_of(connection);
+	AUTO_FREE char *sentence = xasprintf("cgfence: %s", text);
+	AUTO_FREE char *body = xasprintf("%s\n", sentence);
 
 	free(text);
-	if (!transaction_of(connection)->answered)
+	if (transaction->answered)
+		channel_end_like(&connection->client, &(struct channel){ .cut = true });
+	else if (connection->kind == PART_STREAM && grpc_is_call(&transaction->request))
+		grpc_write_failure(status, sentence, &connection->client.out);
+	else
 		return answer(connection, status, "text/plain; charset=utf-8", body);
-	channel_end_like(&connection->client, &(struct channel){ .cut = true });
 	return connection_finish(connection);
 }
 
@@ -193,7 +198,7 @@ static const char *overriding_header(const struct http_message *request)
 static void summarise(struct connection *connection, struct http_transaction *transaction)
 {
 	const struct target *target = &transaction->target;
-	const bool secure = connection->client.tls;
+	const bool secure = channel_is_secure(&connection->client);
 	AUTO_BUFFER struct buffer url = { 0 };
 
 	buffer_add_text(&url, secure ? "https://" : "http://");
@@ -220,17 +225,17 @@ static bool examine(struct connection *connection)
 {
 	struct http_transaction *transaction = transaction_of(connection);
 	const struct target *target = &transaction->target;
+	const bool secure = channel_is_secure(&connection->client);
 
 	if (!strcasecmp(transaction->request.method, "CONNECT"))
 		return refuse(connection, HTTP_STATUS_FORBIDDEN,
 			      "CONNECT would lead on to any other host");
-	const char *problem =
-		target_read(&transaction->target, &transaction->request, connection->client.tls);
+	const char *problem = target_read(&transaction->target, &transaction->request, secure);
 
 	if (problem)
 		return transaction_reject(connection, -EBADMSG, problem);
 	summarise(connection, transaction);
-	if (!connection->client.tls)
+	if (!secure)
 		connection_set_name(connection, target->host);
 	else if (!target->host || !text_equal(target->host, connection->name))
 		return refuse(connection, HTTP_STATUS_FORBIDDEN,
@@ -278,6 +283,7 @@ bool transaction_begin(struct connection *connection)
 
 	transaction->task.free = transaction_free;
 	http_message_init(&transaction->request, HTTP_REQUEST);
+	transaction->request.keeps_trailers = connection->kind == PART_STREAM;
 	connection_set_task(connection, &transaction->task);
 	connection->is_undecided = true;
 	connection_enter(connection, read_request);

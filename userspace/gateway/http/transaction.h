@@ -1,9 +1,11 @@
 /*
  * One request and its response. A connection has one at a time: a pipelined request waits unread
  * until the one before is answered. transaction.c judges the request, and forward.c carries it.
+ * An HTTP/2 stream is such a connection too, for one request.
  */
 #pragma once
 
+#include "gateway/http/grpc.h"
 #include "gateway/http/push.h"
 #include "gateway/http/target.h"
 #include "gateway/proxy/authorize.h"
@@ -18,6 +20,7 @@ struct http_transaction {
 	struct push push;
 	struct buffer push_report;
 	struct mask mask;
+	struct grpc_body messages;
 	enum framing framing; /* of the response as the client gets it */
 	bool begun, holds_push, carries_secret, wants_websocket;
 	bool sent, answered, keep_client;

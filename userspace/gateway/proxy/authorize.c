@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "gateway/denial.h"
-#include "ip/address.h"
 
 #define SHOWN_METHOD_BYTES 64
 #define SHOWN_URL_BYTES 1024
@@ -35,9 +34,7 @@ static char *target_of(const struct connection *connection, const struct web_req
 	if (request)
 		return xasprintf("%.*s %.*s", SHOWN_METHOD_BYTES, request->method, SHOWN_URL_BYTES,
 				 request->url);
-	if (connection->name)
-		return xasprintf("%s:%u", connection->name, connection->port);
-	return endpoint_format(connection->address, connection->port);
+	return connection_target(connection);
 }
 
 /* Takes over the decision's text, and returns the message. */

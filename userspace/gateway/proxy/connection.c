@@ -5,6 +5,7 @@
 #include "base/deadline.h"
 #include "base/text.h"
 #include "gateway/proxy/peer.h"
+#include "ip/address.h"
 
 #define ROUNDS_PER_TURN 8
 #define LINGER_MS 5000
@@ -15,13 +16,16 @@
 
 static void wake(evutil_socket_t fd, short what, void *context)
 {
-	struct connection *connection = context;
+	struct connection *connection = context, *part;
 
 	(void)what;
 	if (fd == connection->client.fd)
 		channel_wake(&connection->client);
 	else if (fd >= 0)
 		channel_wake(&connection->server);
+	TAILQ_FOREACH(part, &connection->parts, fellows)
+		if (fd == part->server.fd)
+			channel_wake(&part->server);
 	connection_run(connection);
 }
 
@@ -40,6 +44,7 @@ struct connection *connection_new(struct sandbox *sandbox, int fd, const struct 
 		.alarm = DEADLINE_NEVER,
 	};
 	memcpy(connection->address, orig_dst->destination.address, sizeof(connection->address));
+	TAILQ_INIT(&connection->parts);
 	LIST_INSERT_HEAD(&sandbox->connections, connection, siblings);
 	sandbox->quota->used[QUOTA_CONNECTIONS]++;
 	sandbox->gateway->connection_count++;
@@ -49,28 +54,113 @@ struct connection *connection_new(struct sandbox *sandbox, int fd, const struct 
 	return NULL;
 }
 
+/* Each part may have a socket, so each counts as one of the user's connections. */
+struct connection *connection_add_part(struct connection *whole, enum connection_kind kind)
+{
+	struct connection *part = xcalloc(1, sizeof(*part));
+
+	*part = (struct connection){
+		.sandbox = whole->sandbox,
+		.port = whole->port,
+		.orig_dst = whole->orig_dst,
+		.kind = kind,
+		.whole = whole,
+		.name = xstrdup(whole->name),
+		.route = whole->route,
+		.deadline = DEADLINE_NEVER,
+		.alarm = DEADLINE_NEVER,
+	};
+	memcpy(part->address, whole->address, sizeof(part->address));
+	TAILQ_INSERT_TAIL(&whole->parts, part, fellows);
+	whole->sandbox->quota->used[QUOTA_STREAMS] += kind != PART_SHARED_SERVER;
+	whole->sandbox->gateway->connection_count++;
+	return part;
+}
+
+static void free_parts(struct connection *whole)
+{
+	for (struct connection *part = TAILQ_FIRST(&whole->parts), *next; part; part = next) {
+		next = TAILQ_NEXT(part, fellows);
+		connection_free(part);
+	}
+}
+
 void connection_free(struct connection *connection)
 {
+	struct sandbox *sandbox = connection->sandbox;
+
+	free_parts(connection);
 	connection_set_task(connection, NULL);
 	connection_close_server(connection);
 	channel_close(&connection->client);
 	if (connection->timer)
 		event_free(connection->timer);
-	LIST_REMOVE(connection, siblings);
-	connection->sandbox->quota->used[QUOTA_CONNECTIONS]--;
-	connection->sandbox->gateway->connection_count--;
-	gateway_plan_exit(connection->sandbox->gateway);
+	if (connection->whole) {
+		TAILQ_REMOVE(&connection->whole->parts, connection, fellows);
+		sandbox->quota->used[QUOTA_STREAMS] -= connection->kind != PART_SHARED_SERVER;
+	} else {
+		LIST_REMOVE(connection, siblings);
+		sandbox->quota->used[QUOTA_CONNECTIONS]--;
+	}
+	sandbox->gateway->connection_count--;
+	gateway_plan_exit(sandbox->gateway);
 	free(connection->name);
 	free(connection);
+}
+
+static int run_rounds(struct connection *connection);
+
+static int64_t drain_deadline_of(const struct connection *connection)
+{
+	const struct gateway *gateway = connection->sandbox->gateway;
+
+	return gateway->is_draining && connection->is_undecided ? gateway->drain_deadline
+								: DEADLINE_NEVER;
+}
+
+static bool run_parts(struct connection *whole)
+{
+	bool moved = false;
+
+	for (struct connection *part = TAILQ_FIRST(&whole->parts), *next; part; part = next) {
+		if ((part->kind == PART_STREAM && !channel_is_open(&part->client)) ||
+		    !deadline_left(drain_deadline_of(part)))
+			part->phase = NULL;
+		moved |= run_rounds(part) || !part->phase;
+		next = TAILQ_NEXT(part, fellows);
+		if (!part->phase)
+			connection_free(part);
+	}
+	return moved;
 }
 
 static bool run_round(struct connection *connection)
 {
 	bool moved = connection->phase(connection);
 
+	moved |= run_parts(connection);
 	moved |= channel_flush(&connection->server);
 	moved |= channel_flush(&connection->client);
 	return moved;
+}
+
+static int run_rounds(struct connection *connection)
+{
+	int rounds = 0;
+
+	while (connection->phase && rounds < ROUNDS_PER_TURN && run_round(connection))
+		rounds++;
+	return rounds;
+}
+
+static int64_t next_run_of(const struct connection *connection)
+{
+	int64_t next = deadline_earlier(connection->deadline, connection->alarm);
+	const struct connection *part;
+
+	TAILQ_FOREACH(part, &connection->parts, fellows)
+		next = deadline_earlier(next, next_run_of(part));
+	return deadline_earlier(next, drain_deadline_of(connection));
 }
 
 /* When to give the connection up. `*next_check` is set if this should be asked again sooner. */
@@ -78,10 +168,9 @@ static int64_t expiry_of(const struct connection *connection, int64_t *next_chec
 {
 	const struct gateway *gateway = connection->sandbox->gateway;
 	const int64_t since = connection->last_progress;
-	int64_t expiry = since + gateway->settings.silence_ms;
+	const int64_t expiry = deadline_earlier(since + gateway->settings.silence_ms,
+						drain_deadline_of(connection));
 
-	if (gateway->is_draining && connection->is_undecided)
-		expiry = deadline_earlier(expiry, gateway->drain_deadline);
 	/* All that the client sent has been read, so its going will be an event. */
 	if (connection->client.read_stalled && !connection->client.ended)
 		return expiry;
@@ -103,10 +192,8 @@ static int64_t expiry_of(const struct connection *connection, int64_t *next_chec
 void connection_run(struct connection *connection)
 {
 	int64_t next = DEADLINE_NEVER;
-	int rounds = 0;
+	const int rounds = run_rounds(connection);
 
-	while (connection->phase && rounds < ROUNDS_PER_TURN && run_round(connection))
-		rounds++;
 	if (rounds)
 		connection->last_progress = deadline_in(0);
 
@@ -116,8 +203,7 @@ void connection_run(struct connection *connection)
 		return;
 	}
 	next = deadline_earlier(next, expiry);
-	next = deadline_earlier(next, connection->deadline);
-	next = deadline_earlier(next, connection->alarm);
+	next = deadline_earlier(next, next_run_of(connection));
 	const int wait = rounds == ROUNDS_PER_TURN ? 0 : deadline_left(next);
 
 	evtimer_add(connection->timer, (&(struct timeval){ wait / 1000, wait % 1000 * 1000 }));
@@ -141,10 +227,15 @@ void connections_drain(struct sandbox *sandbox)
 	}
 }
 
+/* Its events go to the whole, so the parts can hand a server to each other. */
 int connection_open_server(struct connection *connection, int fd)
 {
-	return channel_open(&connection->server, fd, connection->sandbox->gateway->base, wake,
-			    connection);
+	const int result = channel_open(&connection->server, fd, connection->sandbox->gateway->base,
+					wake, connection->whole ?: connection);
+
+	if (result == 0)
+		channel_keep_alive(&connection->server);
+	return result;
 }
 
 void connection_close_server(struct connection *connection)
@@ -176,6 +267,13 @@ void connection_set_name(struct connection *connection, const char *name)
 	connection->name = name ? xstrdup(name) : NULL;
 	connection->route = name ? route_find(sandbox, connection->name, connection->address)
 				 : ROUTE_UNRESOLVED;
+}
+
+char *connection_target(const struct connection *connection)
+{
+	if (connection->name)
+		return xasprintf("%s:%u", connection->name, connection->port);
+	return endpoint_format(connection->address, connection->port);
 }
 
 bool connection_is_late(const struct connection *connection)
@@ -213,6 +311,7 @@ static bool linger(struct connection *connection)
 
 bool connection_finish(struct connection *connection)
 {
+	free_parts(connection);
 	connection_close_server(connection);
 	connection_set_task(connection, NULL);
 	connection->is_undecided = false;

@@ -8,6 +8,7 @@
 
 #include "base/deadline.h"
 #include "gateway/tls/contexts.h"
+#include "gateway/unreachable.h"
 #include "ip/address.h"
 #include "rules/find_rule.h"
 
@@ -30,12 +31,22 @@ struct dial {
 	uint8_t spares[SPARE_ADDRESSES + 1][16];
 	size_t spare_count, spares_tried;
 	bool has_spares;
+	int64_t overdue;
 };
+
+void dial_report(const struct connection *connection, const char *why)
+{
+	AUTO_FREE char *target = connection_target(connection);
+
+	unreachable_report(connection->sandbox, &connection->orig_dst, "connect", target, why);
+}
 
 static void dial_free(struct connection *connection, struct connection_task *task)
 {
 	struct dial *dial = (struct dial *)task;
 
+	if (!deadline_left(dial->overdue))
+		dial_report(connection, DIAL_GAVE_UP);
 	connection->alarm = DEADLINE_NEVER;
 	http_message_done(&dial->reply);
 	free(dial);
@@ -46,6 +57,7 @@ static struct connection_task *dial_new(void)
 	struct dial *dial = xcalloc(1, sizeof(*dial));
 
 	dial->task.free = dial_free;
+	dial->overdue = deadline_in(DIAL_PATIENCE_MS);
 	http_message_init(&dial->reply, HTTP_RESPONSE);
 	dial->reply.bodiless = true;
 	return &dial->task;
@@ -203,7 +215,8 @@ static int start_tls(struct connection *connection, struct error *error)
 
 	gateway->verifying = gateway->verifying ?: verifying_context_new(NULL);
 	if (channel_start_tls(&connection->server,
-			      verifying_client_new(gateway->verifying, connection->name)))
+			      verifying_client_new(gateway->verifying, connection->name,
+						   connection->kind == PART_STREAM)))
 		return fail(error, -ENOMEM, "TLS could not be set up");
 	return 0;
 }
@@ -259,9 +272,13 @@ int dial_server(struct connection *connection, enum dial_kind kind, struct error
 
 	if (result == -EAGAIN && connection_is_late(connection))
 		result = unreachable(connection, -ETIMEDOUT, error);
-	if (result == 0)
-		dial_free(connection, TAKE(connection->dial));
-	else if (result != -EAGAIN)
+	if (result == -EAGAIN)
+		return result;
+	((struct dial *)connection->dial)->overdue = DEADLINE_NEVER;
+	dial_free(connection, TAKE(connection->dial));
+	if (result < 0)
 		connection_close_server(connection);
+	if (result < 0 && result != -EKEYREJECTED)
+		dial_report(connection, error->text);
 	return result;
 }

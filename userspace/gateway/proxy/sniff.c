@@ -5,8 +5,10 @@
 #include <openssl/err.h>
 #include <string.h>
 
+#include "base/deadline.h"
 #include "base/text.h"
 #include "gateway/http/transaction.h"
+#include "gateway/http2/serve.h"
 #include "gateway/proxy/authorize.h"
 #include "gateway/proxy/dial.h"
 #include "gateway/proxy/tunnel.h"
@@ -23,9 +25,14 @@ struct first_bytes {
 	connection_phase *next;
 };
 
+static connection_phase await_server_hello;
+
 static void first_free(struct connection *connection, struct connection_task *task)
 {
-	(void)connection;
+	if (connection->phase == await_server_hello && channel_is_open(&connection->server) &&
+	    !connection->server.in.length &&
+	    !deadline_left(connection->last_progress + DIAL_PATIENCE_MS))
+		dial_report(connection, DIAL_GAVE_UP);
 	free(task);
 }
 
@@ -127,9 +134,14 @@ static bool await_server_hello(struct connection *connection)
 	const bool moved = channel_fill(&connection->server);
 	const int again = hello_is_asked_again(&connection->server.in);
 
-	if (again == -EAGAIN)
-		return is_gone(connection, &connection->server) ? connection_finish(connection)
-								: moved;
+	if (again == -EAGAIN && !is_gone(connection, &connection->server))
+		return moved;
+	if (again == -EAGAIN) {
+		dial_report(connection, connection->server.ended
+						? "the server hung up on the TLS greeting"
+						: "the server did not answer the TLS greeting");
+		return connection_finish(connection);
+	}
 	return again ? connection_enter_briefly(connection, await_second_hello)
 		     : tunnel_begin(connection, NULL);
 }
@@ -148,7 +160,8 @@ static bool shake_hands(struct connection *connection)
 	const int result = channel_handshake(&connection->client);
 
 	if (result == 0)
-		return transaction_begin(connection);
+		return tls_chose_http2(connection->client.tls) ? http2_serve(connection)
+							       : transaction_begin(connection);
 	if (result == -EAGAIN && !connection_is_late(connection))
 		return false;
 	if (is_about_certificate(ERR_peek_error()))

@@ -6,6 +6,8 @@
 #include <openssl/err.h>
 #include <sys/socket.h>
 
+#define KEEP_ALIVE_SECONDS 30
+
 int channel_open(struct channel *channel, int fd, struct event_base *base, event_callback_fn wake,
 		 void *context)
 {
@@ -14,7 +16,6 @@ int channel_open(struct channel *channel, int fd, struct event_base *base, event
 	*channel = (struct channel){ .fd = fd };
 	/* Each end has gathered its small writes already. */
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
 	channel->event =
 		event_new(base, fd, EV_READ | EV_WRITE | EV_ET | EV_PERSIST, wake, context);
 	if (!channel->event) {
@@ -27,11 +28,29 @@ int channel_open(struct channel *channel, int fd, struct event_base *base, event
 	return -EIO;
 }
 
+void channel_open_in_memory(struct channel *channel, struct channel **holder)
+{
+	*channel = (struct channel){ .fd = -1, .holder = holder };
+	*holder = channel;
+}
+
+void channel_keep_alive(const struct channel *channel)
+{
+	const int on = 1, seconds = KEEP_ALIVE_SECONDS;
+
+	setsockopt(channel->fd, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof(seconds));
+	setsockopt(channel->fd, IPPROTO_TCP, TCP_KEEPINTVL, &seconds, sizeof(seconds));
+	setsockopt(channel->fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
+}
+
 void channel_close(struct channel *channel)
 {
 	if (!channel_is_open(channel))
 		return;
-	event_free(channel->event);
+	if (channel->holder)
+		*channel->holder = NULL;
+	else
+		event_free(channel->event);
 	SSL_free(channel->tls);
 	close_fd(&channel->fd);
 	buffer_done(&channel->in);
@@ -102,7 +121,7 @@ bool channel_fill(struct channel *channel)
 	char bytes[CHANNEL_WINDOW];
 	bool moved = false;
 
-	while (channel_is_open(channel) && !channel->ended && !channel->read_stalled &&
+	while (channel->event && !channel->ended && !channel->read_stalled &&
 	       channel->in.length < CHANNEL_WINDOW) {
 		const ssize_t length = receive(channel, bytes, CHANNEL_WINDOW - channel->in.length);
 
@@ -140,7 +159,7 @@ bool channel_flush(struct channel *channel)
 	struct buffer *out = &channel->out;
 	size_t sent = 0;
 
-	while (sent < out->length && !channel->shut && !channel->write_stalled) {
+	while (channel->event && sent < out->length && !channel->shut && !channel->write_stalled) {
 		const ssize_t length = transmit(channel, out->data + sent, out->length - sent);
 
 		if (length > 0)
@@ -155,8 +174,7 @@ bool channel_flush(struct channel *channel)
 		sent = out->length;
 	if (sent)
 		buffer_drop_front(out, sent);
-	if (channel_is_open(channel) && channel->ending && !channel->shut &&
-	    !channel->write_stalled)
+	if (channel->event && channel->ending && !channel->shut && !channel->write_stalled)
 		return shut_down(channel) || sent;
 	return sent;
 }

@@ -1,4 +1,7 @@
-/* One non-blocking socket, with TLS or without, and a buffer each way. */
+/*
+ * One non-blocking socket, with TLS or without, and a buffer each way. For an HTTP/2 stream there
+ * is no socket: its session fills `in`, empties `out` and sets the flags.
+ */
 #pragma once
 
 #include <event2/event.h>
@@ -15,6 +18,8 @@ struct channel {
 	int fd;
 	struct event *event;
 	SSL *tls;
+	struct channel **holder; /* where that session keeps the channel, until it closes */
+	uint32_t reset_code;     /* with which the stream was cut, or is to be */
 	struct buffer in, out;
 	bool read_stalled, write_stalled; /* until the next event, which is edge-triggered */
 	bool ended;                       /* nothing more will be read */
@@ -26,6 +31,9 @@ struct channel {
 /* Takes over `fd`, even when it fails. */
 int channel_open(struct channel *channel, int fd, struct event_base *base, event_callback_fn wake,
 		 void *context);
+void channel_open_in_memory(struct channel *channel, struct channel **holder);
+/* Has the kernel probe a silent peer often enough for a NAT to remember the connection. */
+void channel_keep_alive(const struct channel *channel);
 void channel_close(struct channel *channel);
 void channel_wake(struct channel *channel);
 /* These two say whether anything happened. */
@@ -41,7 +49,13 @@ void channel_move(struct channel *from, struct channel *to, size_t length);
 
 static inline bool channel_is_open(const struct channel *channel)
 {
-	return channel->event != NULL;
+	return channel->event || channel->holder;
+}
+
+/* HTTP/2 is spoken only inside TLS. */
+static inline bool channel_is_secure(const struct channel *channel)
+{
+	return channel->tls || channel->holder;
 }
 
 static inline bool channel_has_room(const struct channel *channel)

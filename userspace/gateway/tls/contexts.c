@@ -2,11 +2,14 @@
 
 #include <glob.h>
 #include <openssl/x509v3.h>
-#include <stdbool.h>
+#include <string.h>
 
 #include "base/memory.h"
 
-static const unsigned char http_1[] = "\x08http/1.1";
+#define HTTP_1 "\x08http/1.1"
+#define HTTP_2 "\x02h2"
+
+static const unsigned char http_1[] = HTTP_1, http_2_or_1[] = HTTP_2 HTTP_1;
 
 static SSL_CTX *context_new(const SSL_METHOD *method)
 {
@@ -25,13 +28,14 @@ static SSL_CTX *context_new(const SSL_METHOD *method)
 	return context;
 }
 
-static int choose_http_1(SSL *tls, const unsigned char **ret, unsigned char *ret_length,
-			 const unsigned char *offers, unsigned size, void *unused)
+static int choose_protocol(SSL *tls, const unsigned char **ret, unsigned char *ret_length,
+			   const unsigned char *offers, unsigned size, void *unused)
 {
 	(void)tls;
 	(void)unused;
-	return SSL_select_next_proto((unsigned char **)ret, ret_length, http_1, sizeof(http_1) - 1,
-				     offers, size) == OPENSSL_NPN_NEGOTIATED
+	return SSL_select_next_proto((unsigned char **)ret, ret_length, http_2_or_1,
+				     sizeof(http_2_or_1) - 1, offers,
+				     size) == OPENSSL_NPN_NEGOTIATED
 		       ? SSL_TLSEXT_ERR_OK
 		       : SSL_TLSEXT_ERR_NOACK;
 }
@@ -44,7 +48,7 @@ SSL_CTX *serving_context_new(void)
 		return NULL;
 	/* A request says where it ends, so a client's missing farewell hides nothing. */
 	SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
-	SSL_CTX_set_alpn_select_cb(context, choose_http_1, NULL);
+	SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
 	return context;
 }
 
@@ -74,15 +78,25 @@ SSL_CTX *verifying_context_new(const char *ca_file)
 	return NULL;
 }
 
-SSL *verifying_client_new(SSL_CTX *context, const char *name)
+SSL *verifying_client_new(SSL_CTX *context, const char *name, bool offers_http2)
 {
 	SSL *tls = context ? SSL_new(context) : NULL;
 
-	if (!tls || !SSL_set_tlsext_host_name(tls, name) || !SSL_set1_host(tls, name)) {
+	if (!tls || !SSL_set_tlsext_host_name(tls, name) || !SSL_set1_host(tls, name) ||
+	    (offers_http2 && SSL_set_alpn_protos(tls, http_2_or_1, sizeof(http_2_or_1) - 1) != 0)) {
 		SSL_free(tls);
 		return NULL;
 	}
 	SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
 	SSL_set_connect_state(tls);
 	return tls;
+}
+
+bool tls_chose_http2(const SSL *tls)
+{
+	const unsigned char *chosen;
+	unsigned length;
+
+	SSL_get0_alpn_selected(tls, &chosen, &length);
+	return length == strlen("h2") && memcmp(chosen, "h2", length) == 0;
 }
