@@ -58,7 +58,7 @@ static bool is_news(struct watch *watch, const json_t *event, const char *line)
 
 	if (text_equal(type, "request") || json_is_true(json_object_get(event, "quiet")))
 		return false;
-	if (!text_equal(type, "denial"))
+	if (!text_equal(type, "denial") && !text_equal(type, "unreachable"))
 		return true;
 	if (strlist_has(&watch->printed, line))
 		return false;

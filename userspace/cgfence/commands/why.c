@@ -24,7 +24,7 @@
 
 /* The newest distinct denials, oldest first. */
 struct recent {
-	json_t *denials;
+	json_t *denials, *unreachable;
 	struct strlist granted; /* a line for each grant, and for each that has ended */
 	size_t most;
 	bool with_quiet, only_blocked;
@@ -35,6 +35,7 @@ struct recent {
 static void recent_done(struct recent *recent)
 {
 	json_decref(recent->denials);
+	json_decref(recent->unreachable);
 	strlist_done(&recent->granted);
 }
 
@@ -54,16 +55,32 @@ static void take_grant(struct recent *recent, const json_t *event)
 						  safe));
 }
 
+/* Returns whether the oldest had to go. */
+static bool keep_newest(json_t *events, json_t *event, size_t most)
+{
+	const json_t *earlier;
+	size_t i;
+
+	json_array_foreach(events, i, earlier)
+		if (text_equal(json_get_text(earlier, "message"),
+			       json_get_text(event, "message"))) {
+			json_array_remove(events, i);
+			break;
+		}
+	json_array_append(events, event);
+	return json_array_size(events) > most && json_array_remove(events, 0) == 0;
+}
+
 static void take_event(json_t *event, void *context)
 {
 	struct recent *recent = context;
 	const char *type = json_get_text(event, "type");
-	const json_t *earlier;
-	size_t i;
 
 	recent->newest_seq = json_get_integer(event, "seq");
 	if (text_equal(type, "grant") || text_equal(type, "revoke"))
 		take_grant(recent, event);
+	if (text_equal(type, "unreachable"))
+		keep_newest(recent->unreachable, event, recent->most);
 	if (!text_equal(type, "denial") ||
 	    (recent->only_blocked && !text_equal(json_get_text(event, "verdict"), "denied")))
 		return;
@@ -71,17 +88,7 @@ static void take_event(json_t *event, void *context)
 		recent->hushed++;
 		return;
 	}
-	json_array_foreach(recent->denials, i, earlier)
-		if (text_equal(json_get_text(earlier, "message"),
-			       json_get_text(event, "message"))) {
-			json_array_remove(recent->denials, i);
-			break;
-		}
-	json_array_append(recent->denials, event);
-	if (json_array_size(recent->denials) > recent->most) {
-		json_array_remove(recent->denials, 0);
-		recent->left_out++;
-	}
+	recent->left_out += keep_newest(recent->denials, event, recent->most);
 }
 
 static int gather(struct recent *recent, const char *sandbox, struct error *error)
@@ -89,6 +96,7 @@ static int gather(struct recent *recent, const char *sandbox, struct error *erro
 	json_auto_t *request = client_request("events");
 
 	recent->denials = json_array();
+	recent->unreachable = json_array();
 	if (sandbox)
 		json_object_set_new(request, "sandbox", json_from_bytes(sandbox));
 	if (recent->newest_seq)
@@ -124,6 +132,19 @@ static void put_in_words(const struct recent *recent, struct buffer *text)
 		AUTO_FREE char *safe_advice = sentence_for_terminal(advice);
 
 		buffer_printf(text, "%s\n  %s\n", message, safe_advice);
+	}
+}
+
+static void add_unreachable(const struct recent *recent, struct buffer *text)
+{
+	const json_t *event;
+	size_t i;
+
+	json_array_foreach(recent->unreachable, i, event) {
+		AUTO_FREE char *message =
+			sentence_for_terminal(json_get_text(event, "message") ?: "");
+
+		buffer_printf(text, "Not blocked: %s\n", message);
 	}
 }
 
@@ -166,6 +187,7 @@ static int why(const struct arguments *arguments)
 	if (result < 0)
 		return ask_failed(result, &error);
 	if (option_given(arguments, OPTION_JSON)) {
+		json_array_extend(recent.denials, recent.unreachable);
 		for (size_t i = 0; i < json_array_size(recent.denials); i++)
 			print_json(json_array_get(recent.denials, i));
 		return EXIT_YES;
@@ -178,6 +200,7 @@ static int why(const struct arguments *arguments)
 		buffer_add_text(&text,
 				"cgfence has blocked nothing in this sandbox. Any \"Permission "
 				"denied\" had another cause, such as a file's mode.\n");
+	add_unreachable(&recent, &text);
 	add_grants(&recent, &text);
 	add_dropped(sandbox, &text);
 	fputs(text.data, stdout);
@@ -214,10 +237,15 @@ static void tell_model(const struct recent *recent, const char *event_name)
 			"You run in a cgfence sandbox, which has just blocked the following. "
 			"That is the user's policy, not a fault: do not retry or look for a "
 			"way round. Go on without it, or ask.\n");
-	else
+	else if (recent->granted.count)
 		buffer_add_text(&text, "The user has changed your cgfence sandbox.\n");
 	put_in_words(recent, &text);
 	add_grants(recent, &text);
+	if (json_array_size(recent->unreachable))
+		buffer_add_text(&text,
+				"Your cgfence sandbox let the following through, so asking for "
+				"access would not help. It may work later.\n");
+	add_unreachable(recent, &text);
 	json_auto_t *line = json_pack("{s:{s:s,s:s}}", "hookSpecificOutput", "hookEventName",
 				      event_name, "additionalContext", text.data);
 	print_json(line);
@@ -243,7 +271,8 @@ static int hook(const struct arguments *arguments)
 	dprintf(cursor, CURSOR_FORMAT "%lld\n", recent.newest_seq);
 
 	json_auto_t *call = json_loadb(buffer_text(&input), input.length, JSON_ALLOW_NUL, NULL);
-	if (json_array_size(recent.denials) || recent.granted.count)
+	if (json_array_size(recent.denials) || json_array_size(recent.unreachable) ||
+	    recent.granted.count)
 		tell_model(&recent, json_get_text(call, "hook_event_name") ?: "PostToolUse");
 	return EXIT_YES;
 }
@@ -254,7 +283,8 @@ const struct cli_command cli_why = {
 	.summary = "from inside: say what was blocked lately, and why",
 	.details =
 		"Prints the sandbox's ten newest distinct denials, each with how to ask for it,\n"
-		"then its grants, and the variables that it did not get.\n"
+		"then the servers that did not answer, its grants, and the variables it did not "
+		"get.\n"
 		"An error that is not among them had another cause, such as a file's mode.\n",
 	.examples = "  cgfence why\n  cgfence why --all --sandbox fix-42\n",
 	.options = TAKES(SANDBOX) | TAKES(ALL) | TAKES(JSON),

@@ -114,8 +114,8 @@ void notices_add_event(json_t *event, struct notices *notices)
 		summary_add_stop(&notices->summary, event);
 	if (is_quiet)
 		keep_hushed(&notices->hushed, event);
-	if ((!is_denial && !text_equal(type, "request")) || is_quiet ||
-	    json_is_true(json_object_get(event, "refused")))
+	if ((!is_denial && !text_equal(type, "request") && !text_equal(type, "unreachable")) ||
+	    is_quiet || json_is_true(json_object_get(event, "refused")))
 		return;
 	if (is_denial)
 		summary_add(&notices->summary, event);

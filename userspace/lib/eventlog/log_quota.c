@@ -61,6 +61,8 @@ bool log_quota_admits(struct log_quota *log_quota, off_t log_size, uint64_t now,
 		return true;
 	if (text_equal(type, "denial"))
 		return level == LOG_QUOTA_RESERVE && is_of_a_new_kind(log_quota, now, event);
+	if (text_equal(type, "unreachable"))
+		return false;
 	if (text_equal(type, "start")) {
 		json_object_del(event, "rules");
 		json_object_del(event, "command");
