@@ -18,9 +18,17 @@ endif
 $(foreach flavour,release sanitize coverage, \
 	$(call test_program,$(flavour),gateway-driver,tests/gateway/driver.o))
 
+$(call test_program,sanitize,trust-driver,tests/gateway/trust_driver.o)
+
 GATEWAY_FLAVOUR ?= sanitize
 
-.PHONY: gateway-test
+.PHONY: gateway-test test-java
 gateway-test: $(BUILD)/$(GATEWAY_FLAVOUR)/gateway-driver $(BUILD)/release/cgfence-gateway
 	$(Q)cd tests/gateway && GATEWAY_DRIVER=$(abspath $<) GATEWAY_PROGRAM=$(abspath $(word 2,$^)) \
 		/usr/bin/python3 -B -m pytest -q $(TEST)
+
+test-java:
+	$(Q)tools/install-packages build test java
+	$(Q)$(MAKE) $(PARALLEL) $(BUILD)/sanitize/trust-driver
+	$(Q)TRUST_DRIVER=$(abspath $(BUILD)/sanitize/trust-driver) $(MAKE) $(PARALLEL) gateway-test \
+		TEST=real_java.py

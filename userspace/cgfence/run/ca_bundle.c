@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cgfence/run/java_trust.h"
 #include "rules/hosts.h"
 
 #define BUNDLE "/cgfence-bundle.pem"
@@ -15,8 +16,9 @@
 
 /* Each of these replaces a program's authorities. The first is OpenSSL's. */
 static const char *const bundle_variables[] = {
-	"SSL_CERT_FILE", "CURL_CA_BUNDLE",    "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE",
-	"PIP_CERT",      "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE",  "NIX_SSL_CERT_FILE",
+	"SSL_CERT_FILE",      "CURL_CA_BUNDLE",    "GIT_SSL_CAINFO",
+	"REQUESTS_CA_BUNDLE", "PIP_CERT",          "CARGO_HTTP_CAINFO",
+	"AWS_CA_BUNDLE",      "NIX_SSL_CERT_FILE", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
 };
 
 static const char *const system_bundles[] = {
@@ -47,12 +49,13 @@ static void point(struct strlist *environment, const char *name, const char *tmp
 	strlist_adopt(environment, xasprintf("%s=%s%s", name, tmp, file));
 }
 
-void trust_point(const char *tmp, struct strlist *environment)
+void trust_point(const char *tmp, struct strlist *environment, struct strlist *notes)
 {
 	for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
 		point(environment, bundle_variables[i], tmp, BUNDLE);
 	point(environment, NODE_VARIABLE, tmp, EXTRA);
 	point(environment, OWN_VARIABLE, tmp, EXTRA);
+	java_trust_point(tmp, environment, notes);
 }
 
 /* Only certificates are copied: such a file may hold a key too. */
@@ -83,7 +86,8 @@ static int write_file(const char *tmp, const char *file, struct buffer *text, co
 	return result < 0 ? fail(error, result, "cannot write %s: %s", path, strerror(-result)) : 0;
 }
 
-int trust_write(const char *tmp, const char *authority, struct error *error)
+int trust_write(const char *tmp, const char *authority, const struct strlist *environment,
+		struct error *error)
 {
 	AUTO_BUFFER struct buffer bundle = { 0 };
 	AUTO_BUFFER struct buffer extra = { 0 };
@@ -102,5 +106,6 @@ int trust_write(const char *tmp, const char *authority, struct error *error)
 		has_base = add_certificates(&bundle, system_bundles[i]);
 	add_certificates(&extra, getenv(NODE_VARIABLE));
 	return write_file(tmp, BUNDLE, &bundle, authority, error)
-		       ?: write_file(tmp, EXTRA, &extra, authority, error);
+		       ?: write_file(tmp, EXTRA, &extra, authority, error)
+		       ?: java_trust_write(tmp, buffer_text(&bundle), environment, error);
 }
