@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cgfence/commands/command.h"
+#include "cgfence/options/proxies.h"
 #include "cgfence/view/output.h"
 #include "policy/environment.h"
 #include "rules/pattern.h"
@@ -40,6 +41,11 @@ static bool explain_entry(const struct policy *policy, const char *entry, bool s
 	const char *item = is_secret ? NULL : policy_drops_variable(policy, environ, entry);
 	AUTO_FREE char *rule = item ? xasprintf("drop %s", item) : NULL;
 
+	if (!item && proxy_is_withheld(policy, entry)) {
+		print_verdict(policy, name, ORIGIN_BUILT_IN,
+			      "it names a proxy that the sandbox cannot reach", as_json);
+		return true;
+	}
 	if (item)
 		print_verdict(policy, name, rule, env_drop_reason(item), as_json);
 	else if (shows_allowed)
