@@ -19,7 +19,7 @@ endef
 
 $(eval $(call program, cgfence, cgfence, bin, \
 	base process host ip decide rules table explain eventlog control checked policy bundle ceiling, \
-	yaml jansson idn2 md z))
+	yaml jansson idn2 md resolv z))
 
 $(eval $(call program, cgfenced, cgfenced, bin, \
 	base process ip rules decide eventlog control bundle cgroup kernel, \

@@ -10,6 +10,7 @@
 #include "cgfence/client/ask.h"
 #include "cgfence/commands/command.h"
 #include "cgfence/options/policy_spec.h"
+#include "cgfence/options/proxies.h"
 #include "cgfence/run/agent.h"
 #include "cgfence/run/ca_bundle.h"
 #include "cgfence/run/confinement.h"
@@ -176,6 +177,7 @@ static void compose_command(struct launch *launch)
 	policy_note_environment(policy, environ, &launch->notes);
 	if (policy->original && !launch->nested)
 		copy_environment_redirect(policy, &launch->environment);
+	proxies_withhold(policy, &launch->environment, &launch->notes);
 	workspace_mode_mark(policy, &launch->environment);
 	if (!launch->nested)
 		refused_programs_pin(rules_of(launch), &launch->environment, &launch->notes);
@@ -238,7 +240,7 @@ static int finish_environment(struct launch *launch, struct error *error)
 
 	json_object_set_new(launch->start, "secrets", secrets);
 	if (launch->needs_trust)
-		trust_point(launch->policy.tmp, &launch->environment);
+		trust_point(launch->policy.tmp, &launch->environment, &launch->notes);
 	ARRAY_PUSH(&launch->environment, NULL);
 	return result;
 }
@@ -251,7 +253,8 @@ static int confine_and_supervise(struct launch *launch, struct child *child, str
 		ask_with(&client, launch->start, child->pidfd, START_TIMEOUT_MS, &reply, error);
 
 	if (result == 0 && launch->needs_trust)
-		result = trust_write(launch->policy.tmp, json_get_text(reply, "authority"), error);
+		result = trust_write(launch->policy.tmp, json_get_text(reply, "authority"),
+				     &launch->environment, error);
 	if (result < 0)
 		return result;
 	close_fd(&client.fd);
