@@ -110,6 +110,6 @@ class Peer:
             self.socket.setblocking(False)
             try:
                 self.socket.unwrap()
-            except ssl.SSLWantReadError:
+            except (ssl.SSLWantReadError, ssl.SSLEOFError):
                 pass
         self.socket.close()

@@ -38,15 +38,15 @@ static const uint8_t *enter(const uint8_t **at, const uint8_t *end, uint8_t tag)
 	return next + length;
 }
 
-/* The end of what has a certificate's outline: content, algorithm and signature. Or NULL. */
-static const uint8_t *certificate_end(const uint8_t *at, const uint8_t *limit)
+/* The size of what has a certificate's outline: content, algorithm and signature. Or 0. */
+static size_t certificate_size(const uint8_t *bytes, size_t most)
 {
 	static const uint8_t parts[] = { DER_SEQUENCE, DER_SEQUENCE, DER_BITS };
-	const uint8_t *end = enter(&at, limit, DER_SEQUENCE);
+	const uint8_t *at = bytes, *end = enter(&at, bytes + most, DER_SEQUENCE);
 
 	for (size_t i = 0; end && at && i < COUNT_OF(parts); i++)
 		at = enter(&at, end, parts[i]);
-	return at == end ? end : NULL;
+	return at == end ? (size_t)(end - bytes) : 0;
 }
 
 static void add(struct java_store *store, const uint8_t *bytes, size_t length)
@@ -68,23 +68,23 @@ void java_store_add_pem(struct java_store *store, const char *text)
 		AUTO_FREE uint8_t *bytes = xcalloc(size + 1, 1);
 		const int length = b64_pton(digits, bytes, size);
 
-		if (length > 0 && certificate_end(bytes, bytes + length) == bytes + length)
+		if (length > 0 && certificate_size(bytes, (size_t)length) == (size_t)length)
 			add(store, bytes, (size_t)length);
 	}
 }
 
 size_t java_store_add_found(struct java_store *store, const struct buffer *file)
 {
-	const uint8_t *at = (const uint8_t *)buffer_text(file), *limit = at + file->length;
+	const uint8_t *bytes = (const uint8_t *)buffer_text(file);
 	size_t count = 0;
 
-	while (at < limit) {
-		const uint8_t *end = certificate_end(at, limit);
+	for (size_t at = 0; at < file->length;) {
+		const size_t size = certificate_size(bytes + at, file->length - at);
 
-		if (end)
-			add(store, at, (size_t)(end - at));
-		count += end != NULL;
-		at = end ?: at + 1;
+		if (size)
+			add(store, bytes + at, size);
+		count += size > 0;
+		at += size ?: 1;
 	}
 	return count;
 }
