@@ -32,6 +32,10 @@
 #define LIMIT_SECRET_BYTES 8192
 #define LIMIT_ENV_RULES 1000
 #define LIMIT_CACHES 100
+/* For `env.from`. A file has at most LIMIT_ENV_RULES assignments. */
+#define LIMIT_ENV_FILES 16
+#define LIMIT_ENV_FILE_BYTES (256 << 10)
+#define LIMIT_ENV_VALUE_BYTES (64 << 10)
 #define LIMIT_QUIET_RULES 500
 #define LIMIT_ARGS 256
 #define LIMIT_MEMORY_BYTES (1ULL << 50)

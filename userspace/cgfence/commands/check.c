@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/paths.h"
@@ -13,6 +14,7 @@
 #include "cgfence/options/policy_spec.h"
 #include "cgfence/view/output.h"
 #include "explain/evaluator.h"
+#include "policy/env_files.h"
 #include "policy/typos.h"
 #include "policy/warnings.h"
 
@@ -46,6 +48,7 @@ static int validate(const struct arguments *arguments, const char *extra, struct
 {
 	AUTO_POLICY_SPEC struct policy_spec spec = { 0 };
 	AUTO_POLICY struct policy policy = { 0 };
+	AUTO_STRLIST struct strlist inherited = { 0 };
 
 	if (option_given(arguments, OPTION_BUNDLE))
 		return validate_bundle(extra, warnings, error);
@@ -56,6 +59,8 @@ static int validate(const struct arguments *arguments, const char *extra, struct
 		result = spec_add_policy(&spec, extra, error);
 	if (result == 0)
 		result = spec_resolve(&spec, &policy, notes, error);
+	if (result == 0)
+		result = env_files_read(&policy, environ, &inherited, notes, error);
 	policy_warnings(&policy, warnings);
 	policy_typos(&policy, warnings);
 	return result ?: judge_policy(&policy, error);

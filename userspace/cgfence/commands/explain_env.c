@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/variables.h"
 #include "cgfence/commands/command.h"
 #include "cgfence/options/proxies.h"
 #include "cgfence/view/output.h"
+#include "policy/env_files.h"
 #include "policy/environment.h"
 #include "rules/pattern.h"
 
@@ -33,12 +35,12 @@ static void print_verdict(const struct policy *policy, const char *name, const c
 }
 
 /* Returns whether it is dropped. */
-static bool explain_entry(const struct policy *policy, const char *entry, bool shows_allowed,
-			  bool as_json)
+static bool explain_entry(const struct policy *policy, char *const *inherited, const char *entry,
+			  bool shows_allowed, bool as_json)
 {
 	AUTO_FREE char *name = xstrndup(entry, strcspn(entry, "="));
 	const bool is_secret = policy_has_stand_in(policy, name);
-	const char *item = is_secret ? NULL : policy_drops_variable(policy, environ, entry);
+	const char *item = is_secret ? NULL : policy_drops_variable(policy, inherited, entry);
 	AUTO_FREE char *rule = item ? xasprintf("drop %s", item) : NULL;
 
 	if (!item && proxy_is_withheld(policy, entry)) {
@@ -56,20 +58,29 @@ static bool explain_entry(const struct policy *policy, const char *entry, bool s
 
 int explain_variables(const struct policy *policy, const char *pattern, bool as_json)
 {
+	AUTO_STRLIST struct strlist inherited = { 0 };
+	AUTO_STRLIST struct strlist notes = { 0 };
+	struct error error;
 	bool any_dropped = false;
 
 	if (!*pattern || strpbrk(pattern, "=$/\\"))
 		return complain(EXIT_NO_ANSWER, "`env` takes a variable's name alone, like CI.");
+	if (env_files_read(policy, environ, &inherited, &notes, &error) < 0)
+		return complain(EXIT_NO_ANSWER, "%s", error.text);
+	remark_notes(&notes);
 	if (!pattern_has_wildcard(pattern)) {
-		AUTO_FREE char *entry = xasprintf("%s=%s", pattern, getenv(pattern) ?: "");
+		AUTO_FREE char *entry =
+			xasprintf("%s=%s", pattern, variables_get(&inherited, pattern) ?: "");
 
-		return explain_entry(policy, entry, true, as_json) ? EXIT_NO : EXIT_YES;
+		return explain_entry(policy, inherited.items, entry, true, as_json) ? EXIT_NO
+										    : EXIT_YES;
 	}
-	for (char *const *entry = environ; *entry; entry++) {
+	for (char *const *entry = inherited.items; *entry; entry++) {
 		AUTO_FREE char *name = xstrndup(*entry, strcspn(*entry, "="));
 
 		if (pattern_name_matches(pattern, name))
-			any_dropped |= explain_entry(policy, *entry, false, as_json);
+			any_dropped |=
+				explain_entry(policy, inherited.items, *entry, false, as_json);
 	}
 	if (!any_dropped)
 		print_verdict(policy, pattern, NULL, "no such variable is dropped", as_json);

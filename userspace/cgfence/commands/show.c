@@ -120,6 +120,9 @@ static void print_heading(const json_t *sandbox, const struct policy *policy)
 	print_lineage(sandbox);
 	print_ceilings(sandbox);
 	print_limits(policy);
+	AUTO_FREE char *files = strlist_join(&policy->env_from, ", ");
+	AUTO_FREE char *safe_files = text_for_terminal(files);
+	print_field("Variables of", safe_files);
 	AUTO_FREE char *dropped = dropped_in_words(policy);
 	print_field("Dropped", dropped);
 	if (policy->audit) {

@@ -13,6 +13,7 @@ static const char *const meaningless[LIST_COUNT] = {
 	[LIST_ENV_KEEP] = ONLY_THE_CLIENT,
 	[LIST_ENV_DROP] = ONLY_THE_CLIENT,
 	[LIST_ENV_SET] = ONLY_THE_CLIENT,
+	[LIST_ENV_FROM] = ONLY_THE_CLIENT,
 	[LIST_SECRETS] = ONLY_THE_CLIENT,
 	[LIST_QUIET] = ONLY_THE_CLIENT,
 	[LIST_ARGS] = ONLY_THE_CLIENT,
@@ -25,6 +26,7 @@ static const char *const list_keys[LIST_COUNT] = {
 	[LIST_ENV_KEEP] = "env", [LIST_ENV_DROP] = "env",    [LIST_ENV_SET] = "env",
 	[LIST_QUIET] = "quiet",  [LIST_SECRETS] = "secrets", [LIST_EXTENDS] = "extends",
 	[LIST_ARGS] = "args",    [LIST_WITHOUT] = "without", [LIST_CACHES] = "caches",
+	[LIST_ENV_FROM] = "env",
 };
 
 static int check_text(const struct entry *entry, const char *text, struct error *error)

@@ -12,8 +12,6 @@
 #define MOST_NOTED 10
 #define MOST_LISTED 100
 #define LONGEST_LISTED 200
-/* A shorter secret gets no stand-in within other variables. */
-#define SHORTEST_REPLACED_SECRET 8
 
 static const struct {
 	const char *item;
@@ -128,6 +126,12 @@ const char *policy_drops_variable(const struct policy *policy, char *const *inhe
 		    strlist_has(&policy->env_drop, value_kinds[i].item))
 			return value_kinds[i].item;
 	return NULL;
+}
+
+bool policy_keeps_variable(const struct policy *policy, const char *name)
+{
+	return first_match(&policy->env_keep, "", name) ||
+	       first_match(&policy->env_keep, ENV_ANY_VALUE, name);
 }
 
 /* Git refuses to run if half of a numbered setting is missing, so both halves are made harmless. */

@@ -6,12 +6,16 @@
 
 /* Before a pattern in `env_keep`: only the name decides for these variables, not the value. */
 #define ENV_ANY_VALUE "any-value:"
+/* A shorter secret gets no stand-in within other variables. */
+#define SHORTEST_REPLACED_SECRET 8
 
 /* Appends to `ret` what the command gets of `inherited`: `drop`, `keep`, TMPDIR, then `set`. */
 void policy_environment(const struct policy *policy, char *const *inherited, struct strlist *ret);
 /* The item of `env.drop` that removes this NAME=VALUE of `inherited`, or NULL. */
 const char *policy_drops_variable(const struct policy *policy, char *const *inherited,
 				  const char *entry);
+/* Whether the user has asked for this variable, whatever it holds. */
+bool policy_keeps_variable(const struct policy *policy, const char *name);
 /* Such as "its value holds a private key", for an item of `env.drop`. */
 NEVER_NULL const char *env_drop_reason(const char *item);
 /* Refuses an item of `env.drop` that names an unknown kind of value. */

@@ -68,3 +68,21 @@ const struct address_rule *find_address_rule(const struct policy *policy, const 
 	}
 	return allowing;
 }
+
+static bool is_closed(const struct policy *policy, const char *path)
+{
+	return find_path_rule(policy, RULE_DENY, path, false) ||
+	       find_path_rule(policy, RULE_HIDE, path, false);
+}
+
+bool policy_lets_read(const struct policy *policy, const char *path)
+{
+	return !is_closed(policy, path) && (find_path_rule(policy, RULE_READ, path, false) ||
+					    find_path_rule(policy, RULE_WRITE, path, false));
+}
+
+bool policy_lets_write(const struct policy *policy, const char *path)
+{
+	return find_path_rule(policy, RULE_WRITE, path, false) && !is_closed(policy, path) &&
+	       !find_path_rule(policy, RULE_PROTECT, path, false);
+}

@@ -120,6 +120,7 @@ json_t *policy_to_json(const struct policy *policy)
 	json_object_set_new(json, "quiet_paths", json_from_strlist(&policy->quiet_paths));
 	json_object_set_new(json, "quiet_peers", json_from_strlist(&policy->quiet_peers));
 	json_object_set_new(json, "args", json_from_strlist(&policy->args));
+	set_unless_empty(json, "env_from", &policy->env_from);
 	set_unless_empty(json, "env_dropped", &policy->env_dropped);
 	set_unless_empty(json, "proxies", &policy->proxies);
 	return json;
@@ -269,6 +270,7 @@ int policy_from_json(const json_t *json, struct policy *ret, struct error *error
 	reader_take_list(&reader, "env_keep", &policy.env_keep);
 	reader_take_list(&reader, "env_drop", &policy.env_drop);
 	reader_take_list(&reader, "env_set", &policy.env_set);
+	reader_take_list(&reader, "env_from", &policy.env_from);
 	reader_take_list(&reader, "env_dropped", &policy.env_dropped);
 	reader_take_list(&reader, "proxies", &policy.proxies);
 	policy.exec_listed = reader_take_flag(&reader, "exec_listed");

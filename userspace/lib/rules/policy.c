@@ -56,6 +56,7 @@ void policy_done(struct policy *policy)
 	strlist_done(&policy->env_keep);
 	strlist_done(&policy->env_drop);
 	strlist_done(&policy->env_set);
+	strlist_done(&policy->env_from);
 	strlist_done(&policy->env_dropped);
 	strlist_done(&policy->proxies);
 	strlist_done(&policy->quiet_paths);

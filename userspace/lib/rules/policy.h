@@ -132,6 +132,7 @@ struct policy {
 	ARRAY(struct port_range) listen;
 	struct strlist env_keep, env_drop; /* names, with * and ? */
 	struct strlist env_set;            /* NAME=VALUE */
+	struct strlist env_from;           /* files, of which a later one wins */
 	/* Of the caller's environment, for messages only: names, and HOST:PORT. */
 	struct strlist env_dropped, proxies;
 	struct limits limits;

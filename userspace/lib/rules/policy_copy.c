@@ -84,6 +84,7 @@ void policy_copy(const struct policy *from, struct policy *ret)
 	strlist_add_all(&ret->env_keep, &from->env_keep);
 	strlist_add_all(&ret->env_drop, &from->env_drop);
 	strlist_add_all(&ret->env_set, &from->env_set);
+	strlist_add_all(&ret->env_from, &from->env_from);
 	strlist_add_all(&ret->env_dropped, &from->env_dropped);
 	strlist_add_all(&ret->proxies, &from->proxies);
 	strlist_add_all(&ret->quiet_paths, &from->quiet_paths);

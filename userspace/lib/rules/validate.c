@@ -140,6 +140,10 @@ static int validate_extras(const struct policy *policy, struct error *error)
 	FOR_EACH(peer, &policy->quiet_peers)
 		if (!text_fits(*peer, LIMIT_PATH_BYTES))
 			return fail(error, -EINVAL, "a `quiet` host of the policy is malformed");
+	FOR_EACH(path, &policy->env_from)
+		if (!path_is_normal(*path) || policy->env_from.count > LIMIT_ENV_FILES)
+			return fail(error, -EINVAL, "`env.from` takes at most %d plain paths",
+				    LIMIT_ENV_FILES);
 	const int result =
 		check_count(policy->quiet_paths.count + policy->quiet_peers.count,
 			    4 * (size_t)LIMIT_QUIET_RULES, "`quiet` paths and hosts", error);

@@ -22,6 +22,7 @@ static const struct {
 	[LIST_ENV_KEEP] = { LIMIT_ENV_RULES, "variables to keep" },
 	[LIST_ENV_DROP] = { LIMIT_ENV_RULES, "variables to drop" },
 	[LIST_ENV_SET] = { LIMIT_ENV_RULES, "variables to set" },
+	[LIST_ENV_FROM] = { LIMIT_ENV_FILES, "files of variables" },
 	[LIST_SECRETS] = { LIMIT_SECRET_HOSTS, "secrets" },
 	[LIST_LIMITS] = { 3, "limits" },
 	[LIST_QUIET] = { LIMIT_QUIET_RULES, "things to keep quiet" },
@@ -214,6 +215,7 @@ static const struct key network_keys[] = {
 };
 
 static const struct key env_keys[] = {
+	LIST_OF("from", parse_env_file, .list = LIST_ENV_FROM),
 	LIST_OF("keep", parse_variable, .list = LIST_ENV_KEEP),
 	LIST_OF("drop", parse_variable, .list = LIST_ENV_DROP),
 	{ .name = "set", .parse = parse_settings, .list = LIST_ENV_SET },

@@ -6,6 +6,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "cgfence/limits.h"
+#include "policy/parse/syntax.h"
 
 bool node_is_missing(const struct node *node)
 {
@@ -117,13 +118,6 @@ int parse_list(struct parser *parser, const struct key *key, const struct node *
 	return 0;
 }
 
-static bool starts_with_curly_quote(const char *text)
-{
-	const char *last = text_after(text, "\xe2\x80");
-
-	return last && *last && strchr("\x98\x99\x9c\x9d\x9e", *last);
-}
-
 int expect_word(struct parser *parser, const struct key *key, const struct node *value)
 {
 	if (value->type != NODE_TEXT)
@@ -145,7 +139,7 @@ int expect_word(struct parser *parser, const struct key *key, const struct node 
 	if (value->spans_lines)
 		return refuse(parser, value,
 			      "this value runs over several lines; start each item with \"- \"");
-	if (value->unquoted && starts_with_curly_quote(value->text))
+	if (value->unquoted && text_starts_with_curly_quote(value->text))
 		return refuse(parser, value, "these are curly quotes; type straight ones: \"");
 	if (strlen(value->text) >= LIMIT_PATH_BYTES)
 		return refuse(parser, value, "this value is longer than %d bytes; shorten it",

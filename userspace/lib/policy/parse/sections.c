@@ -1,4 +1,4 @@
-/* `exec`, `limits`, `quiet` and `args`. */
+/* `exec`, `limits`, `env.from`, `quiet` and `args`. */
 #include "policy/parse/sections.h"
 
 #include <ctype.h>
@@ -119,6 +119,16 @@ const struct key limits_keys[] = {
 	{ .name = "cpus", .parse = parse_cpus, .list = LIST_LIMITS },
 	{ 0 },
 };
+
+int parse_env_file(struct parser *parser, const struct key *key, const struct node *value)
+{
+	const int result = add_entry(parser, key, value);
+
+	if (result == 0 && (text_path_set(value->text) != SET_NONE || strpbrk(value->text, "*?")))
+		return refuse(parser, value,
+			      "`from` takes single files, since their order counts; name each");
+	return result ?: check_path(parser, value, false);
+}
 
 int parse_quiet(struct parser *parser, const struct key *key, const struct node *value)
 {

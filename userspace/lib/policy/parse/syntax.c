@@ -1,5 +1,7 @@
 #include "policy/parse/syntax.h"
 
+#include <iconv.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -22,6 +24,36 @@ yaml_encoding_t syntax_encoding(const struct buffer *bytes)
 	if (text_after(text, "\xfe\xff") || (!text[0] && text[1]))
 		return YAML_UTF16BE_ENCODING;
 	return YAML_UTF8_ENCODING;
+}
+
+void text_make_utf8(struct buffer *text)
+{
+	const yaml_encoding_t encoding = syntax_encoding(text);
+	size_t left = text->length, room = 2 * text->length;
+	AUTO_FREE char *converted = xcalloc(room + 1, 1);
+	char *from = text->data, *to = converted;
+
+	if (encoding != YAML_UTF8_ENCODING) {
+		iconv_t converter = iconv_open(
+			"UTF-8", encoding == YAML_UTF16LE_ENCODING ? "UTF-16LE" : "UTF-16BE");
+
+		if ((intptr_t)converter == -1)
+			return;
+		if (iconv(converter, &from, &left, &to, &room) != (size_t)-1) {
+			text->length = 0;
+			buffer_add(text, converted, (size_t)(to - converted));
+		}
+		iconv_close(converter);
+	}
+	if (text_after(buffer_text(text), UTF8_MARK))
+		buffer_drop_front(text, strlen(UTF8_MARK));
+}
+
+bool text_starts_with_curly_quote(const char *text)
+{
+	const char *last = text_after(text, "\xe2\x80");
+
+	return last && *last && strchr("\x98\x99\x9c\x9d\x9e", *last);
 }
 
 /* The first `length` bytes with one byte for each character, and a newline for each line break. */

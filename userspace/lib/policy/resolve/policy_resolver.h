@@ -73,6 +73,9 @@ int resolve_limits(struct policy_resolver *resolver);
 int resolve_args(struct policy_resolver *resolver);
 int resolve_quiet(struct policy_resolver *resolver, const struct entry *entry);
 
+/* resolve_env_files.c. After the paths, and before the workspace moves to a copy. */
+int resolve_env_files(struct policy_resolver *resolver);
+
 /* resolve_network.c */
 int resolve_allow(struct policy_resolver *resolver, const struct entry *entry);
 int resolve_deny(struct policy_resolver *resolver, const struct entry *entry);
