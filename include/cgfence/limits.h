@@ -30,6 +30,14 @@
 #define LIMIT_REQUEST_PATTERNS 256
 #define LIMIT_SECRET_HOSTS 256
 #define LIMIT_SECRET_BYTES 8192
+/* In each list of `ssh` and `gpg`; the margin holds the remotes. */
+#define LIMIT_SIGNING_RULES 256
+#define LIMIT_RESOLVED_SIGNING_RULES 2048
+#define LIMIT_SIGNING_NAME_BYTES 255
+#define LIMIT_REMOTES 32
+#define LIMIT_SIGNER_CLIENTS 64
+#define LIMIT_SIGNER_MESSAGE_BYTES (1 << 20)
+#define LIMIT_KNOWN_HOSTS_BYTES (16 << 20)
 #define LIMIT_ENV_RULES 1000
 #define LIMIT_CACHES 100
 /* For `env.from`. A file has at most LIMIT_ENV_RULES assignments. */

@@ -26,6 +26,7 @@ static const struct {
 	[PART_DROP] = { "env", "drop" },
 	[PART_SET] = { "env", "set" },
 	[PART_SECRETS] = { NULL, "secrets" },
+	[PART_SSH_LOGIN] = { "ssh", "login" },
 };
 
 static bool needs_no_quotes(const char *text)

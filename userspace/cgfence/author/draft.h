@@ -22,6 +22,7 @@ enum part {
 	PART_DROP,
 	PART_SET,
 	PART_SECRETS,
+	PART_SSH_LOGIN,
 	DRAFT_PARTS,
 };
 

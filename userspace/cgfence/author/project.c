@@ -1,6 +1,5 @@
 #include "cgfence/author/project.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -8,7 +7,10 @@
 #include "cgfence/author/search_path.h"
 #include "cgfence/author/tool.h"
 #include "policy/gitconfig.h"
+#include "policy/remotes.h"
 #include "policy/resolve/agent.h"
+#include "policy/ssh_config.h"
+#include "rules/signing.h"
 
 static const char *variable(const struct project *project, const char *name)
 {
@@ -223,66 +225,51 @@ static void consider(const struct project *project, const struct toolchain *tool
 	}
 }
 
-static char *ssh_setting(const char *settings, const char *key, const char *otherwise)
+static void allow_ssh(struct draft *draft, const struct ssh_target *target)
 {
-	AUTO_FREE char *start = xasprintf("\n%s ", key);
-	const char *line = strstr(settings, start);
-	const char *value = line ? line + strlen(start) : otherwise;
-
-	return xstrndup(value, strcspn(value, "\n"));
-}
-
-/* "ssh://git@host:2222/path" or "git@host:path". The host may be an alias in ~/.ssh/config. */
-static void allow_ssh(const struct project *project, struct draft *draft, const char *url)
-{
-	const char *start = url_host(url);
-	const size_t length = *start == '[' ? strcspn(start, "]") : strcspn(start, ":/");
-	AUTO_FREE char *alias = xstrndup(start + (*start == '['), length - (*start == '['));
-	const char *after = start + length + (start[length] == ']');
+	AUTO(ssh_hops_done) struct ssh_hops hops = { 0 };
 	struct error error;
 
-	/* The remote is the repository's word, and ssh may hand the name to a shell. */
-	for (const char *at = alias; *at; at++)
-		if (!isalnum((unsigned char)*at) && !strchr("._-:", *at))
-			return;
-	AUTO_FREE char *settings = ASK(project, "ssh", "-G", "--", alias);
-	AUTO_FREE char *host = ssh_setting(settings, "hostname", alias);
-	AUTO_FREE char *port = strstr(url, "://") && *after == ':'
-				       ? xstrndup(after + 1, strcspn(after + 1, "/"))
-				       : ssh_setting(settings, "port", "22");
-	AUTO_FREE char *destination =
-		xasprintf(strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
+	ssh_hops_find(target, &hops);
+	FOR_EACH(hop, &hops) {
+		const bool is_last = hop == &hops.items[hops.count - 1];
+		const char *comment =
+			is_last ? "a git remote; it also takes pushes" : "a jump host";
+		AUTO_FREE char *place = login_text(NULL, hop->host, hop->port);
+		AUTO_FREE char *login = login_text(hop->user, hop->host, hop->port);
 
-	if (draft_add(draft, PART_ALLOW_HOST, destination, "a git remote; it also takes pushes",
-		      &error) == 0)
-		draft_add(draft, PART_EXTENDS, "git-ssh", "for a remote over SSH", &error);
+		if (hop->is_direct)
+			draft_add(draft, PART_ALLOW_HOST, place, comment, &error);
+		if (draft_add(draft, PART_SSH_LOGIN, login, comment, &error) == 0)
+			draft_add(draft, PART_EXTENDS, "git-ssh", "for a remote over SSH", &error);
+	}
 }
 
 static void learn_git(const struct project *project, struct draft *draft)
 {
-	AUTO_GIT_CONFIG struct git_config config = { 0 };
+	AUTO_STRLIST struct strlist variables = { 0 };
+	AUTO_REMOTES struct remotes remotes = { 0 };
 	AUTO_FREE char *common = ASK(project, "git", "-C", project->workspace, "rev-parse",
 				     "--path-format=absolute", "--git-common-dir");
 
 	if (!*common)
 		return;
-	AUTO_FREE char *path = xasprintf("%.*s/config", (int)strlen(common) - 1, common);
-	git_config_read(path, &config);
-	FOR_EACH(setting, &config.settings) {
-		const char *url = setting->value;
+	common[strlen(common) - 1] = '\0';
+	for (char *const *entry = project->environment; *entry; entry++)
+		if (!text_after(*entry, "HOME="))
+			strlist_add(&variables, *entry);
+	remotes_read(common, project->home, &variables, &remotes);
+	FOR_EACH(remote, &remotes) {
+		AUTO(ssh_target_done) struct ssh_target target = { 0 };
 
-		if (!text_equal(setting->key, "remote.url") &&
-		    !text_equal(setting->key, "remote.pushurl"))
-			continue;
-		/* The user's url.*.insteadOf may send it elsewhere. */
-		AUTO_FREE char *real = ASK(project, "git", "ls-remote", "--get-url", "--", url);
-		real[strcspn(real, "\n")] = '\0';
-		url = *real ? real : url;
-		if (text_after(url, "ssh://") ||
-		    (!strstr(url, "://") && url[strcspn(url, ":/")] == ':'))
-			allow_ssh(project, draft, url);
+		if (remote->was_added)
+			strlist_adopt(&draft->postscript,
+				      xasprintf("The remote %s is left out: a sandbox added it.",
+						remote->name));
+		else if (ssh_target_of_url(remote->url, &target))
+			allow_ssh(draft, &target);
 		else
-			allow_url(draft, url, "a git remote; it also takes pushes");
+			allow_url(draft, remote->url, "a git remote; it also takes pushes");
 	}
 }
 
@@ -295,6 +282,8 @@ void project_draft(const struct project *project, struct draft *draft)
 		"  read: [~/reference]     # outside the workspace",
 		"  protect: [Makefile]     # readable, never changed",
 		"  deny: [\"**/*.pem\"]      # not even readable",
+		"env:",
+		"  from: [.env]            # its settings, without its secrets",
 	};
 	struct error error;
 

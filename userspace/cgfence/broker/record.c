@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -27,12 +26,6 @@ static void remove_orphans(const char *records)
 		if (lstat(link, &status) == 0 && stat(link, &status) < 0 && errno == ENOENT)
 			folder_remove(record);
 	}
-}
-
-char *record_folder(const char *home, const char *place)
-{
-	return xasprintf("%s" RECORDS_DIR "/%016" PRIx64, home,
-			 history_digest(place, strlen(place)));
 }
 
 void record_open(const char *home, const char *place, struct record *ret)

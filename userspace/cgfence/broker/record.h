@@ -8,9 +8,7 @@
 
 #include "base/strlist.h"
 #include "base/strmap.h"
-#include "policy/resolve/history.h"
-
-#define RECORDS_DIR HISTORY_DIR "/git"
+#include "policy/remotes.h"
 
 struct record {
 	char *folder;
@@ -22,8 +20,6 @@ struct record {
 
 #define AUTO_RECORD AUTO(record_close)
 
-/* The caller frees it. */
-NEVER_NULL char *record_folder(const char *home, const char *place);
 /* Makes it if need be, and reads nothing yet. `place` is the repository's folder. */
 void record_open(const char *home, const char *place, struct record *ret);
 /* Reads what has been added since the last time. */

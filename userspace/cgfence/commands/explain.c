@@ -14,6 +14,7 @@
 #include "checked/sandbox_rules.h"
 #include "explain/evaluator.h"
 #include "explain/hosts.h"
+#include "explain/signing.h"
 
 enum target_form {
 	ONE_PATH,
@@ -21,7 +22,8 @@ enum target_form {
 	DESTINATION,
 	NAME,
 	REQUEST,
-	PORT
+	PORT,
+	KEY_USE,
 };
 
 static const struct operation {
@@ -32,12 +34,14 @@ static const struct operation {
 	{ "delete", ONE_PATH },  { "attr", ONE_PATH },  { "exec", ONE_PATH },
 	{ "rename", TWO_PATHS }, { "link", TWO_PATHS }, { "connect", DESTINATION },
 	{ "send", DESTINATION }, { "listen", PORT },    { "resolve", NAME },
-	{ "http", REQUEST },
+	{ "http", REQUEST },     { "login", KEY_USE },  { "sign", KEY_USE },
+	{ "gpg-sign", KEY_USE },
 };
 
 struct question {
 	const char *op;
 	char *target, *second;
+	bool is_about_keys;
 };
 
 static void question_done(struct question *question)
@@ -81,6 +85,7 @@ static int read_question(const struct arguments *arguments, struct question *ret
 	if (!*target || (second && !*second))
 		return fail(error, -EINVAL, "the target is empty.");
 	ret->op = operation->name;
+	ret->is_about_keys = operation->form == KEY_USE;
 	if (operation->form > DESTINATION ||
 	    (operation->form == DESTINATION && !strchr("/.~", *target))) {
 		ret->target = xstrdup(target);
@@ -134,8 +139,11 @@ static int judge_by(const struct policy *layer, const struct question *question,
 		    struct decision *ret, struct error *error)
 {
 	const int result =
-		(is_about_a_name(question->op, question->target) ? judge_by_name : judge)(
-			layer, question->op, question->target, question->second, ret, error);
+		question->is_about_keys
+			? judge_key_use(layer, question->op, question->target, ret, error)
+			: (is_about_a_name(question->op, question->target) ? judge_by_name : judge)(
+				  layer, question->op, question->target, question->second, ret,
+				  error);
 
 	ret->only_reported = !ret->allowed && layer->audit;
 	return result;
@@ -260,12 +268,16 @@ const struct cli_command cli_explain = {
 		"  resolve                                  a host name\n"
 		"  http                                     a method and a URL\n"
 		"  listen                                   a port\n"
+		"  login                                    [USER@]HOST[:PORT], over SSH\n"
+		"  sign                                     the namespace of an SSH signature\n"
+		"  gpg-sign                                 commit, tag or push\n"
 		"  env                                      a variable, or '*' for all dropped\n",
 	.examples = "  cgfence explain read ~/.ssh/id_ed25519\n"
 		    "  cgfence explain -p team.yaml connect 192.0.2.4:22\n"
 		    "  cgfence explain --sandbox fix-42 rename .env notes.txt\n",
 	.options = TAKES_POLICY_OPTIONS | TAKES(ENV) | TAKES(SANDBOX) | TAKES(JSON),
-	.choices = "read write create delete attr exec rename link connect send listen env",
+	.choices = "read write create delete attr exec rename link connect send listen login sign "
+		   "gpg-sign env",
 	.least_words = 2,
 	.most_words = 3,
 	.works_inside = true,

@@ -7,6 +7,8 @@
 #include "cgfence/commands/command.h"
 #include "cgfence/view/machine.h"
 #include "cgfence/view/output.h"
+#include "rules/json.h"
+#include "rules/signing.h"
 
 /* It may take a download, and a new table for every sandbox. */
 #define MACHINE_TIMEOUT_MS 300000
@@ -24,6 +26,15 @@ static const char *obstacle(const json_t *sandbox)
 		return "a nested sandbox keeps the policy that it started with";
 	return is_attached(sandbox) && geteuid() != 0 ? "only root may reload an attached sandbox"
 						      : NULL;
+}
+
+static bool has_signer(const json_t *holder)
+{
+	AUTO_POLICY struct policy policy = { 0 };
+	struct error unused;
+
+	return policy_from_json(json_object_get(holder, "policy"), &policy, &unused) == 0 &&
+	       policy_has_signer(&policy);
 }
 
 static int update(const json_t *shown, struct strlist *notes, struct error *error)
@@ -46,6 +57,10 @@ static int update(const json_t *shown, struct strlist *notes, struct error *erro
 			    "the workspace's .cgfence.yaml has changed since you trusted it. Read "
 			    "it, then run `cgfence trust` there");
 	json_to_strlist(json_object_get(prepared, "notes"), notes);
+	if (has_signer(prepared) && !has_signer(shown))
+		strlist_add(notes,
+			    "a sandbox that started without `ssh` or `gpg` has no signer; to "
+			    "use your keys, start it again");
 	json_object_set_new(request, "name", json_from_bytes(id));
 	json_object_set(request, "policy", json_object_get(prepared, "policy"));
 	return ask(request, &reply, error);

@@ -89,6 +89,23 @@ static char *what_it_reaches(const struct policy *policy)
 	return sample_finish(&sample, "no network");
 }
 
+static char *use_of_keys(const struct policy *policy)
+{
+	struct sample sample = { 0 };
+	bool signs = false;
+
+	FOR_EACH(rule, &policy->signing)
+		if (rule->use == USE_SSH_LOGIN)
+			sample_add(&sample, rule->source.text);
+		else
+			signs = true;
+	AUTO_FREE char *logins = sample_finish(&sample, "");
+	if (!*logins)
+		return xstrdup(signs ? " With your keys it can sign." : "");
+	return xasprintf(" With your keys it can %slog in to %s.", signs ? "sign, and " : "",
+			 logins);
+}
+
 /* The top of the checkout, if the workspace is a folder of it and the rest cannot be changed. */
 static char *closed_top(const struct policy *policy)
 {
@@ -132,6 +149,7 @@ char *banner_text(const char *name, const struct policy *policy, const struct st
 		return xasprintf("%s is in audit mode: what %s refuses is reported, NOT blocked.",
 				 name, policy->name);
 	AUTO_FREE char *advice = policy->original ? xstrdup("") : advice_on_top(policy);
-	return xasprintf("%s can edit %s and can reach %s%s%s.%s", name, edits, reaches,
-			 *extra ? "; by a grant, it may also " : "", extra, advice);
+	AUTO_FREE char *keys = use_of_keys(policy);
+	return xasprintf("%s can edit %s and can reach %s%s%s.%s%s", name, edits, reaches,
+			 *extra ? "; by a grant, it may also " : "", extra, keys, advice);
 }

@@ -8,6 +8,7 @@
 #include "cgfence/view/output.h"
 #include "rules/find_rule.h"
 #include "rules/pattern.h"
+#include "rules/signing.h"
 
 #define LABEL_COLUMNS 14
 #define WIDEST_LINE 100
@@ -44,6 +45,9 @@ static const struct section {
 	{ "read", "Can read", "only what it can edit", NULL },
 	{ "connect", "Can reach", "no network, only its own servers on this machine", NULL },
 	{ "secret", "Secrets", NULL, NULL },
+	{ "ssh.login", "SSH logins", NULL, NULL },
+	{ "ssh.sign", "SSH signs", NULL, NULL },
+	{ "gpg.sign", "GPG signs", NULL, NULL },
 	{ "socket", "Sockets", NULL, NULL },
 	{ "listen", "Serves ports", NULL, NULL },
 	{ "protect", "Protected", NULL, "never changed" },
@@ -117,6 +121,10 @@ static void collect(const struct policy *policy, struct entries *entries)
 	FOR_EACH(rule, &policy->secrets)
 		ARRAY_PUSH(entries,
 			   (struct entry){ "secret", xasprintf("%s for %s", rule->env, rule->name),
+					   NULL, &rule->source });
+	FOR_EACH(rule, &policy->signing)
+		ARRAY_PUSH(entries,
+			   (struct entry){ key_use_name(rule->use), xstrdup(rule->source.text),
 					   NULL, &rule->source });
 	FOR_EACH(ports, &policy->listen)
 		ARRAY_PUSH(entries, (struct entry){ "listen", ports_text(*ports), NULL, NULL });

@@ -19,6 +19,9 @@ int handle_events(struct call *call);
 void events_replay(struct connection *connection);
 void events_pass_on(struct daemon *daemon, const json_t *event, const char *line);
 
+/* signatures.c */
+int handle_sign(struct call *call);
+
 /* requests.c */
 void requests_answer(struct connection *connection);
 void requests_drop(struct connection *connection);

@@ -163,6 +163,7 @@ static const struct {
 	[REQUEST_REFUSE] = { ROLE_USER, handle_refuse },
 	[REQUEST_UNLOAD] = { ROLE_ROOT, handle_unload },
 	[REQUEST_RELOAD] = { ROLE_USER, handle_reload },
+	[REQUEST_SIGN] = { ROLE_INSIDE, handle_sign },
 };
 
 static int check_role(struct call *call)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/paths.h"
+#include "base/signer.h"
 #include "base/text.h"
 #include "ceiling/source.h"
 #include "policy/resolve/copy_mapping.h"
@@ -140,6 +141,9 @@ static int add_entries(struct ceiling_resolver *self, const struct policy_file *
 				 ?: port_range_parse(entry->source.text,
 						     ARRAY_ADD(&resolver->policy.listen),
 						     resolver->error);
+	for (enum list list = LIST_SSH_LOGIN; list <= LIST_GPG_SIGN; list++)
+		FOR_EACH(entry, &file->lists[list])
+			result = result ?: resolve_key_use(resolver, entry);
 	FOR_EACH(entry, &file->lists[LIST_LIMITS])
 		add_limit(&resolver->policy.limits, entry);
 	return result;
@@ -292,6 +296,23 @@ static void warn_of_gaps(const struct policy *ceiling, struct strlist *warnings)
 	}
 }
 
+static void warn_of_sockets(const struct policy *ceiling, struct strlist *warnings)
+{
+	const unsigned int keys = UNLISTED_SSH_LOGIN | UNLISTED_SSH_SIGN | UNLISTED_GPG_SIGN;
+
+	if ((ceiling->unlisted & keys) == keys)
+		return;
+	if (ceiling->unlisted & UNLISTED_SOCKETS)
+		strlist_adopt(warnings, xasprintf("under %s a policy can still pass a user's whole "
+						  "ssh-agent or gpg-agent; list `network.sockets`",
+						  ceiling->name));
+	else if (ceiling->signing.count &&
+		 !find_path_rule(ceiling, RULE_SOCKET, SCRATCH_STEM "XXXXXX" SIGNER_SOCKET, false))
+		strlist_adopt(warnings, xasprintf("under %s no sandbox can reach its signer; list "
+						  "\"${tmp}\" under `network.sockets`",
+						  ceiling->name));
+}
+
 int ceiling_check(const json_t *source, struct strlist *warnings, struct error *error)
 {
 	const struct policy_spec spec = { .home = (char[]){ "/home/user" },
@@ -305,6 +326,7 @@ int ceiling_check(const json_t *source, struct strlist *warnings, struct error *
 	if (result < 0)
 		return result;
 	warn_of_gaps(&ceiling, warnings);
+	warn_of_sockets(&ceiling, warnings);
 	policy_literal_globs(&ceiling, false, warnings);
 	mounts_parse(&mounts, "1 1 8:1 / / rw - ext4 disk rw\n");
 	return blame(ceiling.name, table_compile(&ceiling, &mounts, &table, error), error);

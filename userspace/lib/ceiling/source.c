@@ -54,6 +54,13 @@ static int check_entries(const struct policy_file *file, bool trial, struct erro
 			return fail(error, -EINVAL, "%s: a ceiling cannot have `%s`, as %s",
 				    file->lists[list].items->source.origin, list_keys[list],
 				    meaningless[list]);
+	for (enum list list = 0; list < LIST_COUNT; list++)
+		FOR_EACH(entry, &file->lists[list])
+			if (text_equal(entry->source.text, SSH_REMOTES))
+				return fail(error, -EINVAL,
+					    "%s: a ceiling cannot use " SSH_REMOTES
+					    ", which each user sets; name the hosts",
+					    entry->source.origin);
 	if (trial && file->lists[LIST_LIMITS].count)
 		return fail(error, -EINVAL,
 			    "%s: `limits` cannot be audited; leave them out of the trial",
@@ -89,7 +96,10 @@ static unsigned int unlisted_in(const struct node *root)
 	       (states(root, "files", "write") ? 0 : UNLISTED_WRITE) |
 	       (states(root, "network", "sockets") ? 0 : UNLISTED_SOCKETS) |
 	       (states(root, "network", "allow") ? 0 : UNLISTED_HOSTS) |
-	       (states(root, "network", "listen") ? 0 : UNLISTED_LISTEN);
+	       (states(root, "network", "listen") ? 0 : UNLISTED_LISTEN) |
+	       (states(root, "ssh", "login") ? 0 : UNLISTED_SSH_LOGIN) |
+	       (states(root, "ssh", "sign") ? 0 : UNLISTED_SSH_SIGN) |
+	       (states(root, "gpg", "sign") ? 0 : UNLISTED_GPG_SIGN);
 }
 
 int ceiling_node_parse(const struct document *document, const struct node *node, bool trial,

@@ -10,6 +10,7 @@
 /* Parsed JSON is many times its text's size. The largest policy stays under this. */
 #define VALUES_MAX 1000000
 #define COMMAND_BYTES_MAX 4096
+#define REPORT_BYTES_MAX 8192
 #define ID_BYTES_MAX 32
 #define SECONDS_MAX (10 * 366 * 86400)
 
@@ -43,6 +44,7 @@ static const struct {
 	[REQUEST_REFUSE] = { "refuse", NEEDS_NAME | NEEDS_ANSWERS },
 	[REQUEST_UNLOAD] = { "unload", 0 },
 	[REQUEST_RELOAD] = { "reload", 0 },
+	[REQUEST_SIGN] = { "sign", NEEDS_NAME },
 };
 
 static bool has_too_many_values(const char *line, size_t length)
@@ -165,6 +167,9 @@ static int read_members(const json_t *json, unsigned int needs, struct control_r
 	if (((needs & NEEDS_POLICY) && !json_is_object(request->policy)) ||
 	    ((needs & NEEDS_SPEC) && !json_is_object(request->spec)))
 		return fail(error, -EINVAL, "the request lacks its policy");
+	request->report = json_incref(json_object_get(json, "report"));
+	if (json_dumpb(request->report, NULL, 0, JSON_COMPACT) > REPORT_BYTES_MAX)
+		return fail(error, -E2BIG, "the report is too large");
 	if ((needs & NEEDS_NAME) && !request->name)
 		return fail(error, -EINVAL, "the request names no sandbox");
 	if ((needs & NEEDS_OWNER) && (!json_is_integer(owner) || json_integer_value(owner) < 0 ||
@@ -207,6 +212,7 @@ void control_request_done(struct control_request *request)
 	free(request->purpose);
 	free(request->since);
 	json_decref(request->secrets);
+	json_decref(request->report);
 	free(request->access);
 	free(request->target);
 	free(request->reason);

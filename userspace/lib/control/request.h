@@ -25,6 +25,7 @@ enum request_op {
 	REQUEST_REFUSE,
 	REQUEST_UNLOAD,
 	REQUEST_RELOAD,
+	REQUEST_SIGN,
 	REQUEST_OP_COUNT,
 };
 
@@ -36,6 +37,7 @@ struct control_request {
 	struct strlist command;
 	json_t *policy, *spec; /* objects, which cgfence-compile checks */
 	json_t *secrets;       /* each variable's `stand_in` and `value` */
+	json_t *report;        /* a signer's, no larger than an event may be */
 	uid_t owner;
 	json_int_t seconds; /* `ttl` or `for` */
 	char *access, *target, *reason;

@@ -8,6 +8,7 @@
 #include "explain/offer.h"
 #include "explain/reason.h"
 #include "explain/risk.h"
+#include "explain/signing.h"
 #include "rules/ports.h"
 
 #define TEXT_BYTES 2048
@@ -190,6 +191,16 @@ static void describe_offer(json_t *event, const struct policy *policy, struct wo
 		json_object_del(event, "access");
 }
 
+static int describe_signing(json_t *event, const json_t *facts, bool audited,
+			    const struct denial_setting *setting)
+{
+	const struct host_layers layers = layers_of(setting);
+	const int result = signing_denial_describe(event, facts, audited, &layers);
+
+	free(layers.items);
+	return result;
+}
+
 int network_denial_describe(json_t *event, const json_t *facts, bool audited,
 			    const struct denial_setting *setting)
 {
@@ -197,6 +208,8 @@ int network_denial_describe(json_t *event, const json_t *facts, bool audited,
 	const char *op = json_get_text(facts, "op");
 	AUTO(wording_done) struct wording wording = { 0 };
 
+	if (text_equal(op, "sign"))
+		return describe_signing(event, facts, audited, setting);
 	if (text_equal(op, "resolve") && json_get_text(facts, "name"))
 		word_name(facts, audited, setting, &wording);
 	else if (text_equal(op, "resolve") || text_equal(op, "connect") || text_equal(op, "http"))

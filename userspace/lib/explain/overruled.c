@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "decide/signing.h"
 #include "explain/reason.h"
 #include "rules/destination.h"
 #include "rules/hosts.h"
@@ -153,6 +154,20 @@ void ceilings_find_overruled(const struct ceilings *ceilings, const struct polic
 	}
 }
 
+static int overrule_key_use(const struct policy *ceiling, const struct signing_rule *rule,
+			    struct error *error)
+{
+	const bool has_port = rule->ports.first == rule->ports.last;
+	const struct key_request request = { rule->use, rule->name, rule->user,
+					     has_port ? rule->ports.first : 0 };
+
+	if (ceiling->audit || (ceiling->unlisted & unlisted_use(rule->use)) ||
+	    rule->name[0] == '*' || find_signing_rule(ceiling, &request))
+		return 0;
+	return forbid(ceiling, "using your keys for", rule->source.text,
+		      &(struct reason){ .kind = key_use_name(rule->use) }, error);
+}
+
 void ceilings_note_overruled(const struct ceilings *ceilings, const struct policy *policy,
 			     struct strlist *notes)
 {
@@ -161,4 +176,10 @@ void ceilings_note_overruled(const struct ceilings *ceilings, const struct polic
 	note(overrule_path(ceilings, policy->original ?: policy->workspace, true, true, &error),
 	     &error, notes);
 	ceilings_find_overruled(ceilings, policy, notes);
+	FOR_EACH_CEILING(ceiling, ceilings)
+	{
+		for (size_t i = 0; i < policy->signing.count && i < MOST_NOTES; i++)
+			note(overrule_key_use(ceiling, &policy->signing.items[i], &error), &error,
+			     notes);
+	}
 }

@@ -4,9 +4,11 @@
 
 #include "base/text.h"
 #include "decide/hosts.h"
+#include "ip/address.h"
 #include "rules/find_rule.h"
 #include "rules/hosts.h"
 #include "rules/ports.h"
+#include "rules/signing.h"
 
 #define NARROW "; narrow it with `methods` or `paths`"
 #define OPEN_TO_ALL "is a drop box: anyone can have an account there and receive data" NARROW
@@ -139,6 +141,38 @@ static bool is_reachable(const struct policy *policy, const struct secret_rule *
 	return false;
 }
 
+static bool can_connect(const struct policy *policy, const struct signing_rule *login)
+{
+	const uint16_t port = login->ports.first == login->ports.last ? login->ports.first : 0;
+	struct address address;
+
+	FOR_EACH(rule, &policy->hosts)
+		if (!rule->deny && (host_rule_covers(rule, login->name, port, 0) ||
+				    host_pattern_matches(login->name, rule->name)))
+			return true;
+	if (!address_from_text(login->name, &address))
+		return false;
+	FOR_EACH(rule, &policy->addresses)
+		if (!rule->deny && address_within(address.bytes, rule->address, rule->prefix))
+			return true;
+	return false;
+}
+
+/* A remote's rule has an alias, and comes with the network that it needs. */
+static const char *signing_hazard(const struct policy *policy, const struct signing_rule *rule)
+{
+	if (text_equal(rule->name, "*"))
+		return rule->use == USE_SSH_LOGIN ? "logs in to every known host; list exact names"
+						  : "signs anything in your name; list namespaces";
+	if (rule->use != USE_SSH_LOGIN || rule->alias)
+		return NULL;
+	if (text_equal(rule->name, "localhost"))
+		return "is a way out: a login here runs outside the sandbox; remove it";
+	return can_connect(policy, rule) ? NULL
+					 : "is allowed by no rule; unless it lies behind a jump "
+					   "host, add it to network.allow with its port";
+}
+
 void policy_warnings(const struct policy *policy, struct strlist *ret)
 {
 	FOR_EACH(rule, &policy->hosts)
@@ -150,6 +184,8 @@ void policy_warnings(const struct policy *policy, struct strlist *ret)
 	FOR_EACH(rule, &policy->paths)
 		if (rule->kind == RULE_SOCKET)
 			policy_warn(ret, &rule->source, socket_hazard(rule));
+	FOR_EACH(rule, &policy->signing)
+		policy_warn(ret, &rule->source, signing_hazard(policy, rule));
 	FOR_EACH(secret, &policy->secrets) {
 		AUTO_FREE char *what = xasprintf(
 			"is for %s, which no rule allows; add it to network.allow", secret->name);

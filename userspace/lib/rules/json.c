@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cgfence/limits.h"
 #include "rules/json_reader.h"
+#include "rules/signing.h"
 #include "rules/validate.h"
 
 #define WIRE_VERSION 1
@@ -91,6 +92,16 @@ static void set_unless_empty(json_t *json, const char *key, const struct strlist
 		json_object_set_new(json, key, json_from_strlist(list));
 }
 
+static void add_signing(json_t *json, const struct policy *policy)
+{
+	json_auto_t *list = json_array();
+
+	FOR_EACH(rule, &policy->signing)
+		json_array_append_new(list, with_source(signing_rule_to_json(rule), &rule->source));
+	if (policy->signing.count)
+		json_object_set(json, "signing", list);
+}
+
 json_t *policy_to_json(const struct policy *policy)
 {
 	json_t *paths = json_array(), *addresses = json_array(), *listen = json_array();
@@ -104,6 +115,7 @@ json_t *policy_to_json(const struct policy *policy)
 	json_t *json = json_pack("{si sb so so so}", "v", WIRE_VERSION, "audit", policy->audit,
 				 "paths", paths, "addresses", addresses, "listen", listen);
 	add_names(json, policy);
+	add_signing(json, policy);
 	json_object_set_new(json, "name", json_from_bytes(policy->name));
 	json_object_set_new(json, "workspace", json_from_bytes(policy->workspace));
 	json_object_set_new(json, "original", json_from_bytes(policy->original));
@@ -212,8 +224,10 @@ static void take_names(struct reader *reader, struct policy *policy)
 {
 	take_array(reader, "hosts", LIMIT_RESOLVED_HOST_RULES);
 	take_array(reader, "secrets", LIMIT_SECRET_HOSTS);
+	reader_take(reader, "signing");
 	if (!reader->malformed)
-		reader->malformed = host_rules_from_json(reader->object, policy) < 0;
+		reader->malformed = host_rules_from_json(reader->object, policy) < 0 ||
+				    signing_rules_from_json(reader->object, policy) < 0;
 }
 
 int network_rules_from_json(const json_t *json, struct policy *into)
@@ -225,7 +239,7 @@ int network_rules_from_json(const json_t *json, struct policy *into)
 	for (size_t i = 0; i < json_array_size(list); i++)
 		if (!read_address_rule(json_array_get(list, i), ARRAY_ADD(&into->addresses)))
 			return -EINVAL;
-	return host_rules_from_json(json, into);
+	return host_rules_from_json(json, into) ?: signing_rules_from_json(json, into);
 }
 
 static void take_rules(struct reader *reader, struct policy *policy)

@@ -14,7 +14,7 @@ int policy_from_json(const json_t *json, struct policy *ret, struct error *error
  * only, and no name is NULL. After a failure `into` is fit only for policy_done().
  */
 int host_rules_from_json(const json_t *json, struct policy *into);
-/* The same, and `addresses`. */
+/* The same, and `addresses` and `signing`. */
 int network_rules_from_json(const json_t *json, struct policy *into);
 
 json_t *policy_spec_to_json(const struct policy_spec *spec);

@@ -33,6 +33,14 @@ void secret_rule_done(struct secret_rule *rule)
 	rule_source_done(&rule->source);
 }
 
+void signing_rule_done(struct signing_rule *rule)
+{
+	free(TAKE(rule->name));
+	free(TAKE(rule->user));
+	free(TAKE(rule->alias));
+	rule_source_done(&rule->source);
+}
+
 void policy_done(struct policy *policy)
 {
 	free(policy->name);
@@ -52,6 +60,9 @@ void policy_done(struct policy *policy)
 	FOR_EACH(rule, &policy->secrets)
 		secret_rule_done(rule);
 	free(policy->secrets.items);
+	FOR_EACH(rule, &policy->signing)
+		signing_rule_done(rule);
+	free(policy->signing.items);
 	free(policy->listen.items);
 	strlist_done(&policy->env_keep);
 	strlist_done(&policy->env_drop);

@@ -97,6 +97,23 @@ struct shared_cache {
 	struct strlist copied; /* names, with * and ? */
 };
 
+enum key_use {
+	USE_SSH_LOGIN,
+	USE_SSH_SIGN,
+	USE_GPG_SIGN,
+	KEY_USE_COUNT,
+};
+
+/* One entry of `ssh.login`, `ssh.sign` or `gpg.sign`. */
+struct signing_rule {
+	enum key_use use;
+	char *name; /* as in a host rule, or an address; a namespace; commit, tag or push */
+	struct port_range ports; /* all, unless a login names some */
+	char *user;              /* the only account to log in to, or NULL */
+	char *alias;             /* by which ssh's settings know the host, or NULL */
+	struct rule_source source;
+};
+
 /* 0 means no limit. */
 struct limits {
 	uint64_t memory; /* bytes */
@@ -111,7 +128,10 @@ enum unlisted {
 	UNLISTED_SOCKETS = 1 << 2,
 	UNLISTED_HOSTS = 1 << 3,
 	UNLISTED_LISTEN = 1 << 4,
-	UNLISTED_ALL = (1 << 5) - 1,
+	UNLISTED_SSH_LOGIN = 1 << 5, /* these three are in the order of enum key_use */
+	UNLISTED_SSH_SIGN = 1 << 6,
+	UNLISTED_GPG_SIGN = 1 << 7,
+	UNLISTED_ALL = (1 << 8) - 1,
 };
 
 struct policy {
@@ -129,6 +149,7 @@ struct policy {
 	ARRAY(struct address_rule) addresses;
 	ARRAY(struct host_rule) hosts;
 	ARRAY(struct secret_rule) secrets;
+	ARRAY(struct signing_rule) signing;
 	ARRAY(struct port_range) listen;
 	struct strlist env_keep, env_drop; /* names, with * and ? */
 	struct strlist env_set;            /* NAME=VALUE */
@@ -158,6 +179,7 @@ void policy_add_rules(struct policy *to, const struct policy *from);
 bool policy_is_quiet(const struct policy *policy, const char *target);
 struct rule_source rule_source_copy(const struct rule_source *source);
 void rule_source_done(struct rule_source *source);
+void signing_rule_done(struct signing_rule *rule);
 struct path_rule path_rule_copy(const struct path_rule *rule);
 void path_rule_done(struct path_rule *rule);
 /* Whether it counts against the limit on patterns: it has a wildcard or an `except`. */

@@ -1,5 +1,6 @@
 #include "rules/hosts.h"
 #include "rules/policy.h"
+#include "rules/signing.h"
 
 struct rule_source rule_source_copy(const struct rule_source *source)
 {
@@ -47,6 +48,17 @@ struct secret_rule secret_rule_copy(const struct secret_rule *rule)
 	};
 }
 
+struct signing_rule signing_rule_copy(const struct signing_rule *rule)
+{
+	struct signing_rule copy = *rule;
+
+	copy.name = xstrdup(rule->name);
+	copy.user = rule->user ? xstrdup(rule->user) : NULL;
+	copy.alias = rule->alias ? xstrdup(rule->alias) : NULL;
+	copy.source = rule_source_copy(&rule->source);
+	return copy;
+}
+
 void policy_add_rules(struct policy *to, const struct policy *from)
 {
 	FOR_EACH(rule, &from->paths)
@@ -81,6 +93,8 @@ void policy_copy(const struct policy *from, struct policy *ret)
 	policy_add_rules(ret, from);
 	FOR_EACH(rule, &from->secrets)
 		ARRAY_PUSH(&ret->secrets, secret_rule_copy(rule));
+	FOR_EACH(rule, &from->signing)
+		ARRAY_PUSH(&ret->signing, signing_rule_copy(rule));
 	strlist_add_all(&ret->env_keep, &from->env_keep);
 	strlist_add_all(&ret->env_drop, &from->env_drop);
 	strlist_add_all(&ret->env_set, &from->env_set);

@@ -7,6 +7,7 @@
 #include "rules/destination.h"
 #include "rules/hosts.h"
 #include "rules/pattern.h"
+#include "rules/signing.h"
 
 bool path_is_normal(const char *path)
 {
@@ -114,6 +115,13 @@ static int validate_names(const struct policy *policy, struct error *error)
 		    !host_pattern_is_valid(rule->name) || !ports_are_valid(rule->ports) ||
 		    !source_is_valid(&rule->source))
 			return fail(error, -EINVAL, "a secret of the policy is malformed");
+	FOR_EACH(rule, &policy->signing)
+		if (!signing_rule_is_valid(rule) || !ports_are_valid(rule->ports) ||
+		    !source_is_valid(&rule->source) ||
+		    policy->signing.count > LIMIT_RESOLVED_SIGNING_RULES)
+			return fail(
+				error, -EINVAL,
+				"the policy's `ssh` and `gpg` entries are malformed or too many");
 	return check_count(policy->hosts.count, LIMIT_RESOLVED_HOST_RULES, "host rules", error)
 		       ?: check_count(policy->secrets.count, LIMIT_SECRET_HOSTS, "hosts of secrets",
 				      error);

@@ -9,6 +9,9 @@
 /* The one that `quiet` takes. */
 #define TOOL_SECRETS "${tool_secrets}"
 
+/* Stands alone in `ssh.login` or `network.allow`. */
+#define SSH_REMOTES "${git_ssh_remotes}"
+
 /* Variables with any number of values. A rule that starts with one holds for each. */
 enum path_set {
 	SET_CGFENCE_FILES,

@@ -69,6 +69,14 @@ char *own_file(const char *installed, const char *in_checkout)
 	return found;
 }
 
+char *own_program(const char *name)
+{
+	AUTO_FREE char *installed = xasprintf("libexec/cgfence/%s", name);
+	AUTO_FREE char *in_checkout = xasprintf("build/release/%s", name);
+
+	return own_file(installed, in_checkout);
+}
+
 static struct loaded_file *find_loaded(struct policy_set *set, const struct stat *status)
 {
 	FOR_EACH_FILE(file, set)

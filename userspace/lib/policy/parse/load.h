@@ -44,6 +44,8 @@ int policy_set_drop(struct policy_set *set, const struct policy_spec *spec, stru
 bool policy_name_exists(const char *home, const char *name);
 /* A file that comes with cgfence: PREFIX/`installed`, or else `in_checkout` in the source tree. */
 char *own_file(const char *installed, const char *in_checkout);
+/* The same for one of the programs in libexec. */
+char *own_program(const char *name);
 void policy_set_done(struct policy_set *set);
 
 static inline bool file_extends(const struct policy_set *set, const struct loaded_file *file,

@@ -15,6 +15,9 @@ enum list {
 	LIST_ENV_SET,
 	LIST_ENV_FROM,
 	LIST_SECRETS,
+	LIST_SSH_LOGIN, /* these three are in the order of enum key_use */
+	LIST_SSH_SIGN,
+	LIST_GPG_SIGN,
 	LIST_LIMITS,
 	LIST_QUIET,
 	LIST_ARGS,
@@ -34,6 +37,7 @@ struct entry {
 	bool files_only, only_lists, unless_committed;
 	char *value;           /* LIST_ENV_SET only; the text is the name */
 	uint64_t amount;       /* LIST_LIMITS only; the text is the key */
+	enum key_use use;      /* from LIST_SSH_LOGIN to LIST_GPG_SIGN only */
 	struct host_rule host; /* LIST_ALLOW only: what the rule says beside its host */
 	struct strlist hosts;  /* LIST_SECRETS only; the text is the variable */
 	/* LIST_CACHES has `from` as its text, `to` in `value`, `copy` in `all_but` and `unless_in`

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cgfence/limits.h"
+#include "policy/parse/expand.h"
 #include "policy/parse/sections.h"
 #include "rules/destination.h"
 
@@ -121,10 +122,10 @@ int parse_destination(struct parser *parser, const struct key *key, const struct
 			      "YAML does not read this as one destination; write it without "
 			      "spaces, IPv6 in quotes like \"[2001:db8::1]:443\", and a longer "
 			      "rule as {host: NAME, ...}");
-	const int result =
-		add_entry(parser, key, host)
-			?: blame_node(parser, host,
-				      destination_parse(host->text, &destination, parser->error));
+	int result = add_entry(parser, key, host);
+	if (result == 0 && !(key->list == LIST_ALLOW && text_equal(host->text, SSH_REMOTES)))
+		result = blame_node(parser, host,
+				    destination_parse(host->text, &destination, parser->error));
 	return result < 0 || host == value ? result
 					   : parse_details(parser, key, value, &destination);
 }

@@ -163,7 +163,7 @@ static int parse_unless_committed(struct parser *parser, const struct key *key,
 	return 0;
 }
 
-static int parse_group(struct parser *parser, const struct key *key, const struct node *value)
+int parse_group(struct parser *parser, const struct key *key, const struct node *value)
 {
 	const int result = expect_word(parser, key, value);
 

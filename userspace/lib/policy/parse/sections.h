@@ -7,6 +7,7 @@
 value_parser add_entry;
 value_parser already_read;
 value_parser parse_reason;
+value_parser parse_group;
 value_parser parse_path_rule;
 int parse_boolean(struct parser *parser, const struct key *key, const struct node *value,
 		  bool *ret);
@@ -18,7 +19,7 @@ value_parser parse_cache;
 value_parser parse_env_file;
 value_parser parse_quiet;
 value_parser parse_argument;
-extern const struct key exec_keys[], limits_keys[];
+extern const struct key exec_keys[], limits_keys[], ssh_keys[], gpg_keys[];
 
 /* The bytes in "512M" or "8 GiB"; 0 if it is no size. */
 double size_from_text(const char *text);

@@ -80,6 +80,9 @@ int resolve_env_files(struct policy_resolver *resolver);
 int resolve_allow(struct policy_resolver *resolver, const struct entry *entry);
 int resolve_deny(struct policy_resolver *resolver, const struct entry *entry);
 int resolve_secret(struct policy_resolver *resolver, const struct entry *entry);
+int resolve_key_use(struct policy_resolver *resolver, const struct entry *entry);
+/* resolve_signing.c: the remotes and the signer's socket. After the other lists. */
+int resolve_signing(struct policy_resolver *resolver);
 /* copy_mapping.c: moves the workspace to its copy, if there is one, and shuts all other copies off.
  */
 int resolve_copy_mapping(struct policy_resolver *resolver);

@@ -60,10 +60,12 @@ static int spare_lifted_names(struct policy_resolver *resolver)
 
 /* The lists whose entries simply add up. */
 static int (*const adders[LIST_COUNT])(struct policy_resolver *, const struct entry *) = {
-	[LIST_ALLOW] = resolve_allow,    [LIST_DENY] = resolve_deny,
-	[LIST_SECRETS] = resolve_secret, [LIST_LISTEN] = add_listen,
-	[LIST_ENV_KEEP] = add_keep,      [LIST_ENV_DROP] = add_drop,
-	[LIST_QUIET] = resolve_quiet,    [LIST_CACHES] = resolve_cache,
+	[LIST_ALLOW] = resolve_allow,       [LIST_DENY] = resolve_deny,
+	[LIST_SECRETS] = resolve_secret,    [LIST_LISTEN] = add_listen,
+	[LIST_ENV_KEEP] = add_keep,         [LIST_ENV_DROP] = add_drop,
+	[LIST_QUIET] = resolve_quiet,       [LIST_CACHES] = resolve_cache,
+	[LIST_SSH_LOGIN] = resolve_key_use, [LIST_SSH_SIGN] = resolve_key_use,
+	[LIST_GPG_SIGN] = resolve_key_use,
 };
 
 static int add_flags(struct policy_resolver *resolver, enum list list, const struct strlist *values,
@@ -91,7 +93,8 @@ static int resolve_lists(struct policy_resolver *resolver)
 	FOR_EACH_FILE(file, &resolver->set)
 		for (enum list list = 0; list < LIST_COUNT; list++)
 			FOR_EACH(entry, &file->content.lists[list])
-				if (result == 0 && adders[list] && !entry->dropped)
+				if (result == 0 && adders[list] && !entry->dropped &&
+				    !text_equal(entry->source.text, SSH_REMOTES))
 					result = adders[list](resolver, entry);
 	return result;
 }
@@ -201,9 +204,10 @@ int policy_resolve(struct policy_spec *spec, struct policy *ret, struct strlist 
 		   struct error *error)
 {
 	static int (*const steps[])(struct policy_resolver *) = {
-		find_places,          load_files,         resolve_paths,  resolve_env_files,
-		resolve_copy_mapping, state_close_others, note_overruled, resolve_lists,
-		spare_lifted_names,   resolve_settings,   resolve_limits, resolve_args,
+		find_places,          load_files,         resolve_paths,    resolve_env_files,
+		resolve_copy_mapping, state_close_others, note_overruled,   resolve_lists,
+		resolve_signing,      spare_lifted_names, resolve_settings, resolve_limits,
+		resolve_args,
 	};
 	AUTO(resolver_done)
 	struct policy_resolver resolver = { .request = spec, .notes = notes, .error = error };

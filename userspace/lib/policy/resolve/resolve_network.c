@@ -1,10 +1,11 @@
-/* Destinations and secrets: each entry becomes one rule for each of its ranges and runs of ports.
+/* Destinations, secrets and uses of keys. A destination is a rule for each range and run of ports.
  */
 #include <string.h>
 
 #include "cgfence/limits.h"
 #include "policy/resolve/policy_resolver.h"
 #include "rules/destination.h"
+#include "rules/signing.h"
 #include "rules/validate.h"
 
 static void add_addresses(struct policy *policy, const struct destination *destination,
@@ -85,4 +86,14 @@ int resolve_secret(struct policy_resolver *resolver, const struct entry *entry)
 		ARRAY_PUSH(&resolver->policy.secrets, secret_rule_copy(&rule));
 	}
 	return 0;
+}
+
+int resolve_key_use(struct policy_resolver *resolver, const struct entry *entry)
+{
+	struct signing_rule *rule = ARRAY_ADD(&resolver->policy.signing);
+	const int result =
+		signing_rule_parse(entry->use, entry->source.text, rule, resolver->error);
+
+	rule->source = rule_source_copy(&entry->source);
+	return blame(entry->source.origin, result, resolver->error);
 }
