@@ -61,6 +61,10 @@ $(eval $(call program, cgfence-git-run, git-run, $(LIBEXEC), \
 	base process ip rules table control checked, \
 	jansson idn2))
 
+$(eval $(call program, cgfence-gpg, gpg, $(LIBEXEC), \
+	base, \
+	))
+
 $(eval $(call program, cgfence-gzip, gzip, $(LIBEXEC), \
 	base process eventlog, \
 	jansson z))
@@ -84,6 +88,10 @@ $(eval $(call program, cgfence-preflight, preflight, $(LIBEXEC), \
 $(eval $(call program, cgfence-settings, settings, $(LIBEXEC), \
 	base process ip rules table policy ceiling, \
 	yaml jansson idn2 crypto))
+
+$(eval $(call program, cgfence-signer, signer, $(LIBEXEC), \
+	base process ip rules decide control policy, \
+	crypto jansson idn2))
 
 $(eval $(call program, cgfence-sink, sink, $(LIBEXEC), \
 	base process eventlog, \
