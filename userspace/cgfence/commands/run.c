@@ -21,12 +21,14 @@
 #include "cgfence/run/placeholders.h"
 #include "cgfence/run/refused_programs.h"
 #include "cgfence/run/scratch.h"
+#include "cgfence/run/signer.h"
 #include "cgfence/run/supervise.h"
 #include "cgfence/run/workspace_mode.h"
 #include "cgfence/state/state.h"
 #include "cgfence/view/banner.h"
 #include "cgfence/view/output.h"
 #include "explain/overruled.h"
+#include "policy/env_files.h"
 #include "policy/environment.h"
 #include "policy/resolve/agent.h"
 #include "policy/resolve/history.h"
@@ -44,6 +46,7 @@ struct launch {
 	struct policy_spec request;
 	struct policy policy;
 	struct ceilings ceilings;
+	struct strlist inherited; /* the caller's variables and those of `env.from`, and a NULL */
 	struct strlist words, environment; /* the command's, ending with NULL */
 	struct strlist notes;
 	time_t ttl;
@@ -60,6 +63,7 @@ static void launch_done(struct launch *launch)
 	policy_spec_done(&launch->request);
 	policy_done(&launch->policy);
 	ceilings_done(&launch->ceilings);
+	strlist_done(&launch->inherited);
 	strlist_done(&launch->words);
 	strlist_done(&launch->environment);
 	strlist_done(&launch->notes);
@@ -173,8 +177,8 @@ static void compose_command(struct launch *launch)
 		strlist_add(&launch->words, *word);
 	for (size_t i = 0; !plain && i < policy->args.count; i++)
 		words_insert(&launch->words, i + 1, policy->args.items[i]);
-	policy_environment(policy, environ, &launch->environment);
-	policy_note_environment(policy, environ, &launch->notes);
+	policy_environment(policy, launch->inherited.items, &launch->environment);
+	policy_note_environment(policy, launch->inherited.items, &launch->notes);
 	if (policy->original && !launch->nested)
 		copy_environment_redirect(policy, &launch->environment);
 	proxies_withhold(policy, &launch->environment, &launch->notes);
@@ -182,6 +186,7 @@ static void compose_command(struct launch *launch)
 	if (!launch->nested)
 		refused_programs_pin(rules_of(launch), &launch->environment, &launch->notes);
 	git_wrapper_offer(policy, &launch->ceilings, &launch->environment, &launch->notes);
+	signer_offer(policy, &launch->environment);
 	if (!plain && agent_adapt(&launch->words, !policy->audit, &launch->notes)) {
 		AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
 
@@ -233,7 +238,8 @@ static json_t *start_request(const struct launch *launch)
 
 static int finish_environment(struct launch *launch, struct error *error)
 {
-	const struct placeholders placeholders = { &launch->policy, launch->start, launch->nested };
+	const struct placeholders placeholders = { &launch->policy, launch->start, launch->nested,
+						   &launch->inherited };
 	json_t *secrets = json_object();
 	const int result =
 		stand_ins_make(&placeholders, &launch->environment, &launch->notes, secrets, error);
@@ -271,6 +277,7 @@ static int confine_and_supervise(struct launch *launch, struct child *child, str
 	struct broker broker = BROKER_INIT;
 	if (!launch->nested)
 		broker_start(&plan, &broker, &launch->notes);
+	signer_start(&launch->policy, id, launch->nested, &launch->notes);
 	const struct supervision supervision = {
 		.child = child,
 		.broker = &broker,
@@ -338,10 +345,13 @@ static int prepare(struct launch *launch, struct error *error)
 
 	if (result == 0 && launch->policy.state)
 		result = state_fill(rules_of(launch), launch->state_lasts, &launch->notes, error);
+	if (result == 0)
+		result = env_files_read(&launch->policy, environ, &launch->inherited,
+					&launch->notes, error);
 	if (result < 0)
 		return result;
 	heed_ceilings(launch);
-	policy_list_dropped(&launch->policy, environ, &launch->policy.env_dropped);
+	policy_list_dropped(&launch->policy, launch->inherited.items, &launch->policy.env_dropped);
 	strlist_add_all(&launch->request.env_dropped, &launch->policy.env_dropped);
 	compose_command(launch);
 	launch->start = start_request(launch);

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "base/variables.h"
 #include "cgfence/limits.h"
 
 #define PREFIX "cgfence_"
@@ -119,7 +120,7 @@ int stand_ins_make(const struct placeholders *placeholders, struct strlist *envi
 	AUTO_STRLIST struct strlist seen = { 0 };
 
 	FOR_EACH(rule, &placeholders->policy->secrets) {
-		const char *value = getenv(rule->env);
+		const char *value = variables_get(placeholders->inherited, rule->env);
 
 		if (strlist_has(&seen, rule->env))
 			continue;

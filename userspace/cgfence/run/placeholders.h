@@ -7,6 +7,7 @@ struct placeholders {
 	const struct policy *policy;
 	const json_t *request; /* of `start`, which is logged and recorded */
 	bool nested;
+	const struct strlist *inherited; /* the variables that hold the real values */
 };
 
 /*
