@@ -10,12 +10,12 @@
 
 const char *const operation_names[OPERATION_COUNT] = {
 	"read", "write",  "create",  "delete", "rename", "link",  "attr",  "exec",      "connect",
-	"send", "listen", "resolve", "http",   "signal", "trace", "mount", "privilege",
+	"send", "listen", "resolve", "http",   "signal", "trace", "mount", "privilege", "sign",
 };
 const char *const verdict_names[VERDICT_COUNT] = { "denied", "would-deny" };
 const char *const event_type_names[EVENT_TYPE_COUNT] = {
-	"denial", "lost",    "start",  "stop",   "grant",
-	"revoke", "request", "reload", "health", "unreachable",
+	"denial",  "lost",   "start",  "stop",        "grant", "revoke",
+	"request", "reload", "health", "unreachable", "sign",
 };
 
 static bool is_among(const char *name, const char *const *names, size_t count)

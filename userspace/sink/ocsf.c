@@ -44,6 +44,7 @@ static const struct activity {
 	{ "trace", CLASS_PROCESS, 3, "Open" },
 	{ "signal", CLASS_PROCESS, OTHER, "Signal" },
 	{ "privilege", CLASS_PROCESS, OTHER, "Privileged act" },
+	{ "sign", CLASS_PROCESS, OTHER, "Use of a key" },
 	{ "connect", CLASS_NETWORK, 1, "Open" },
 	{ "send", CLASS_NETWORK, 6, "Traffic" },
 	{ "http", CLASS_NETWORK, 6, "Traffic" },
@@ -54,7 +55,8 @@ static const struct activity {
 static struct activity activity_of(const json_t *event)
 {
 	for (size_t i = 0; i < COUNT_OF(activities); i++)
-		if (text_equal(json_get_text(event, "op"), activities[i].op))
+		if (text_equal(json_get_text(event, "type"), "denial") &&
+		    text_equal(json_get_text(event, "op"), activities[i].op))
 			return activities[i];
 	return (struct activity){ NULL, CLASS_BASE, OTHER, json_get_text(event, "type") };
 }
