@@ -21,7 +21,9 @@ def part(layer):
     rules = layer.get("rules", [])
     loopback = {**EVERY_PORT, "address": "::ffff:127.0.0.1", "prefix": 128, "text": "127.0.0.1"}
     return {"hosts": [host_rule(rule) for rule in rules if "host" in rule],
-            "addresses": [loopback for rule in rules if "host" not in rule]}
+            "addresses": [loopback for rule in rules if "host" not in rule],
+            "signing": [{**EVERY_PORT, "use": "ssh.login", "name": name, "text": name}
+                        for name in layer.get("logins", [])]}
 
 
 def description(layer, secrets=(), ceilings=()):

@@ -166,7 +166,7 @@ def test_other_protocols_need_an_address_rule(gateway, origin):
 
 
 def test_ssh_passes_only_to_a_server_that_speaks_it(gateway, origin):
-    box = gateway.box(origin.port, HOST)
+    box = gateway.box(origin.port, HOST, logins=[HOST])
     client, server = tunnel(box, origin, b"SSH-2.0-client\r\n", b"SSH-2.0-server\r\n")
     client.send(b"keys")
     assert server.read(4) == b"keys"
@@ -175,6 +175,21 @@ def test_ssh_passes_only_to_a_server_that_speaks_it(gateway, origin):
     assert origin.accept().send(b"HTTP/1.1 400 No\r\n\r\n").rest() == b"SSH-2.0-client\r\n"
     assert client.rest() == b""
 
-    box.allow({"host": HOST, "methods": ["GET"]})
+    box.allow({"host": HOST, "methods": ["GET"]}, logins=[HOST])
     assert box.connect().send(b"SSH-2.0-client\r\n").rest() == b""
     assert not origin.was_reached()
+
+
+def test_ssh_passes_only_to_a_host_that_each_layer_lists_for_login(gateway, origin):
+    parent = gateway.box(origin.port, HOST, logins=["other.example"])
+    child = gateway.box(origin.port, HOST, logins=[HOST], number=1, parent=parent)
+    for box in (parent, child):
+        assert box.connect().send(b"SSH-2.0-client\r\n").rest() == b""
+    assert not origin.was_reached()
+    parent.allow(HOST, logins=[HOST])
+    tunnel(child, origin, b"SSH-2.0-client\r\n", b"SSH-2.0-server\r\n")
+    parent.allow(HOST, audit=True)
+    tunnel(parent, origin, b"SSH-2.0-client\r\n", b"SSH-2.0-server\r\n")
+    assert [(denial["fault"], denial["name"], denial["audited"])
+            for denial in gateway.denials()] == [("web-port", HOST, each)
+                                                 for each in (False, False, True)]

@@ -17,7 +17,7 @@
  *    "ceilings":[{"audit":BOOL,"unlisted":INT,"rules":PART},...],
  *    "secrets":{ENV:{"stand_in":BYTES,"value":BYTES}} or null,"seed":HEX or null,
  *    "listeners":MASK,"leases":BOOL}
- * A PART is {"hosts","addresses","secrets"} as in a policy's JSON; any list may be missing. `rules`
+ * A PART is {"hosts","addresses","signing","secrets"} as in a policy; any may be missing. `rules`
  * is the sandbox's policy and then its grants. Only the outermost sandbox has ceilings. A sandbox
  * is refused everything while its description, or an ancestor's, is missing or malformed.
  *
@@ -35,6 +35,7 @@
  *    "message":BYTES,"layer":{"index","kind"} or null,"rule":BYTES or null,"denies":BOOL,
  *    "grantable":BOOL}
  * where `kind` is an enum layer_kind, and a null layer means that the gateway itself refused.
+ * For SSH to a host that is not listed for login they are those of decide/signing.h.
  *
  * When the socket closes, the gateway drains: see gateway_drain().
  */

@@ -33,8 +33,9 @@ void json_line_add(struct buffer *line, const char *key, const char *text)
 
 static json_t *network_of(const json_t *policy, bool with_secrets)
 {
-	return json_pack("{sO* sO* sO*}", "hosts", json_object_get(policy, "hosts"), "addresses",
-			 json_object_get(policy, "addresses"), "secrets",
+	return json_pack("{sO* sO* sO* sO*}", "hosts", json_object_get(policy, "hosts"),
+			 "addresses", json_object_get(policy, "addresses"), "signing",
+			 json_object_get(policy, "signing"), "secrets",
 			 with_secrets ? json_object_get(policy, "secrets") : NULL);
 }
 

@@ -21,7 +21,7 @@ struct stored_policy {
 	unsigned int references;
 	char *text;
 	struct policy summary; /* without rules for paths or addresses */
-	json_t *network;       /* its `hosts`, `addresses` and `secrets` */
+	json_t *network;       /* its `hosts`, `addresses`, `signing` and `secrets` */
 };
 
 struct stored_ceilings {

@@ -7,8 +7,10 @@
 
 #include "base/deadline.h"
 #include "base/text.h"
+#include "decide/signing.h"
 #include "gateway/http/transaction.h"
 #include "gateway/http2/serve.h"
+#include "gateway/link.h"
 #include "gateway/proxy/authorize.h"
 #include "gateway/proxy/dial.h"
 #include "gateway/proxy/tunnel.h"
@@ -223,6 +225,20 @@ static bool await_ssh_banner(struct connection *connection)
 	return connection_finish(connection);
 }
 
+/* A rule for a site would otherwise carry SSH, which has tunnels of its own. */
+static bool is_listed_for_login(const struct connection *connection)
+{
+	const struct key_request login = { USE_SSH_LOGIN, connection->name, NULL,
+					   connection->port };
+	const struct host_layer *objector =
+		connection->name ? signing_objector(&connection->sandbox->layers, &login) : NULL;
+
+	if (objector)
+		link_report_denial(connection->sandbox, &connection->orig_dst,
+				   objector->policy->audit, key_denial_facts(&login, KEY_WEB_PORT));
+	return !objector || objector->policy->audit;
+}
+
 /*
  * Code hosts offer SSH on port 443. It names no host, so nothing but its first line is passed on
  * until the server has shown that it is no web server.
@@ -240,7 +256,7 @@ static bool sniff_ssh(struct connection *connection)
 		return connection_finish(connection);
 	}
 	connection_set_name(connection, route_name_at(sandbox, connection->address));
-	if (!is_allowed(connection))
+	if (!is_allowed(connection) || !is_listed_for_login(connection))
 		return connection_finish(connection);
 	return open_with(connection, (size_t)(end + 1 - in->data), await_ssh_banner);
 }
