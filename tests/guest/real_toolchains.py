@@ -125,9 +125,10 @@ def test_git_ssh(build, cleanup, home, workspace):
     with_agent = {"env": {"SSH_AUTH_SOCK": str(agent)}}
     run("ssh-add", key, check=True, **with_agent)
     run("git", "init", "-q", "--bare", "origin", check=True)
+    run("git", "remote", "add", "origin", "code:origin", cwd=workspace, check=True)
 
-    build("git-ssh", f"""git add README; {COMMIT}; git push -q code:origin main
-                         ! cat {key}""", "--host", f"{LISTED}:2222", **with_agent)
+    build("git-ssh", f"""git add README; {COMMIT}; git push -q origin main
+                         ! cat {key}""", **with_agent)
     assert (home / "origin/refs/heads/main").exists()
 
 

@@ -21,6 +21,7 @@ VALID = [path.read_text() for path in sorted(Path("policies").glob("*.yaml"))] +
     "network: {listen: [80, 90-99], sockets: '@a', deny: {host: b.example, reason: c}}",
     """network: {allow: [{host: a.example, private: true, methods: GET, paths: /a, push: []}]}
 secrets: [{env: A, hosts: a.example}]""",
+    "{env: {from: .env}, gpg: {sign: tag}, ssh: {login: [a.example, {host: b.example, group: c}]}}",
 ]
 INVALID = [
     "flies: {}", "version: 2", "mode: off", "files: [a]", "files: {read: [[a]]}",
@@ -29,6 +30,7 @@ INVALID = [
     "files: {deny: {path: a, unless_committed: maybe}}",
     "limits: {memory: lots}", "limits: {pids: 0}", "network: {listen: http}",
     "network: {deny: {host: a.example, methods: GET}}", "secrets: [{env: A}]",
+    "gpg: {sign: [file]}", "ssh: {login: {group: a}}", "ssh: [a.example]", "env: {from: {a: b}}",
 ]
 
 

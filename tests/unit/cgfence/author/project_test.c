@@ -84,6 +84,8 @@ TEST(git_remotes_are_reached_as_git_would)
 	assert_true(reaches("web.example.org", 443) && reaches("long.example.org", 443));
 	assert_true(reaches("ssh.example.org", 22) && reaches("port.example.org", 2222));
 	assert_false(reaches("ssh.example.org", 443));
+	assert_int_equal(scene.policy.signing.count, 4);
+	assert_string_equal(scene.policy.signing.items[1].source.text, "git@port.example.org:2222");
 	assert_right(".ssh/known_hosts", "read");
 }
 

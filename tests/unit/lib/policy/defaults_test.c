@@ -183,7 +183,7 @@ TEST(all_presets_compile_together_without_a_note)
 	scene_file("work/.git/config", "");
 	strlist_add(&scene.request.environment, "SSH_AUTH_SOCK=/run/agent");
 	scene_load("extends: [claude-code, codex, gemini, git-ssh, node, python, rust, go, "
-		   "java, browser, gpu, strict]");
+		   "java, browser, gpu, git-sign, strict]");
 	assert_string_equal(scene_notes(), "");
 	if (judge_policy(&scene.policy, &scene.error) < 0)
 		fail_msg("%s", scene.error.text);
