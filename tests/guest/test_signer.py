@@ -133,7 +133,7 @@ def test_env_from(shell, workspace, flags):
               "API_TOKEN=the-real-value\r\nHEADER=Bearer ${API_TOKEN}\r\n")
     policy = make_policy({"env": {"from": [".env"]},
                           "secrets": [{"env": "API_TOKEN", "hosts": ["api.test"]}]})
-    output = shell("test ! -e .env; env", "-p", policy, *flags)
+    output = shell("cat .env || env", "-p", policy, *flags)
     variables = dict(line.partition("=")[::2] for line in output.splitlines())
     assert variables["MODE"] == "a b" and variables["API_TOKEN"].startswith("cgfence_")
     assert variables["HEADER"] == f"Bearer {variables['API_TOKEN']}"
