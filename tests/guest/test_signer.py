@@ -76,6 +76,24 @@ def test_git_ssh_logs_in_to_the_users_remotes_alone(hosts, login, shell, home, w
     assert web.returncode == 255 and "speaking SSH on a web port to code.test:443" in web.stderr
 
 
+@pytest.mark.slow
+def test_settings_in_the_workspace_run_nothing_and_rename_no_host(hosts, login, home, workspace):
+    settings = f"""Match exec "touch {home}/ran"\nHost code.test code\nHostKeyAlias prod.test\n"""
+    make_file(workspace / "ssh-config", settings)
+    make_file(home / ".ssh/config", f"Include {workspace}/ssh-config\n")
+    policy = make_policy({"extends": ["git-ssh"], "ssh": {"login": ["code.test"]}})
+
+    def log_in():
+        return cgfence("run", "-p", policy, "--host", "prod.test:22", "--", "ssh", "-F", os.devnull,
+                       "prod.test", "true", cwd=workspace, env=login)
+
+    refused = log_in()
+    assert refused.returncode == 255 and "logging in to dev@prod.test" in refused.stderr
+    assert "a sandbox could have changed ssh's settings" in refused.stderr
+    make_file(home / ".ssh/config", settings)
+    assert log_in().returncode == 0 and not (home / "ran").exists()
+
+
 def test_parents_reloads_and_ceilings_bound_signatures(login, home, workspace, admin, events, cleanup):
     def policy(*namespaces):
         return {"extends": ["ssh-client"], "ssh": {"sign": namespaces}}

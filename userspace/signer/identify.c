@@ -9,9 +9,7 @@
 #include "base/strmap.h"
 #include "base/text.h"
 #include "ip/address.h"
-#include "policy/resolve/history.h"
 #include "policy/ssh_config.h"
-#include "rules/find_rule.h"
 #include "signer/known_hosts.h"
 
 #define MOST_PORTS 64
@@ -42,13 +40,7 @@ static void search_done(struct search *search)
 	free(search->ports.items);
 }
 
-/* A file that the sandbox can write would let it give any host a listed name. */
-static bool is_within_reach(const struct policy *policy, const char *path)
-{
-	return policy_lets_write(policy, path) ||
-	       (path_is_shared(path) && !path_beneath(path, policy->home));
-}
-
+/* A file that a sandbox can write would let it give any host a listed name. */
 static void read_files(struct search *search, const struct strlist *files)
 {
 	const struct policy *policy = search->layers->items[0].policy;
@@ -58,8 +50,8 @@ static void read_files(struct search *search, const struct strlist *files)
 		AUTO_BUFFER struct buffer text = { 0 };
 		struct stat status;
 
-		if (!real || strlist_has(&search->files, real) || is_within_reach(policy, *file) ||
-		    is_within_reach(policy, real) || stat(real, &status) < 0 ||
+		if (!real || strlist_has(&search->files, real) ||
+		    ssh_file_is_within_reach(*file, policy) || stat(real, &status) < 0 ||
 		    !S_ISREG(status.st_mode))
 			continue;
 		strlist_add(&search->files, real);
@@ -87,10 +79,15 @@ static void read_known_hosts(struct search *search)
 
 		if (rule->use != USE_SSH_LOGIN || rule->name[0] == '*')
 			continue;
-		struct ssh_hop *hop = ARRAY_ADD(&search->hops);
-		ssh_hop_find(&target, hop);
+		struct ssh_hop hop;
+		ssh_hop_find(&target, &hop);
+		if (ssh_hop_is_within_reach(&hop, policy)) {
+			ssh_hop_done(&hop);
+			continue;
+		}
+		ARRAY_PUSH(&search->hops, hop);
 		strlist_add(&search->listed, rule->name);
-		read_files(search, &hop->known_hosts);
+		read_files(search, &hop.known_hosts);
 	}
 }
 

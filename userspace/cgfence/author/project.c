@@ -273,6 +273,16 @@ static void learn_git(const struct project *project, struct draft *draft)
 	}
 }
 
+static void learn_signing(const struct project *project, struct draft *draft)
+{
+	AUTO_FREE char *signs = ASK(project, "git", "-C", project->workspace, "config",
+				    "--type=bool", "commit.gpgsign");
+	struct error error;
+
+	if (text_equal(signs, "true\n"))
+		draft_add(draft, PART_EXTENDS, "git-sign", "for commit.gpgSign", &error);
+}
+
 void project_draft(const struct project *project, struct draft *draft)
 {
 	static const char *const advice[] = {
@@ -296,6 +306,7 @@ void project_draft(const struct project *project, struct draft *draft)
 	for (size_t i = 0; i < COUNT_OF(toolchains); i++)
 		consider(project, &toolchains[i], draft);
 	learn_git(project, draft);
+	learn_signing(project, draft);
 	for (size_t i = 0; i < COUNT_OF(advice); i++)
 		strlist_add(&draft->postscript, advice[i]);
 }

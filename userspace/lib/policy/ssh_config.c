@@ -4,12 +4,16 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/variables.h"
+#include "policy/resolve/history.h"
 #include "process/program.h"
 #include "rules/destination.h"
+#include "rules/find_rule.h"
 #include "rules/signing.h"
 
 #define PATIENCE_MS 5000
 #define MOST_HOPS 8
+#define READING_MARK "debug1: Reading configuration data "
 
 /* [USER@]HOST, which ends at `end`, and :PORT if `has_port`. IPv6 is in brackets. */
 static bool read_target(const char *text, const char *end, bool has_port, struct ssh_target *ret)
@@ -53,16 +57,19 @@ void ssh_target_done(struct ssh_target *target)
 }
 
 /* Runs the system's program of the first word's name. */
-static bool ask(const char **arguments, struct buffer *output)
+static bool ask(const char **arguments, struct buffer *output, struct buffer *errors)
 {
 	AUTO_FREE char *program = system_program(arguments[0]);
+	AUTO_FREE char *no_shell = system_program("false");
 	AUTO_STRLIST struct strlist environment = { 0 };
 
+	/* `Match exec` would run a command, from a file that a sandbox may be able to write. */
+	variables_set(&environment, "SHELL", no_shell ?: "/");
 	system_environment(&environment);
 	arguments[0] = program;
 	const bool has_answered =
 		program && program_run(&(struct program_call){ arguments, environment.items, NULL,
-							       output, NULL, PATIENCE_MS }) == 0;
+							       output, errors, PATIENCE_MS }) == 0;
 	arguments[0] = NULL;
 	return has_answered;
 }
@@ -85,11 +92,13 @@ static void add_files(const struct buffer *settings, const char *key, struct str
 			strlist_add(ret, word);
 }
 
-static void ask_for_settings(const struct ssh_target *target, struct buffer *ret)
+static void ask_for_settings(const struct ssh_target *target, struct buffer *ret,
+			     struct strlist *ret_files)
 {
 	AUTO_FREE char *port = xasprintf("-p%u", target->port);
 	AUTO_FREE char *user = xasprintf("-l%s", target->user ?: "");
-	const char *arguments[] = { "ssh", "-G", NULL, NULL, NULL, NULL, NULL };
+	const char *arguments[] = { "ssh", "-vG", NULL, NULL, NULL, NULL, NULL };
+	AUTO_BUFFER struct buffer log = { 0 };
 	size_t count = 2;
 
 	if (target->port)
@@ -99,15 +108,20 @@ static void ask_for_settings(const struct ssh_target *target, struct buffer *ret
 	arguments[count++] = "--";
 	arguments[count] = target->host;
 	buffer_add_byte(ret, '\n');
-	if (!ask(arguments, ret))
+	if (!ask(arguments, ret, &log))
 		buffer_done(ret);
+	for (const char *at = buffer_text(&log); (at = strstr(at, READING_MARK));) {
+		at += strlen(READING_MARK);
+		strlist_adopt(ret_files, xstrndup(at, strcspn(at, "\r\n")));
+	}
 }
 
 void ssh_hop_find(const struct ssh_target *target, struct ssh_hop *ret)
 {
 	AUTO_BUFFER struct buffer settings = { 0 };
+	struct strlist files = { 0 };
 
-	ask_for_settings(target, &settings);
+	ask_for_settings(target, &settings, &files);
 	AUTO_FREE char *port = setting(&settings, "port");
 	AUTO_FREE char *command = setting(&settings, "proxycommand");
 	*ret = (struct ssh_hop){
@@ -116,6 +130,7 @@ void ssh_hop_find(const struct ssh_target *target, struct ssh_hop *ret)
 		.host = setting(&settings, "hostname") ?: xstrdup(target->host),
 		.port = port ? (uint16_t)strtoul(port, NULL, 10) : target->port ?: PORT_SSH,
 		.known_as = setting(&settings, "hostkeyalias"),
+		.settings = files,
 		.jumps = setting(&settings, "proxyjump"),
 	};
 	ret->is_direct = !command && !ret->jumps;
@@ -131,6 +146,7 @@ void ssh_hop_done(struct ssh_hop *hop)
 	free(hop->known_as);
 	free(hop->jumps);
 	strlist_done(&hop->known_hosts);
+	strlist_done(&hop->settings);
 }
 
 /* Only the first of a list of jumps is reached by its own settings. */
@@ -164,6 +180,35 @@ void ssh_hops_done(struct ssh_hops *hops)
 	free(hops->items);
 }
 
+/* `base` hides ~/.ssh, and what is linked from there, also where the home was writable. */
+static bool was_writable(const char *path, const char *real, const char *home)
+{
+	AUTO_HISTORY struct history history = { 0 };
+	const char *in_home = path_beneath(path, home);
+	struct error damaged;
+
+	if (path_beneath(in_home ?: "", "/.ssh") || path_beneath(path, "/etc"))
+		return false;
+	return (path_is_shared(real) && !path_beneath(real, home)) ||
+	       history_load(home, &history, &damaged) < 0 || history_covers(&history, real);
+}
+
+bool ssh_file_is_within_reach(const char *path, const struct policy *policy)
+{
+	AUTO_FREE char *real = realpath(path, NULL);
+
+	return !real || policy_lets_write(policy, path) || policy_lets_write(policy, real) ||
+	       was_writable(path, real, policy->home);
+}
+
+bool ssh_hop_is_within_reach(const struct ssh_hop *hop, const struct policy *policy)
+{
+	FOR_EACH(file, &hop->settings)
+		if (ssh_file_is_within_reach(*file, policy))
+			return true;
+	return false;
+}
+
 void ssh_usual_known_hosts(const char *home, struct strlist *ret)
 {
 	strlist_adopt(ret, xasprintf("%s/.ssh/known_hosts", home));
@@ -180,7 +225,7 @@ char *ssh_known_name(const char *host, uint16_t port)
 static bool has_entry(const char *file, const char *name)
 {
 	return access(file, R_OK) == 0 &&
-	       ask((const char *[]){ "ssh-keygen", "-F", name, "-f", file, NULL }, NULL);
+	       ask((const char *[]){ "ssh-keygen", "-F", name, "-f", file, NULL }, NULL, NULL);
 }
 
 bool ssh_hop_is_known(const struct ssh_hop *hop, const char *home)

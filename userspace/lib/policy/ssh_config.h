@@ -1,9 +1,7 @@
 /* Where ssh would go, by the user's own settings. `ssh -G` is asked. */
 #pragma once
 
-#include <stdint.h>
-
-#include "base/strlist.h"
+#include "rules/policy.h"
 
 /* What ssh is told. */
 struct ssh_target {
@@ -19,6 +17,7 @@ struct ssh_hop {
 	uint16_t port;
 	char *known_as;             /* HostKeyAlias, or NULL */
 	struct strlist known_hosts; /* the files */
+	struct strlist settings;    /* the files that all this comes from */
 	char *jumps;                /* ProxyJump, or NULL */
 	bool is_direct;             /* ssh itself connects to it */
 };
@@ -38,6 +37,10 @@ void ssh_hop_done(struct ssh_hop *hop);
 /* The hosts of its ProxyJump, and then the target. */
 void ssh_hops_find(const struct ssh_target *target, struct ssh_hops *ret);
 void ssh_hops_done(struct ssh_hops *hops);
+
+/* Whether a sandbox could have written this file of ssh's, or one that the hop comes from. */
+bool ssh_file_is_within_reach(const char *path, const struct policy *policy);
+bool ssh_hop_is_within_reach(const struct ssh_hop *hop, const struct policy *policy);
 
 /* Appends the files that ssh reads when it has no settings. */
 void ssh_usual_known_hosts(const char *home, struct strlist *ret);

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
+#include "base/variables.h"
 
 #define MOST_OUTPUT_BYTES (16 << 20)
 #define SYSTEM_PATH "/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin"
@@ -83,8 +83,11 @@ char *system_program(const char *name)
 void system_environment(struct strlist *ret)
 {
 	strlist_add(ret, "PATH=" SYSTEM_PATH);
-	for (char *const *entry = environ; entry && *entry; entry++)
-		if (!text_after(*entry, "PATH="))
+	for (char *const *entry = environ; entry && *entry; entry++) {
+		AUTO_FREE char *name = xstrndup(*entry, strcspn(*entry, "="));
+
+		if (!variables_get(ret, name))
 			strlist_add(ret, *entry);
+	}
 	ARRAY_PUSH(ret, NULL);
 }

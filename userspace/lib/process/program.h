@@ -17,5 +17,8 @@ struct program_call {
 int program_run(const struct program_call *call);
 /* The program of this name in the system's folders, or NULL. The caller frees it. */
 char *system_program(const char *name);
-/* This process's variables and a final NULL, with only the system's folders on PATH. */
+/*
+ * Appends those of this process's variables that `ret` lacks, and a final NULL. Only the system's
+ * folders are on PATH.
+ */
 void system_environment(struct strlist *ret);

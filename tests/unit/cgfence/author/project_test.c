@@ -89,6 +89,14 @@ TEST(git_remotes_are_reached_as_git_would)
 	assert_right(".ssh/known_hosts", "read");
 }
 
+TEST(whoever_signs_commits_gets_the_preset)
+{
+	scene_shell("cd work; git init -q");
+	assert_null(strstr(draft_project(), "git-sign"));
+	scene_shell("git config --global commit.gpgSign yes");
+	assert_contains(draft_project(), "git-sign");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -96,6 +104,7 @@ int main(void)
 		SCENE_TEST(registries_come_from_the_users_settings_without_their_logins),
 		SCENE_TEST(no_program_of_the_checkout_runs_not_even_for_another_tool),
 		SCENE_TEST(git_remotes_are_reached_as_git_would),
+		SCENE_TEST(whoever_signs_commits_gets_the_preset),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -99,6 +99,8 @@ static const char *doubt_of(const struct policy *policy, const struct ssh_hop *h
 {
 	if (may_be_planted)
 		return "a sandbox could have made this repository";
+	if (ssh_hop_is_within_reach(hop, policy))
+		return "a sandbox could have changed ssh's settings for it";
 	if (is_this_machine(login->name))
 		return "a login to this machine leads out of the sandbox";
 	return ssh_hop_is_known(hop, policy->home) ? NULL : "it is not among your known hosts";
