@@ -11,6 +11,8 @@ CASES = [
     (denial("/a/b", op="exec"), 100701, {"process": {"pid": 4242, **FILE}}),
     (denial("process 812", op="trace"), 100703, {"process": {"pid": 812}}),
     (denial("process 812", op="signal"), 100799, {"process": {"pid": 812}}),
+    (denial("git@git.example.org", op="sign"), 100799, {"activity_name": "Use of a key"}),
+    ({"type": "sign", "op": "sign"}, 99, {"activity_name": "sign"}),
     (denial("loading a module", op="privilege"), 100799, {"activity_name": "Privileged act"}),
     (denial("a.example:443", op="connect", address="192.0.2.2:443"), 400101,
      {"dst_endpoint": {"ip": "192.0.2.2", "port": 443, "hostname": "a.example"}}),

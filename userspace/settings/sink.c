@@ -30,7 +30,7 @@ static const char *const choices[][2] = {
 	{ "body", "array lines" },
 	{ "facility",
 	  "auth authpriv daemon local0 local1 local2 local3 local4 local5 local6 local7" },
-	{ "types", "denial lost start stop grant revoke request reload health unreachable" },
+	{ "types", "denial lost start stop grant revoke request reload health unreachable sign" },
 	{ "backfill", "true false" },
 	{ "compress", "true false" },
 };
