@@ -28,6 +28,7 @@ coverage:
 	$(Q)rm -rf $(BUILD)/coverage/guests && find $(BUILD)/coverage -name '*.gcda' -delete
 	$(Q)set -e; for test in $(COVERAGE_UNIT_TESTS); do "$$test"; done
 	$(Q)$(MAKE) $(PARALLEL) gateway-test GATEWAY_FLAVOUR=coverage
+	$(Q)$(MAKE) $(PARALLEL) signer-test SIGNER_FLAVOUR=coverage
 	$(Q)$(MAKE) $(PARALLEL) bundle-test BUNDLE_FLAVOUR=coverage
 	$(Q)$(MAKE) $(PARALLEL) monitor-test MONITOR_FLAVOUR=coverage
 	+$(Q)GUEST_INSTALL=install-coverage GUEST_OUT=$(BUILD)/coverage/guests \

@@ -61,7 +61,7 @@ guest-test:
 # One CPU is cheaper to emulate. The races still get two, in the second boot.
 test:
 	$(Q)tools/install-packages build guest test
-	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) unit gateway-test bundle-test
+	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) unit gateway-test signer-test bundle-test
 	+$(Q)tools/guest-suite "one-cpu preempt no-bpf" --quick --split
 
 test-smoke:
