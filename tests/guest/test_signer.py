@@ -47,7 +47,8 @@ def hosts(login, home, workspace, cleanup):
             f"-oListenAddress={place[0]}:{place[1]}", "-oKexAlgorithms=curve25519-sha256",
             f"-oAuthorizedKeysFile={home}/.ssh/id_ed25519.pub"))
     run("ssh-keygen", "-Hf", make_file(home / ".ssh/known_hosts", known), check=True)
-    make_file(home / ".ssh/config", "Host code\nHostName code.test\nPort 443\nHostKeyAlias code-key\n")
+    make_file(home / ".ssh/config",
+              "Host code\nHostName code.test\nPort 443\nHostKeyAlias code-key\n")
     run("sh", "-ec", "git init -q --bare ~/origin; git remote add origin code:origin;"
         "git commit -qm first --allow-empty", cwd=workspace, check=True)
 
@@ -57,7 +58,8 @@ def test_git_ssh_logs_in_to_the_users_remotes_alone(hosts, login, shell, home, w
         for refused in 'ssh prod.test true' 'cat {home}/.ssh/id_ed25519' 'ssh-add -D' \\
                 'env SSH_AUTH_SOCK={home}/agent ssh-add -l'; do
             $refused && echo "$refused"
-        done; cgfence show""", "--name", "first", "-p", "git-ssh", "--host", "prod.test:22", env=login)
+        done; cgfence show""", "--name", "first", "-p", "git-ssh", "--host", "prod.test:22",
+                   env=login)
     assert output.startswith("Sandbox") and "SSH logins    dev@code.test:443\n" in output
     assert (home / "origin/refs/heads/main").exists()
     use = events.wait_for(type="sign", sandbox="first")
@@ -68,7 +70,7 @@ def test_git_ssh_logs_in_to_the_users_remotes_alone(hosts, login, shell, home, w
 
     later = cgfence("run", "-p", "git-ssh", "--", "true", cwd=workspace, env=login, check=True)
     assert "the remote prod is left out: a sandbox added it" in later.stderr
-    assert "can reach code.test:443. With your keys it can log in to dev@code.test:443." in later.stderr
+    assert "reach code.test:443. With your keys it can log in to dev@code.test:443." in later.stderr
     shell("ssh prod.test true", "-p", "git-ssh", "--host", "prod.test:22", "--socket",
           home / "agent", env=login)
     web = cgfence("run", "-p", "ssh-client", "--host", "code.test", "--socket", home / "agent",
@@ -94,11 +96,12 @@ def test_settings_in_the_workspace_run_nothing_and_rename_no_host(hosts, login, 
     assert log_in().returncode == 0 and not (home / "ran").exists()
 
 
-def test_parents_reloads_and_ceilings_bound_signatures(login, home, workspace, admin, events, cleanup):
+def test_parents_reloads_and_ceilings_bound_it(login, home, workspace, admin, events, cleanup):
     def policy(*namespaces):
         return {"extends": ["ssh-client"], "ssh": {"sign": namespaces}}
 
-    outer, inner = make_policy(policy("a", "b")), make_policy(policy("b", "c"), workspace / "in.yaml")
+    outer = make_policy(policy("a", "b"))
+    inner = make_policy(policy("b", "c"), workspace / "in.yaml")
     make_file(workspace / "try", """for name in a b c; do
         echo | ssh-keygen -Y sign -n $name -f ~/.ssh/id_ed25519.pub >/dev/null 2>&1 && printf $name
         done; echo""")

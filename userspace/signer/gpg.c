@@ -33,16 +33,16 @@ static bool may_change(const struct policy *policy, const char *folder)
 		!find_path_rule(policy, RULE_HIDE, settings, false));
 }
 
-static bool settings_are_safe(const struct daemon_link *link)
+static bool settings_are_safe(const struct consent *consent)
 {
 	const char *moved = getenv("GNUPGHOME");
 	AUTO_FREE char *folder =
-		moved && *moved ? xstrdup(moved) : xasprintf("%s/.gnupg", link->policy.home);
+		moved && *moved ? xstrdup(moved) : xasprintf("%s/.gnupg", consent->policy.home);
 	AUTO_FREE char *real = realpath(folder, NULL);
 
-	if (!may_change(&link->policy, folder) && !may_change(&link->policy, real ?: folder))
+	if (!may_change(&consent->policy, folder) && !may_change(&consent->policy, real ?: folder))
 		return true;
-	report_key_refusal(link, &(struct key_request){ .use = USE_GPG_SIGN, .name = folder },
+	report_key_refusal(consent, &(struct key_request){ .use = USE_GPG_SIGN, .name = folder },
 			   KEY_GNUPG_IN_REACH, false);
 	return false;
 }
@@ -91,7 +91,7 @@ static char *signing_key(const struct buffer *errors)
 	return text ? xstrdup(strrchr(text, ' ') + 1) : NULL;
 }
 
-bool gpg_sign(const struct daemon_link *link, const struct signer_request *request,
+bool gpg_sign(const struct consent *consent, const struct signer_request *request,
 	      const struct buffer *message, struct buffer *reply)
 {
 	AUTO_FREE char *wanted = wire_text(request->key, LIMIT_PURPOSE_BYTES);
@@ -99,14 +99,14 @@ bool gpg_sign(const struct daemon_link *link, const struct signer_request *reque
 
 	if (!wanted || !use.name) {
 		use.name = "other data";
-		report_key_refusal(link, &use, KEY_NOT_GITS, false);
+		report_key_refusal(consent, &use, KEY_NOT_GITS, false);
 		return false;
 	}
-	if (!rules_permit(link, &use))
+	if (!consent_permits(consent, &use))
 		return false;
-	if (daemon_link_is_nested(link))
+	if (consent_is_nested(consent))
 		return ask_parents_signer(message, reply);
-	if (!settings_are_safe(link))
+	if (!settings_are_safe(consent))
 		return false;
 	AUTO_BUFFER struct buffer text = { 0 };
 	buffer_add(&text, request->data.at, request->data.left);
@@ -115,7 +115,7 @@ bool gpg_sign(const struct daemon_link *link, const struct signer_request *reque
 		run_gpg((const char *[]){ "--status-fd=2", "-bsau", wanted, NULL }, &text);
 	AUTO_FREE char *key = signing_key(&answer.errors);
 	const bool has_signed = answer.status == 0;
-	if (has_signed && !report_key_use(link, &use, key))
+	if (has_signed && !report_key_use(consent, &use, key))
 		return false;
 	buffer_add_byte(reply, AGENT_SUCCESS);
 	wire_add_string(reply, answer.output.data, has_signed ? answer.output.length : 0);
@@ -138,17 +138,17 @@ static void find_own_keys(struct strlist *ret)
 	}
 }
 
-bool gpg_export(const struct daemon_link *link, const struct buffer *message, struct buffer *reply)
+bool gpg_export(const struct consent *consent, const struct buffer *message, struct buffer *reply)
 {
 	AUTO_STRLIST struct strlist keys = { 0 };
 	AUTO_STRLIST struct strlist words = { 0 };
 	AUTO(gpg_answer_done) struct gpg_answer exported = { 0 };
 
-	if (!policy_lists_use(&link->policy, USE_GPG_SIGN))
+	if (!policy_lists_use(&consent->policy, USE_GPG_SIGN))
 		return false;
-	if (daemon_link_is_nested(link))
+	if (consent_is_nested(consent))
 		return ask_parents_signer(message, reply);
-	if (!settings_are_safe(link))
+	if (!settings_are_safe(consent))
 		return false;
 	find_own_keys(&keys);
 	strlist_add(&words, "--no-armor");

@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "signer/daemon_link.h"
+#include "signer/consent.h"
 #include "signer/request.h"
 
-/* These need the link's rules, and return false for a refusal. */
-bool gpg_sign(const struct daemon_link *link, const struct signer_request *request,
+/* These need fresh rules, and return false for a refusal. */
+bool gpg_sign(const struct consent *consent, const struct signer_request *request,
 	      const struct buffer *message, struct buffer *reply);
 /* The public halves of the user's own keys, for verifying inside. */
-bool gpg_export(const struct daemon_link *link, const struct buffer *message, struct buffer *reply);
+bool gpg_export(const struct consent *consent, const struct buffer *message, struct buffer *reply);

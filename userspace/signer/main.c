@@ -17,7 +17,7 @@
 #include "signer/gpg.h"
 #include "signer/ssh.h"
 
-static bool answer(struct daemon_link *link, struct ssh_client *ssh, const struct buffer *message,
+static bool answer(struct consent *consent, struct ssh_client *ssh, const struct buffer *message,
 		   struct buffer *reply)
 {
 	const struct signer_request request = signer_request_parse(wire_of(message));
@@ -26,18 +26,18 @@ static bool answer(struct daemon_link *link, struct ssh_client *ssh, const struc
 	case ASK_BIND:
 		return ssh_bind(ssh, &request, message, reply);
 	case ASK_LIST:
-		return rules_refresh(link) && ssh_list(ssh, reply);
+		return consent_refresh(consent) && ssh_list(ssh, reply);
 	case ASK_LOGIN:
-		return rules_refresh(link) && ssh_log_in(ssh, &request, message, reply);
+		return consent_refresh(consent) && ssh_log_in(ssh, &request, message, reply);
 	case ASK_SIGNATURE:
 	case ASK_OTHER_DATA:
-		return rules_refresh(link) && ssh_sign(ssh, &request, message, reply);
+		return consent_refresh(consent) && ssh_sign(ssh, &request, message, reply);
 	case ASK_GPG_SIGNATURE:
-		return rules_refresh(link) && gpg_sign(link, &request, message, reply);
+		return consent_refresh(consent) && gpg_sign(consent, &request, message, reply);
 	case ASK_GPG_KEYS:
-		return rules_refresh(link) && gpg_export(link, message, reply);
+		return consent_refresh(consent) && gpg_export(consent, message, reply);
 	case ASK_MANAGEMENT:
-		report_key_refusal(link, &(struct key_request){ .name = request.act },
+		report_key_refusal(consent, &(struct key_request){ .name = request.act },
 				   KEY_MANAGEMENT, false);
 		return false;
 	default:
@@ -47,18 +47,18 @@ static bool answer(struct daemon_link *link, struct ssh_client *ssh, const struc
 
 static void serve_client(const json_t *plan, int client)
 {
-	AUTO(daemon_link_done) struct daemon_link link = { 0 };
-	AUTO(ssh_client_done) struct ssh_client ssh = { .link = &link, .agent = -1 };
+	AUTO(consent_done) struct consent consent = { 0 };
+	AUTO(ssh_client_done) struct ssh_client ssh = { .consent = &consent, .agent = -1 };
 	AUTO_BUFFER struct buffer message = { 0 };
 	struct ucred peer;
 
 	if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) < 0)
 		return;
-	daemon_link_open(&link, plan, peer.pid);
+	consent_open(&consent, plan, peer.pid);
 	while (wire_receive(client, &message) == 0) {
 		AUTO_BUFFER struct buffer reply = { 0 };
 
-		if (!answer(&link, &ssh, &message, &reply)) {
+		if (!answer(&consent, &ssh, &message, &reply)) {
 			buffer_done(&reply);
 			buffer_add_byte(&reply, AGENT_FAILURE);
 		}

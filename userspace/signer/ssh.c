@@ -16,7 +16,7 @@ void ssh_client_done(struct ssh_client *client)
 
 static bool refuse(const struct ssh_client *client, const char *name, enum key_fault fault)
 {
-	report_key_refusal(client->link,
+	report_key_refusal(client->consent,
 			   &(struct key_request){ .use = USE_SSH_LOGIN, .name = name }, fault,
 			   false);
 	return false;
@@ -79,7 +79,7 @@ bool ssh_bind(struct ssh_client *client, const struct signer_request *request,
 
 bool ssh_list(struct ssh_client *client, struct buffer *reply)
 {
-	const struct policy *policy = &client->link->policy;
+	const struct policy *policy = &client->consent->policy;
 
 	if (policy_lists_use(policy, USE_GPG_SIGN) && !policy_lists_use(policy, USE_SSH_LOGIN) &&
 	    !policy_lists_use(policy, USE_SSH_SIGN) && !policy->audit) {
@@ -96,7 +96,7 @@ static bool have_signed(struct ssh_client *client, const struct key_request *use
 	AUTO_FREE char *fingerprint = key_fingerprint(key);
 
 	return reach_agent(client) && exchange(client->agent, message, AGENT_SIGN_ANSWER, reply) &&
-	       report_key_use(client->link, use, fingerprint);
+	       report_key_use(client->consent, use, fingerprint);
 }
 
 /* A signature for the session that the host has signed is good at that host alone. */
@@ -111,10 +111,10 @@ static bool is_bound(const struct ssh_client *client, const struct signer_reques
 static bool permit_unknown_host(const struct ssh_client *client, const struct key_request *use)
 {
 	const struct host_layer *objector = signing_objector(
-		&client->link->layers, &(struct key_request){ .use = USE_SSH_LOGIN });
+		&client->consent->layers, &(struct key_request){ .use = USE_SSH_LOGIN });
 	const bool audited = objector && objector->policy->audit;
 
-	report_key_refusal(client->link, use, KEY_UNKNOWN_HOST, audited);
+	report_key_refusal(client->consent, use, KEY_UNKNOWN_HOST, audited);
 	return audited;
 }
 
@@ -128,12 +128,13 @@ bool ssh_log_in(struct ssh_client *client, const struct signer_request *request,
 	if (!user || !is_bound(client, request))
 		return refuse(client, user ?: "?", KEY_UNBOUND);
 	const struct host_identity host =
-		host_identify(&client->link->layers, &client->host_key, user);
+		host_identify(&client->consent->layers, &client->host_key, user);
 	AUTO_FREE char *name = host.name ?: key_fingerprint(wire_of(&client->host_key.plain));
 	const struct key_request use = { USE_SSH_LOGIN, name, user, host.port };
 	if (host.is_revoked)
 		return refuse(client, name, KEY_REVOKED_HOST);
-	return (host.name ? rules_permit(client->link, &use) : permit_unknown_host(client, &use)) &&
+	return (host.name ? consent_permits(client->consent, &use)
+			  : permit_unknown_host(client, &use)) &&
 	       have_signed(client, &use, request->key, message, reply);
 }
 
@@ -147,6 +148,6 @@ bool ssh_sign(struct ssh_client *client, const struct signer_request *request,
 
 	if (!name)
 		return refuse(client, "other data", KEY_OTHER_DATA);
-	return rules_permit(client->link, &use) &&
+	return consent_permits(client->consent, &use) &&
 	       have_signed(client, &use, request->key, message, reply);
 }

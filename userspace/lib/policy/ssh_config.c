@@ -190,7 +190,8 @@ static bool was_writable(const char *path, const char *real, const char *home)
 	if (path_beneath(in_home ?: "", "/.ssh") || path_beneath(path, "/etc"))
 		return false;
 	return (path_is_shared(real) && !path_beneath(real, home)) ||
-	       history_load(home, &history, &damaged) < 0 || history_covers(&history, real);
+	       history_load(home, &history, &damaged) < 0 || !history.is_complete ||
+	       history_covers(&history, real);
 }
 
 bool ssh_file_is_within_reach(const char *path, const struct policy *policy)

@@ -94,16 +94,23 @@ static bool is_this_machine(const char *host)
 	       text_equal(host, "localhost") || text_equal(host, "::1") || text_after(host, "127.");
 }
 
-static const char *doubt_of(const struct policy *policy, const struct ssh_hop *hop,
-			    const struct signing_rule *login, bool may_be_planted)
+/* Why it is left out, and what to do; or NULL. The caller frees it. */
+static char *doubt_of(const struct policy *policy, const struct ssh_hop *hop, const char *place,
+		      bool may_be_planted)
 {
+	const char *why = NULL;
+
 	if (may_be_planted)
-		return "a sandbox could have made this repository";
-	if (ssh_hop_is_within_reach(hop, policy))
-		return "a sandbox could have changed ssh's settings for it";
-	if (is_this_machine(login->name))
-		return "a login to this machine leads out of the sandbox";
-	return ssh_hop_is_known(hop, policy->home) ? NULL : "it is not among your known hosts";
+		why = "a sandbox could have made this repository";
+	else if (ssh_hop_is_within_reach(hop, policy))
+		why = "a sandbox could have changed ssh's settings for it";
+	else if (is_this_machine(hop->host))
+		why = "a login to this machine leads out of the sandbox";
+	if (why)
+		return xasprintf("%s; if you mean it, add --host %s", why, place);
+	return ssh_hop_is_known(hop, policy->home)
+		       ? NULL
+		       : xstrdup("it is not among your known hosts; log in to it once outside");
 }
 
 static bool has_login(const struct policy *policy, const struct signing_rule *login)
@@ -130,17 +137,15 @@ static int add_hop(struct policy_resolver *resolver, const struct remote_entries
 	login.alias = xstrdup(hop->alias);
 	login.source.text = xstrdup(text);
 	login.source.origin = xstrdup((entries->login ?: entries->allow)->source.origin);
-	const bool is_named = is_allowed_by_name(policy, &login);
-	const char *doubt = is_named ? NULL : doubt_of(policy, hop, &login, may_be_planted);
-	if (doubt && !has_login(policy, &login))
-		resolver_note(resolver,
-			      "the remote at %s is left out: %s; if you mean it, add --host %s",
-			      text, doubt, place);
-	if (doubt)
+	AUTO_FREE char *doubt = doubt_of(policy, hop, place, may_be_planted);
+	if (doubt && !is_allowed_by_name(policy, &login)) {
+		if (!has_login(policy, &login))
+			resolver_note(resolver, "the remote at %s is left out: %s", text, doubt);
 		return 0;
+	}
 	if (entries->login)
 		ARRAY_PUSH(&policy->signing, signing_rule_copy(&login));
-	if (!entries->allow || !hop->is_direct || is_named)
+	if (!entries->allow || !hop->is_direct || doubt)
 		return 0;
 	struct entry allow = *entries->allow;
 	allow.source.text = place;
