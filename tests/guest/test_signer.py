@@ -96,6 +96,26 @@ def test_settings_in_the_workspace_run_nothing_and_rename_no_host(hosts, login, 
     assert log_in().returncode == 0 and not (home / "ran").exists()
 
 
+@pytest.mark.slow
+def test_a_remote_brings_its_jump_host(hosts, login, shell, home, events):
+    config = home / ".ssh/config"
+    make_file(config, f"{config.read_text()}ProxyJump prod.test\n")
+    assert "Can reach     prod.test:22 (private)\n" in shell(f"{PUSH}main; cgfence show", "-p",
+                                                             "git-ssh", env=login)
+    assert [each["target"] for each in events.matching(type="sign")] == ["dev@prod.test",
+                                                                         "dev@code.test:443"]
+
+
+@pytest.mark.slow
+def test_a_repository_that_a_sandbox_made_opens_nothing(hosts, login, shell, home):
+    folder = make_folder(home / "fresh")
+    shell(r"""/usr/bin/git init -q
+              printf '[remote "origin"]\nurl = prod.test:origin\n' >>.git/config""", cwd=folder)
+    later = cgfence("run", "-p", "git-ssh", "--", "git", "ls-remote", cwd=folder, env=login)
+    assert later.returncode != 0 and "a sandbox could have made this repository" in later.stderr
+    shell("git ls-remote", "-p", "git-ssh", "--host", "prod.test:22", cwd=folder, env=login)
+
+
 def test_parents_reloads_and_ceilings_bound_it(login, home, workspace, admin, events, cleanup):
     def policy(*namespaces):
         return {"extends": ["ssh-client"], "ssh": {"sign": namespaces}}

@@ -82,10 +82,11 @@ static int conceal(const char *value, const char *word, struct strlist *environm
 {
 	json_auto_t *request = json_pack("{s[s]}", "command", word);
 	json_auto_t *secrets = json_object();
+	AUTO_STRLIST struct strlist inherited = { 0 };
 
-	setenv("TEST_TOKEN", value, 1);
-	return stand_ins_make(&(struct placeholders){ &scene.policy, request, false }, environment,
-			      &scene.notes, secrets, &scene.error);
+	strlist_adopt(&inherited, xasprintf("TEST_TOKEN=%s", value));
+	return stand_ins_make(&(struct placeholders){ &scene.policy, request, false, &inherited },
+			      environment, &scene.notes, secrets, &scene.error);
 }
 
 TEST(a_stand_in_replaces_every_copy)
