@@ -13,7 +13,7 @@
 
 #define OPERATION_COUNT 18
 #define VERDICT_COUNT 2
-#define EVENT_TYPE_COUNT 10
+#define EVENT_TYPE_COUNT 11
 
 extern const char *const operation_names[OPERATION_COUNT];
 extern const char *const verdict_names[VERDICT_COUNT];
