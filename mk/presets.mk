@@ -13,13 +13,16 @@ $(PACKAGES)/node:
 $(PACKAGES)/uv:
 	$(Q)micromamba create -y -q -p $@ -c conda-forge uv
 
+$(PACKAGES)/gh:
+	$(Q)micromamba create -y -q -p $@ -c conda-forge gh
+
 .PHONY: test-presets test-schema install-schema
 # Real builds. Slow, and in need of large packages, so not part of `make test`.
 test-presets:
 	$(Q)tools/install-packages build guest test toolchains
 	$(Q)$(MAKE) --no-print-directory $(PACKAGES)/husky-8.tgz $(PACKAGES)/husky-9.tgz \
-		$(PACKAGES)/node $(PACKAGES)/uv
-	+$(Q)tools/guest-test $(KERNEL) stock real_toolchains.py real_tools.py $(TEST)
+		$(PACKAGES)/node $(PACKAGES)/uv $(PACKAGES)/gh
+	+$(Q)tools/guest-test $(KERNEL) stock real_toolchains.py real_tools.py real_code_host.py $(TEST)
 
 test-schema: $(BUILD)/release/cgfence
 	$(Q)CGFENCE=$< /usr/bin/python3 -B -m pytest -q -p no:cacheprovider tests/schema

@@ -108,6 +108,13 @@ def test_rules_add_up_and_an_empty_list_allows_none(checkout):
     assert "refs/heads/agent/*, refs/tags/v1" in checkout.refusal("main")
 
 
+def test_a_ref_can_be_left_out(checkout):
+    checkout.box.allow({"host": HOST, "push": ["refs/heads/*", "!refs/heads/main"]})
+    checkout.push("main:main-fix")
+    assert "allows pushes to refs/heads/*, but not to refs/heads/main" in checkout.refusal("main")
+    assert "but not" in checkout.refusal("main:Main")
+
+
 def test_git_shows_a_refused_path(checkout):
     checkout.box.allow({"host": HOST, "paths": ["/acme/**"]})
     errors = checkout.git("ls-remote", checkout.url, check=False).stderr

@@ -32,6 +32,7 @@ http {{
         location / {{ return 200 "$host $request_method $request_uri\\n"; }}
         location /echo {{ return 200 "you sent $http_authorization\\n"; }}
         location /files/ {{ root {folder}; dav_methods PUT; }}
+        {more}
         location ~ \\.git/ {{
             gzip off;
             fastcgi_pass unix:{folder}/cgi.sock;
@@ -74,13 +75,13 @@ class Site:
     """`prefix` is a command that puts nginx in a network namespace."""
 
     def __init__(self, cleanup, folder, names, address, http=80, https=443, prefix=(),
-                 curves="auto"):
+                 curves="auto", more=""):
         self.folder, self.http, self.https = folder, http, https
         for name in "files", "git", "tmp":
             (folder / name).mkdir(parents=True)
         self.certificate = make_certificate(folder, names)
         (folder / "nginx.conf").write_text(NGINX.format(
-            folder=folder, address=address, http=http, https=https, curves=curves))
+            folder=folder, address=address, http=http, https=https, curves=curves, more=more))
         env = {"PATH": f"{os.environ['PATH']}:/usr/sbin"}
         cleanup.enter_context(running(["fcgiwrap", "-s", f"unix:{folder}/cgi.sock"],
                                       folder / "cgi.sock", env=env))

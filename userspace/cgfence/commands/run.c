@@ -6,6 +6,7 @@
 
 #include "base/deadline.h"
 #include "base/paths.h"
+#include "base/variables.h"
 #include "ceiling/local.h"
 #include "cgfence/client/ask.h"
 #include "cgfence/commands/command.h"
@@ -13,6 +14,7 @@
 #include "cgfence/options/proxies.h"
 #include "cgfence/run/agent.h"
 #include "cgfence/run/ca_bundle.h"
+#include "cgfence/run/code_host.h"
 #include "cgfence/run/confinement.h"
 #include "cgfence/run/copy_environment.h"
 #include "cgfence/run/first_grants.h"
@@ -46,6 +48,7 @@ struct launch {
 	struct policy_spec request;
 	struct policy policy;
 	struct ceilings ceilings;
+	struct code_host_login login;
 	struct strlist inherited; /* the caller's variables and those of `env.from`, and a NULL */
 	struct strlist words, environment; /* the command's, ending with NULL */
 	struct strlist notes;
@@ -63,6 +66,7 @@ static void launch_done(struct launch *launch)
 	policy_spec_done(&launch->request);
 	policy_done(&launch->policy);
 	ceilings_done(&launch->ceilings);
+	code_host_login_done(&launch->login);
 	strlist_done(&launch->inherited);
 	strlist_done(&launch->words);
 	strlist_done(&launch->environment);
@@ -113,11 +117,30 @@ static void read_ceilings(struct launch *launch)
 		ceilings_of_machine(&launch->request, &launch->policy, &launch->ceilings, &unused);
 }
 
+/* Its notes have been taken already. */
+static int resolve_again(struct launch *launch, struct error *error)
+{
+	AUTO_STRLIST struct strlist notes = { 0 };
+
+	policy_done(&launch->policy);
+	const int result = spec_resolve(&launch->request, &launch->policy, &notes, error);
+	if (result == 0)
+		read_ceilings(launch);
+	return result;
+}
+
+static int settle_code_host(struct launch *launch, struct error *error)
+{
+	if (!launch->policy.code_host)
+		return 0;
+	code_host_ask(&launch->policy, &launch->request, &launch->login, &launch->notes);
+	return resolve_again(launch, error);
+}
+
 /* Where the project's state cannot be had, one in ${tmp} keeps tools working. */
 static int settle_state(struct launch *launch, struct error *error)
 {
 	struct policy_spec *request = &launch->request;
-	AUTO_STRLIST struct strlist same_notes = { 0 };
 
 	if (!launch->policy.state)
 		return 0;
@@ -132,11 +155,7 @@ static int settle_state(struct launch *launch, struct error *error)
 		strlist_adopt(&launch->notes,
 			      xasprintf("caches and a private home last only for this run, as %s",
 					error->text));
-	policy_done(&launch->policy);
-	const int result = spec_resolve(request, &launch->policy, &same_notes, error);
-	if (result == 0)
-		read_ceilings(launch);
-	return result;
+	return resolve_again(launch, error);
 }
 
 static int resolve(struct launch *launch, struct error *error)
@@ -147,7 +166,7 @@ static int resolve(struct launch *launch, struct error *error)
 	if (result < 0)
 		return result;
 	read_ceilings(launch);
-	result = settle_state(launch, error);
+	result = settle_state(launch, error) ?: settle_code_host(launch, error);
 	result = result
 			 ?: workspace_mode_enter(&launch->mode, &launch->request, &launch->policy,
 						 &launch->notes, error);
@@ -186,6 +205,7 @@ static void compose_command(struct launch *launch)
 	if (!launch->nested)
 		refused_programs_pin(rules_of(launch), &launch->environment, &launch->notes);
 	git_wrapper_offer(policy, &launch->ceilings, &launch->environment, &launch->notes);
+	code_host_offer(policy, &launch->login, &launch->environment);
 	signer_offer(policy, &launch->environment);
 	if (!plain && agent_adapt(&launch->words, !policy->audit, &launch->notes)) {
 		AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
@@ -350,6 +370,11 @@ static int prepare(struct launch *launch, struct error *error)
 					&launch->notes, error);
 	if (result < 0)
 		return result;
+	if (launch->login.variable) {
+		launch->inherited.count--;
+		variables_set(&launch->inherited, launch->login.variable, launch->login.token);
+		ARRAY_PUSH(&launch->inherited, NULL);
+	}
 	heed_ceilings(launch);
 	policy_list_dropped(&launch->policy, launch->inherited.items, &launch->policy.env_dropped);
 	strlist_add_all(&launch->request.env_dropped, &launch->policy.env_dropped);

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/variables.h"
+#include "cgfence/run/git_settings.h"
 #include "policy/parse/load.h"
 #include "rules/find_rule.h"
 #include "rules/json.h"
@@ -32,20 +33,6 @@ static bool passes_users_agent(const struct policy *policy)
 	return agent && find_path_rule(policy, RULE_SOCKET, agent, false);
 }
 
-/* This form beats every file of settings. */
-static void add_git_setting(struct strlist *environment, const char *key, const char *value)
-{
-	const unsigned long count =
-		strtoul(variables_get(environment, "GIT_CONFIG_COUNT") ?: "0", NULL, 10);
-	AUTO_FREE char *key_name = xasprintf("GIT_CONFIG_KEY_%lu", count);
-	AUTO_FREE char *value_name = xasprintf("GIT_CONFIG_VALUE_%lu", count);
-	AUTO_FREE char *more = xasprintf("%lu", count + 1);
-
-	variables_set(environment, key_name, key);
-	variables_set(environment, value_name, value);
-	variables_set(environment, "GIT_CONFIG_COUNT", more);
-}
-
 void signer_offer(const struct policy *policy, struct strlist *environment)
 {
 	if (!policy_has_signer(policy))
@@ -57,7 +44,7 @@ void signer_offer(const struct policy *policy, struct strlist *environment)
 	if (!passes_users_agent(policy))
 		variables_set(environment, AGENT_VARIABLE, path);
 	if (gpg && policy_lists_use(policy, USE_GPG_SIGN))
-		add_git_setting(environment, "gpg.openpgp.program", gpg);
+		git_setting_add(environment, "gpg.openpgp.program", gpg);
 }
 
 static int start_listening(const struct policy *policy)

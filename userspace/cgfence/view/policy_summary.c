@@ -103,6 +103,9 @@ static char *host_text(const struct host_rule *rule)
 	add_detail(&text, "pushes to", &rule->push);
 	if (rule->limits_push && !rule->push.count)
 		buffer_add_text(&text, " (no push)");
+	add_detail(&text, "mutations", &rule->mutations);
+	if (rule->limits_mutations && !rule->mutations.count)
+		buffer_add_text(&text, " (no mutation)");
 	return buffer_take(&text);
 }
 

@@ -6,6 +6,7 @@
 #include "base/deadline.h"
 #include "base/text.h"
 #include "cgfence/limits.h"
+#include "gateway/http/graphql.h"
 #include "ip/address.h"
 #include "rules/hosts.h"
 
@@ -28,6 +29,7 @@ static void transaction_free(struct connection *connection, struct connection_ta
 	http_message_done(&transaction->response);
 	target_done(&transaction->target);
 	buffer_done(&transaction->push_report);
+	strlist_done(&transaction->mutations);
 	mask_done(&transaction->mask);
 	free(transaction->url);
 	free(transaction);
@@ -136,29 +138,48 @@ static bool read_push(struct connection *connection)
 	return judge(connection);
 }
 
-static bool hold_push(struct connection *connection)
+static bool read_graphql(struct connection *connection)
+{
+	struct http_transaction *transaction = transaction_of(connection);
+	struct http_message *request = &transaction->request;
+	const bool moved = channel_fill(&connection->client);
+
+	if (http_message_read_body(request, &connection->client.in) < 0)
+		return transaction_reject(connection, -EBADMSG, request->problem);
+	const bool fits = request->body.length <= LIMIT_PUSH_LIST_BYTES;
+	if (fits && !request->complete && !connection->client.ended &&
+	    !connection_is_late(connection))
+		return moved;
+	if (fits && request->complete &&
+	    graphql_find_mutations(&request->body, &transaction->mutations))
+		transaction->summary.mutations = &transaction->mutations;
+	return judge(connection);
+}
+
+/* Reads as much of the body as the verdict needs, before the server gets any of it. */
+static bool hold_body(struct connection *connection, bool is_push)
 {
 	struct http_transaction *transaction = transaction_of(connection);
 	struct http_message *request = &transaction->request;
 
 	if (!quota_has_room(connection->sandbox->quota, QUOTA_PUSHES)) {
 		AUTO_FREE char *why =
-			xasprintf("too many pushes are starting: the limit is %d " QUOTA_OF_SANDBOX,
-				  LIMIT_HELD_PUSHES);
+			xasprintf("too many %s are starting: the limit is %d " QUOTA_OF_SANDBOX,
+				  is_push ? "pushes" : "GraphQL requests", LIMIT_HELD_PUSHES);
 
 		return refuse(connection, HTTP_STATUS_SERVICE_UNAVAILABLE, why);
 	}
 	connection->sandbox->quota->used[QUOTA_PUSHES]++;
 	transaction->holds_push = true;
-	if (http_message_count(request, "Content-Encoding") > 1 ||
-	    push_set_encoding(&transaction->push,
-			      http_message_header(request, "Content-Encoding")) < 0)
+	if (is_push && (http_message_count(request, "Content-Encoding") > 1 ||
+			push_set_encoding(&transaction->push,
+					  http_message_header(request, "Content-Encoding")) < 0))
 		return refuse(connection, HTTP_STATUS_FORBIDDEN,
 			      "pushes are limited, and its encoding is not gzip");
 	if (http_message_header(request, "Expect") && request->parser.http_minor)
 		buffer_add_text(&connection->client.out, "HTTP/1.1 100 Continue\r\n\r\n");
 	http_message_remove(request, "Expect");
-	return connection_enter_briefly(connection, read_push);
+	return connection_enter_briefly(connection, is_push ? read_push : read_graphql);
 }
 
 /* Whatever a server might take for a push. */
@@ -173,6 +194,20 @@ static bool may_be_push(const struct http_transaction *transaction)
 	return transaction->target.path.ambiguous ||
 	       strcasestr(transaction->target.path.bare, PUSH_SERVICE) ||
 	       strcasestr(transaction->target.query, PUSH_SERVICE);
+}
+
+/* Only in the one form that every server reads alike. */
+static bool is_graphql(const struct http_transaction *transaction)
+{
+	const struct http_message *request = &transaction->request;
+	const char *type = http_message_header(request, "Content-Type") ?: "";
+
+	return text_equal(request->method, "POST") &&
+	       text_equal(strrchr(transaction->target.path.normal, '/'), "/graphql") &&
+	       !*transaction->target.query && http_message_count(request, "Content-Type") == 1 &&
+	       (!strcasecmp(type, "application/json") ||
+		!strcasecmp(type, "application/json; charset=utf-8")) &&
+	       !http_message_header(request, "Content-Encoding");
 }
 
 /* Gateways to CGI and its heirs read an underscore in a header's name as a hyphen. */
@@ -244,8 +279,11 @@ static bool examine(struct connection *connection)
 		return refuse(connection, HTTP_STATUS_FORBIDDEN,
 			      "its Host header names another port");
 	transaction->inspection = inspection_needed(connection);
-	return transaction->inspection.pushes && may_be_push(transaction) ? hold_push(connection)
-									  : judge(connection);
+	if (transaction->inspection.pushes && may_be_push(transaction))
+		return hold_body(connection, true);
+	return transaction->inspection.mutations && is_graphql(transaction)
+		       ? hold_body(connection, false)
+		       : judge(connection);
 }
 
 static bool read_request(struct connection *connection)

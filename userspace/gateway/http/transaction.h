@@ -19,6 +19,7 @@ struct http_transaction {
 	struct inspection inspection;
 	struct push push;
 	struct buffer push_report;
+	struct strlist mutations;
 	struct mask mask;
 	struct grpc_body messages;
 	enum framing framing; /* of the response as the client gets it */

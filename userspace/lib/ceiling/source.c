@@ -18,15 +18,16 @@ static const char *const meaningless[LIST_COUNT] = {
 	[LIST_QUIET] = ONLY_THE_CLIENT,
 	[LIST_ARGS] = ONLY_THE_CLIENT,
 	[LIST_CACHES] = "only what may be read is taken from them; list that",
+	[LIST_CODE_HOST] = "its rules for hosts bound that already; write those",
 	[LIST_EXTENDS] = "it stands alone; write the rules out",
 	[LIST_WITHOUT] = "it inherits nothing; remove the key",
 };
 
 static const char *const list_keys[LIST_COUNT] = {
-	[LIST_ENV_KEEP] = "env", [LIST_ENV_DROP] = "env",    [LIST_ENV_SET] = "env",
-	[LIST_QUIET] = "quiet",  [LIST_SECRETS] = "secrets", [LIST_EXTENDS] = "extends",
-	[LIST_ARGS] = "args",    [LIST_WITHOUT] = "without", [LIST_CACHES] = "caches",
-	[LIST_ENV_FROM] = "env",
+	[LIST_ENV_KEEP] = "env", [LIST_ENV_DROP] = "env",        [LIST_ENV_SET] = "env",
+	[LIST_QUIET] = "quiet",  [LIST_SECRETS] = "secrets",     [LIST_EXTENDS] = "extends",
+	[LIST_ARGS] = "args",    [LIST_WITHOUT] = "without",     [LIST_CACHES] = "caches",
+	[LIST_ENV_FROM] = "env", [LIST_CODE_HOST] = "code_host",
 };
 
 static int check_text(const struct entry *entry, const char *text, struct error *error)

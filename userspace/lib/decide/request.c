@@ -24,6 +24,7 @@ enum shortfall {
 	SHORT_OF_PATH,
 	SHORT_OF_METHOD,
 	SHORT_OF_PUSH,
+	SHORT_OF_MUTATION,
 	SHORT_OF_NOTHING,
 };
 
@@ -110,10 +111,24 @@ static bool allows_path(const struct host_rule *rule, const struct url_path *pat
 
 static bool allows_ref(const struct host_rule *rule, const char *ref)
 {
-	FOR_EACH(pattern, &rule->push)
-		if (fnmatch(*pattern, ref, 0) == 0)
-			return true;
-	return !rule->limits_push;
+	bool is_listed = !rule->limits_push;
+
+	FOR_EACH(pattern, &rule->push) {
+		/* In any case, since a server's filesystem may fold it. */
+		if (**pattern == '!' && fnmatch(*pattern + 1, ref, FNM_CASEFOLD) == 0)
+			return false;
+		is_listed |= fnmatch(*pattern, ref, 0) == 0;
+	}
+	return is_listed;
+}
+
+static const char *unlisted_mutation(const struct host_rule *rule,
+				     const struct web_request *request)
+{
+	FOR_EACH(name, request->mutations)
+		if (!strlist_has(&rule->mutations, *name))
+			return *name;
+	return NULL;
 }
 
 /* Git's older protocol moves a ref with a plain PUT. Large files are uploaded with one too. */
@@ -139,6 +154,8 @@ static enum shortfall shortfall_of(const struct host_rule *rule, const struct we
 	if (ref ? !allows_ref(rule, ref)
 		: rule->limits_push && !rule->methods.count && could_push_by_webdav(request))
 		return SHORT_OF_PUSH;
+	if (rule->limits_mutations && (!request->mutations || unlisted_mutation(rule, request)))
+		return SHORT_OF_MUTATION;
 	return SHORT_OF_NOTHING;
 }
 
@@ -154,7 +171,8 @@ static char *alternatives(const struct layer_rules *found, const struct web_requ
 			continue;
 		FOR_EACH(item, shortfall == SHORT_OF_PATH     ? &(*rule)->paths
 			       : shortfall == SHORT_OF_METHOD ? &(*rule)->methods
-							      : &(*rule)->push) {
+			       : shortfall == SHORT_OF_PUSH   ? &(*rule)->push
+							      : &(*rule)->mutations) {
 			const char *shown = length > SHOWN_LIST_BYTES ? "and more" : *item;
 
 			if (strlist_has(&all, shown))
@@ -179,11 +197,24 @@ static char *explain(const struct layer_rules *found, const struct web_request *
 		return xasprintf("%s allows only these paths on that host: %s", title, allowed);
 	if (shortfall == SHORT_OF_METHOD)
 		return xasprintf("%s allows only these methods there: %s", title, allowed);
+	if (shortfall == SHORT_OF_MUTATION && !request->mutations)
+		return xasprintf(
+			"%s limits GraphQL there, and this is no POST of one query in JSON, or it "
+			"is a mutation with a comment, a block string or a fragment",
+			title);
+	if (shortfall == SHORT_OF_MUTATION)
+		return xasprintf("%s allows %s%s", title,
+				 *allowed ? "only these mutations there: " : "no mutation there",
+				 allowed);
 	if (!ref)
 		return xasprintf("%s limits pushes there, and that method could move any ref",
 				 title);
 	if (!*allowed)
 		return xasprintf("%s allows no push there", title);
+	const char *left_out = strstr(allowed, ", !");
+	if (left_out && !strchr(left_out + 1, ','))
+		return xasprintf("%s allows pushes to %.*s, but not to %s", title,
+				 (int)(left_out - allowed), allowed, left_out + strlen(", !"));
 	return xasprintf("%s allows pushes only to %s", title, allowed);
 }
 
@@ -277,6 +308,7 @@ struct inspection request_inspection(const struct host_query *query)
 			inspection.requests = true;
 			inspection.paths |= (*rule)->paths.count > 0;
 			inspection.pushes |= (*rule)->limits_push;
+			inspection.mutations |= (*rule)->limits_mutations;
 		}
 	}
 	return inspection;
@@ -288,7 +320,11 @@ struct request_decision request_explain(const struct host_layers *layers, const 
 	const struct host_query query = { layers, name, NULL, port, true, false };
 	AUTO_FREE char *without_query = xstrndup(raw_path, strcspn(raw_path, "?#"));
 	AUTO(url_path_done) struct url_path path = { 0 };
-	const struct web_request request = { .method = method, .path = &path };
+	const struct strlist none = { 0 };
+	const struct web_request request = { .method = method,
+					     .path = &path,
+					     .mutations =
+						     text_equal(method, "POST") ? &none : NULL };
 
 	url_path_read(&path, without_query);
 	const struct request_decision enforced = request_evaluate(&query, &request, false);

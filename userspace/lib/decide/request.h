@@ -19,12 +19,13 @@ struct web_request {
 	const struct url_path *path;
 	const char *override;       /* a header that asks for another method or path, or NULL */
 	const struct strlist *refs; /* that it pushes, or NULL */
+	const struct strlist *mutations; /* NULL unless it was read as GraphQL */
 };
 
 /* What the layers need to see before they can answer for a name. */
 struct inspection {
 	bool refused; /* nothing: the name is refused outright */
-	bool requests, paths, pushes;
+	bool requests, paths, pushes, mutations;
 };
 
 struct request_decision {

@@ -39,8 +39,16 @@ bool http_path_pattern_is_valid(const char *pattern)
 
 bool ref_pattern_is_valid(const char *pattern)
 {
-	const char *rest = text_after(pattern, "refs/");
+	const char *rest = text_after(pattern + (*pattern == '!'), "refs/");
 
 	return rest && *rest && is_one_word(pattern) && !strstr(pattern, "//") &&
 	       !strstr(pattern, "..");
+}
+
+bool mutation_name_is_valid(const char *name)
+{
+	const size_t length =
+		strspn(name, "_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
+
+	return length && length <= PATTERN_BYTES && !name[length];
 }

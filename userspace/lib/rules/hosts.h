@@ -14,6 +14,7 @@ bool host_pattern_matches(const char *pattern, const char *name);
 bool http_method_is_valid(const char *method);
 bool http_path_pattern_is_valid(const char *pattern);
 bool ref_pattern_is_valid(const char *pattern);
+bool mutation_name_is_valid(const char *name);
 
 struct host_rule host_rule_copy(const struct host_rule *rule);
 void host_rule_done(struct host_rule *rule);

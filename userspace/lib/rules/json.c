@@ -61,6 +61,8 @@ static json_t *host_rule_to_json(const struct host_rule *rule)
 		json_object_set_new(json, "paths", json_from_strlist(&rule->paths));
 	if (rule->limits_push)
 		json_object_set_new(json, "push", json_from_strlist(&rule->push));
+	if (rule->limits_mutations)
+		json_object_set_new(json, "mutations", json_from_strlist(&rule->mutations));
 	if (rule->expires)
 		json_object_set_new(json, "expires", json_integer((json_int_t)rule->expires));
 	return with_source(json, &rule->source);
@@ -161,6 +163,7 @@ json_t *policy_spec_to_json(const struct policy_spec *spec)
 		json_object_set_new(json, "state", json_from_bytes(spec->state));
 	if (spec->private_home)
 		json_object_set_new(json, "private_home", json_true());
+	set_unless_empty(json, "code_host", &spec->code_host);
 	set_unless_empty(json, "list", &spec->list);
 	set_unless_empty(json, "sockets", &spec->sockets);
 	set_unless_empty(json, "listen", &spec->listen);
@@ -317,6 +320,7 @@ int policy_spec_from_json(const json_t *json, struct policy_spec *ret, struct er
 	reader_take_list(&reader, "write", &spec.write);
 	reader_take_list(&reader, "hosts", &spec.hosts);
 	reader_take_list(&reader, "without", &spec.without);
+	reader_take_list(&reader, "code_host", &spec.code_host);
 	reader_take_list(&reader, "list", &spec.list);
 	reader_take_list(&reader, "sockets", &spec.sockets);
 	reader_take_list(&reader, "listen", &spec.listen);

@@ -24,6 +24,8 @@ static bool read_host_rule(const json_t *json, struct host_rule *rule)
 	reader_take_list(&reader, "paths", &rule->paths);
 	reader_take_list(&reader, "push", &rule->push);
 	rule->limits_push = json_object_get(json, "push") != NULL;
+	reader_take_list(&reader, "mutations", &rule->mutations);
+	rule->limits_mutations = json_object_get(json, "mutations") != NULL;
 	rule->expires = (uint64_t)json_integer_value(expires);
 	reader_take_source(&reader, &rule->source);
 	return reader_is_done(&reader) && (!expires || json_integer_value(expires) > 0);

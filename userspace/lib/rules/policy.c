@@ -23,6 +23,7 @@ void host_rule_done(struct host_rule *rule)
 	strlist_done(&rule->methods);
 	strlist_done(&rule->paths);
 	strlist_done(&rule->push);
+	strlist_done(&rule->mutations);
 	rule_source_done(&rule->source);
 }
 
@@ -75,6 +76,8 @@ void policy_done(struct policy *policy)
 	strlist_done(&policy->args);
 	free(policy->state);
 	free(policy->project);
+	free(policy->code_host);
+	strlist_done(&policy->code_host_urls);
 	FOR_EACH(cache, &policy->caches) {
 		free(cache->from);
 		free(cache->to);

@@ -77,7 +77,9 @@ struct host_rule {
 	bool may_be_private;
 	struct strlist methods, paths; /* empty: any */
 	bool limits_push;              /* to `push`, which may be empty */
-	struct strlist push;
+	struct strlist push;           /* one that starts with ! is left out */
+	bool limits_mutations;         /* of GraphQL, to `mutations`. Only with `paths` */
+	struct strlist mutations;
 	uint64_t expires; /* nanoseconds of CLOCK_BOOTTIME, or 0 for never */
 	struct rule_source source;
 };
@@ -167,6 +169,8 @@ struct policy {
 	char *state, *project;
 	bool private_home;
 	ARRAY(struct shared_cache) caches;
+	char *code_host;               /* HOST or HOST:PORT, if `code_host` has found one */
+	struct strlist code_host_urls; /* that are to be pushed to */
 };
 
 #define AUTO_POLICY AUTO(policy_done)

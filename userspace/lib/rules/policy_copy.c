@@ -30,10 +30,11 @@ struct host_rule host_rule_copy(const struct host_rule *rule)
 	struct host_rule copy = *rule;
 
 	copy.name = xstrdup(rule->name);
-	copy.methods = copy.paths = copy.push = (struct strlist){ 0 };
+	copy.methods = copy.paths = copy.push = copy.mutations = (struct strlist){ 0 };
 	strlist_add_all(&copy.methods, &rule->methods);
 	strlist_add_all(&copy.paths, &rule->paths);
 	strlist_add_all(&copy.push, &rule->push);
+	strlist_add_all(&copy.mutations, &rule->mutations);
 	copy.source = rule_source_copy(&rule->source);
 	return copy;
 }

@@ -101,6 +101,8 @@ static bool host_rule_is_valid(const struct host_rule *rule)
 	       source_is_valid(&rule->source) && all_are(&rule->methods, http_method_is_valid) &&
 	       all_are(&rule->paths, http_path_pattern_is_valid) &&
 	       all_are(&rule->push, ref_pattern_is_valid) &&
+	       all_are(&rule->mutations, mutation_name_is_valid) &&
+	       (rule->paths.count || !rule->limits_mutations) &&
 	       !(rule->deny && (rule->may_be_private || host_rule_limits_requests(rule)));
 }
 

@@ -31,6 +31,7 @@ static const struct {
 	[LIST_QUIET] = { LIMIT_QUIET_RULES, "things to keep quiet" },
 	[LIST_ARGS] = { LIMIT_ARGS, "arguments" },
 	[LIST_CACHES] = { LIMIT_CACHES, "caches" },
+	[LIST_CODE_HOST] = { 3, "rights at the code host" },
 	[LIST_EXTENDS] = { LIMIT_POLICY_FILES, "policies to extend" },
 	[LIST_WITHOUT] = { LIMIT_PATH_RULES, "rules to drop" },
 };
@@ -240,6 +241,7 @@ static const struct key top_keys[] = {
 	{ .name = "gpg", .parse = parse_mapping, .keys = gpg_keys },
 	{ .name = "limits", .parse = parse_mapping, .keys = limits_keys },
 	LIST_OF("quiet", parse_quiet, .list = LIST_QUIET),
+	LIST_OF("code_host", parse_code_host_right, .list = LIST_CODE_HOST),
 	LIST_OF("caches", parse_cache, .list = LIST_CACHES),
 	LIST_OF("args", parse_argument, .list = LIST_ARGS),
 	{ 0 },

@@ -1,4 +1,4 @@
-/* `network.allow`, `network.deny` and `secrets`. */
+/* `network.allow`, `network.deny`, `secrets` and `code_host`. */
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -83,12 +83,30 @@ static int parse_push(struct parser *parser, const struct key *key, const struct
 	return parse_list(parser, key, value);
 }
 
+static int parse_mutation(struct parser *parser, const struct key *key, const struct node *value)
+{
+	const int result = add_pattern(parser, key, value, &parser->entry->host.mutations);
+
+	if (result == 0 && !mutation_name_is_valid(value->text))
+		return refuse(parser, value,
+			      "\"%.200s\" is no mutation's name; write one like createPullRequest",
+			      value->text);
+	return result;
+}
+
+static int parse_mutations(struct parser *parser, const struct key *key, const struct node *value)
+{
+	parser->entry->host.limits_mutations = true;
+	return parse_list(parser, key, value);
+}
+
 static const struct key allow_keys[] = {
 	{ .name = "host", .parse = already_read },
 	{ .name = "private", .parse = parse_private },
 	{ .name = "methods", .parse = parse_filled_list, .item = parse_method },
 	{ .name = "paths", .parse = parse_filled_list, .item = parse_url_path },
 	{ .name = "push", .parse = parse_push, .item = parse_ref },
+	{ .name = "mutations", .parse = parse_mutations, .item = parse_mutation },
 	{ .name = "reason", .parse = parse_reason },
 	{ 0 },
 };
@@ -106,6 +124,8 @@ static int parse_details(struct parser *parser, const struct key *key, const str
 				     .keys = key->list == LIST_DENY ? deny_keys : allow_keys };
 	const int result = parse_mapping(parser, &mapping, value);
 
+	if (result == 0 && parser->entry->host.limits_mutations && !parser->entry->host.paths.count)
+		return refuse(parser, value, "`mutations` needs `paths`, such as [/graphql]");
 	if (result == 0 && !destination->name[0] && host_rule_limits_requests(&parser->entry->host))
 		return refuse(parser, value,
 			      "`methods`, `paths` and `push` need a host name, not an address");
@@ -166,4 +186,16 @@ int parse_secret(struct parser *parser, const struct key *key, const struct node
 	return result
 		       ?: parse_mapping(parser, &(struct key){ "a secret", .keys = secret_keys },
 					value);
+}
+
+int parse_code_host_right(struct parser *parser, const struct key *key, const struct node *value)
+{
+	const int result = add_entry(parser, key, value);
+
+	if (result == 0 && !text_equal(value->text, "read") && !text_equal(value->text, "push") &&
+	    !text_equal(value->text, "pull-requests"))
+		return refuse(parser, value,
+			      "`code_host` takes read, push and pull-requests, not \"%.200s\"",
+			      value->text);
+	return result;
 }

@@ -15,6 +15,7 @@ int check_path(struct parser *parser, const struct node *value, bool may_be_abst
 
 value_parser parse_destination;
 value_parser parse_secret;
+value_parser parse_code_host_right;
 value_parser parse_cache;
 value_parser parse_env_file;
 value_parser parse_quiet;

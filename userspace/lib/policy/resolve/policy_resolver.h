@@ -45,6 +45,15 @@ struct policy_resolver {
 };
 
 PRINTF_LIKE(2, 3) void resolver_note(struct policy_resolver *resolver, const char *format, ...);
+/* The first entry that is not dropped and has this text, or any if `text` is NULL. */
+const struct entry *resolver_find_entry(const struct policy_resolver *resolver, enum list list,
+					const char *text);
+
+/* resolve_remotes.c. Returns whether a sandbox could have made the repository. */
+struct remotes;
+bool resolver_read_remotes(struct policy_resolver *resolver, struct remotes *ret);
+/* code_host.c. After the other hosts. */
+int resolve_code_host(struct policy_resolver *resolver);
 
 /* resolve_paths.c: every path rule, from files, flags and cgfence itself. */
 int resolve_paths(struct policy_resolver *resolver);

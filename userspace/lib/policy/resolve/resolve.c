@@ -26,6 +26,16 @@ void resolver_note(struct policy_resolver *resolver, const char *format, ...)
 		strlist_add(resolver->notes, note);
 }
 
+const struct entry *resolver_find_entry(const struct policy_resolver *resolver, enum list list,
+					const char *text)
+{
+	FOR_EACH_FILE(file, &resolver->set)
+		FOR_EACH(entry, &file->content.lists[list])
+			if (!entry->dropped && (!text || text_equal(entry->source.text, text)))
+				return entry;
+	return NULL;
+}
+
 static int add_listen(struct policy_resolver *resolver, const struct entry *entry)
 {
 	struct port_range *ports = ARRAY_ADD(&resolver->policy.listen);
@@ -204,10 +214,10 @@ int policy_resolve(struct policy_spec *spec, struct policy *ret, struct strlist 
 		   struct error *error)
 {
 	static int (*const steps[])(struct policy_resolver *) = {
-		find_places,          load_files,         resolve_paths,    resolve_env_files,
-		resolve_copy_mapping, state_close_others, note_overruled,   resolve_lists,
-		resolve_signing,      spare_lifted_names, resolve_settings, resolve_limits,
-		resolve_args,
+		find_places,          load_files,         resolve_paths,      resolve_env_files,
+		resolve_copy_mapping, state_close_others, note_overruled,     resolve_lists,
+		resolve_signing,      resolve_code_host,  spare_lifted_names, resolve_settings,
+		resolve_limits,       resolve_args,
 	};
 	AUTO(resolver_done)
 	struct policy_resolver resolver = { .request = spec, .notes = notes, .error = error };

@@ -17,52 +17,6 @@ struct remote_entries {
 	const struct entry *login, *allow;
 };
 
-static const struct entry *find_entry(const struct policy_resolver *resolver, enum list list,
-				      const char *text)
-{
-	FOR_EACH_FILE(file, &resolver->set)
-		FOR_EACH(entry, &file->content.lists[list])
-			if (!entry->dropped && (!text || text_equal(entry->source.text, text)))
-				return entry;
-	return NULL;
-}
-
-/* The folder with the config of the workspace's own repository, or NULL. */
-static char *find_common(struct policy_resolver *resolver)
-{
-	const struct strlist *stores = &resolver->sets[SET_GIT_STORE];
-	AUTO_FREE char *common =
-		place_join(resolver->policy.original ?: resolver->policy.workspace, ".git");
-
-	if (stores->count) {
-		free(common);
-		common = xstrdup(stores->items[0]);
-	}
-	AUTO_FREE char *config = place_join(common, "config");
-	AUTO_FREE char *real = resolution_target(&resolver->cache, config);
-	struct stat status;
-	const bool is_users =
-		lstat(config, &status) == 0 && status.st_uid == resolver->request->uid;
-
-	return is_users && text_equal(real, config) ? TAKE(common) : NULL;
-}
-
-/* Through the resolver, which keeps them for `reload`. */
-static void find_git_variables(struct policy_resolver *resolver, struct strlist *ret)
-{
-	static const char *const names[] = { "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL",
-					     "GIT_CONFIG_SYSTEM" };
-	struct error unset;
-
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		AUTO_FREE char *text = xasprintf("%s=${env:%s}", names[i], names[i]);
-		char *entry = NULL;
-
-		if (expand_value(&resolver->variables, text, &entry, &unset) == 0)
-			strlist_adopt(ret, entry);
-	}
-}
-
 static bool is_same_place(const struct rule_source *source, const struct signing_rule *login)
 {
 	AUTO(signing_rule_done) struct signing_rule named = { 0 };
@@ -154,17 +108,11 @@ static int add_hop(struct policy_resolver *resolver, const struct remote_entries
 
 static int add_remotes(struct policy_resolver *resolver, const struct remote_entries *entries)
 {
-	AUTO_FREE char *common = find_common(resolver);
-	AUTO_STRLIST struct strlist variables = { 0 };
 	AUTO_STRLIST struct strlist seen = { 0 };
 	AUTO_REMOTES struct remotes remotes = { 0 };
+	const bool may_be_planted = resolver_read_remotes(resolver, &remotes);
 	int result = 0;
 
-	if (!common)
-		return 0;
-	find_git_variables(resolver, &variables);
-	remotes_read(common, resolver->policy.home, &variables, &remotes);
-	const bool may_be_planted = repository_may_be_planted(common, resolver->policy.home);
 	FOR_EACH(remote, &remotes) {
 		AUTO(ssh_target_done) struct ssh_target target = { 0 };
 		AUTO(ssh_hops_done) struct ssh_hops hops = { 0 };
@@ -230,11 +178,13 @@ static void note_closed_known_hosts(struct policy_resolver *resolver, const stru
 
 int resolve_signing(struct policy_resolver *resolver)
 {
-	const struct remote_entries entries = { find_entry(resolver, LIST_SSH_LOGIN, SSH_REMOTES),
-						find_entry(resolver, LIST_ALLOW, SSH_REMOTES) };
-	const struct entry *login = find_entry(resolver, LIST_SSH_LOGIN, NULL);
-	const struct entry *first = login ?: find_entry(resolver, LIST_SSH_SIGN, NULL)
-					  ?: find_entry(resolver, LIST_GPG_SIGN, NULL);
+	const struct remote_entries entries = {
+		resolver_find_entry(resolver, LIST_SSH_LOGIN, SSH_REMOTES),
+		resolver_find_entry(resolver, LIST_ALLOW, SSH_REMOTES)
+	};
+	const struct entry *login = resolver_find_entry(resolver, LIST_SSH_LOGIN, NULL);
+	const struct entry *first = login ?: resolver_find_entry(resolver, LIST_SSH_SIGN, NULL)
+					  ?: resolver_find_entry(resolver, LIST_GPG_SIGN, NULL);
 	const int result = entries.login || entries.allow ? add_remotes(resolver, &entries) : 0;
 
 	if (result < 0 || !first)
