@@ -644,3 +644,4 @@ quiet:
   - ${tool_secrets}
   - ~/.npmrc
   - ~/.m2/settings.xml
+  - /tmp/hsperfdata_*

@@ -18,7 +18,7 @@ from harness.system import as_root, cgfence, make_file, make_folder, run, spawn,
 @pytest.mark.parametrize("tool", ["npm", "pnpm"])
 def test_node(tool, build, registry, workspace, home):
     make_file(workspace / "package.json", '{"dependencies": {"answer": "1.0.0"}}')
-    make_file(home / ".npmrc", "_authToken=secret\n")
+    make_file(home / ".npmrc", "//npm.example/:_authToken=secret\n")
     outside(f"{tool} install --silent", workspace, registry.settings)
     shutil.rmtree(workspace / "node_modules")
     registry.stop()
@@ -95,10 +95,14 @@ def test_java(build, workspace, home):
         build("java", "mvn -q --offline validate")
 
 
-def test_browser(build, workspace):
+def test_browser(shell, workspace, events):
     make_file(workspace / "page.html", "<script>document.write(6 * 7)</script>")
-    assert "<body>42</body>" in build("browser", """chromium --headless --disable-gpu \\
-        --disable-background-networking --user-data-dir=profile --dump-dom file://$PWD/page.html""")
+    assert "<body>42</body>" in shell("""chromium --headless --disable-gpu --dump-dom \
+        --disable-background-networking --user-data-dir=profile file://$PWD/page.html""",
+                                      "-p", "browser", timeout=280)
+    events.wait_for(type="stop")
+    assert [event["target"] for event in events.matching(type="denial")
+            if event["target"].startswith("/") and not event.get("quiet")] == []
 
 
 def serve(cleanup, *command, **options):

@@ -1,16 +1,17 @@
 /* cgfenced: starts up, serves until told to stop, and leaves enforcement in place when it goes. */
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include "base/deadline.h"
 #include "base/file.h"
-#include "base/footprint.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "cgfenced/api/server.h"
@@ -46,6 +47,7 @@ static int complain(const struct error *error)
 	AUTO_FREE char *text = text_for_terminal(error->text);
 
 	fprintf(stderr, "cgfenced: %s\n", text);
+	sd_notifyf(false, "STATUS=%s", text);
 	return EXIT_FAILURE;
 }
 
@@ -172,7 +174,7 @@ static int start_serving(struct daemon *daemon, struct error *error)
 		       "cgfenced " CGFENCE_VERSION
 		       " has started, and a test denial has proven enforcement.");
 	/* Loading leaves megabytes of the kernel's type information behind. */
-	footprint_shrink();
+	malloc_trim(0);
 	return service_announce(error);
 }
 
@@ -211,7 +213,6 @@ static int serve(void)
 	set_up_process(&daemon);
 	if (start_enforcing(&daemon, &error) < 0 || start_serving(&daemon, &error) < 0) {
 		file_replace(FAILURE_FILE, error.text, 0644);
-		service_report_failure(&error);
 		return complain(&error);
 	}
 	while (!daemon.is_stopping && sd_event_run(main_loop(), UINT64_MAX) >= 0)
@@ -230,7 +231,7 @@ int main(int count, char **arguments)
 	if (count == 1)
 		return serve();
 	if (statistics || text_equal(option, "--check"))
-		return (require_root(&error) ?: kernel_try_load(statistics, &error)) < 0
+		return (require_root(&error) ?: programs_try_load(statistics, &error)) < 0
 			       ? complain(&error)
 			       : EXIT_SUCCESS;
 	if (text_equal(option, "--unload"))

@@ -1,7 +1,7 @@
 /* cgfence-gateway: one for each user, started by cgfenced. protocol.h says what it is told. */
+#include <malloc.h>
 #include <stdio.h>
 
-#include "base/footprint.h"
 #include "gateway/link.h"
 #include "process/helper_main.h"
 
@@ -18,6 +18,6 @@ int main(int argc, char **argv)
 	}
 	gateway = gateway_new(base);
 	link_open(gateway, HELPER_SOCKET_FD);
-	footprint_shrink();
+	malloc_trim(0);
 	return event_base_dispatch(base) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

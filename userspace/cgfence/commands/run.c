@@ -314,7 +314,8 @@ static int confine_and_supervise(struct launch *launch, struct child *child, str
 		.nested = launch->nested,
 		.state_lasts = launch->state_lasts,
 	};
-	AUTO_CLOSE int in_use = launch->state_lasts ? state_hold(launch->policy.state) : -1;
+	if (launch->state_lasts)
+		state_hold(launch->policy.state);
 	announce(launch, name, &granted);
 	return supervise(&supervision, error);
 }

@@ -56,11 +56,10 @@ int state_fill(struct rule_stack rules, bool lasts, struct strlist *notes, struc
 	return 0;
 }
 
-int state_hold(const char *state)
+void state_hold(const char *state)
 {
 	const int folder = open(state, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	/* Without waiting, since another sandbox of the project can lock the folder too. */
 	flock(folder, LOCK_SH | LOCK_NB);
-	return folder;
 }

@@ -8,8 +8,8 @@
 int state_make(struct rule_stack rules, struct error *error);
 /* Links and seeds it. Without `lasts`, it has no record and is not seeded. */
 int state_fill(struct rule_stack rules, bool lasts, struct strlist *notes, struct error *error);
-/* Returns a descriptor that keeps `clean` away while it is open. */
-int state_hold(const char *state);
+/* Keeps `clean` away until this process ends. */
+void state_hold(const char *state);
 
 /* links.c: what the policy grants in a folder that has moved is found at the new place too. */
 void links_update(const struct policy *policy, int state, json_t *record);

@@ -33,11 +33,8 @@ bool problem_clear(struct daemon *daemon, struct sandbox *sandbox, const char *k
 
 static void add_values(json_t *list, json_t *problems)
 {
-	const char *key;
-	json_t *problem;
-
-	json_object_foreach(problems, key, problem)
-		json_array_append(list, problem);
+	for (void *at = json_object_iter(problems); at; at = json_object_iter_next(problems, at))
+		json_array_append(list, json_object_iter_value(at));
 }
 
 json_t *problems_list(const struct daemon *daemon, uid_t viewer)

@@ -24,15 +24,7 @@ static const struct controller controllers[] = {
 	for (const struct controller *each = controllers;                                          \
 	     each < controllers + COUNT_OF(controllers); each++)
 
-static uint64_t value_in(const struct limits *limits, const struct controller *controller)
-{
-	return *(const uint64_t *)((const char *)limits + controller->offset);
-}
-
-static uint64_t *value_place(struct limits *limits, const struct controller *controller)
-{
-	return (uint64_t *)((char *)limits + controller->offset);
-}
+#define VALUE_IN(limits, controller) (*(uint64_t *)((char *)(limits) + (controller)->offset))
 
 /* 0 is no limit. */
 static uint64_t tighter(uint64_t a, uint64_t b)
@@ -60,10 +52,10 @@ static bool holds_processes(int cgroup)
 
 static uint64_t limit_of(const struct sandbox *sandbox, const struct controller *controller)
 {
-	uint64_t value = value_in(&policy_of(sandbox)->limits, controller);
+	uint64_t value = VALUE_IN(&policy_of(sandbox)->limits, controller);
 
 	FOR_EACH(ceiling, &sandbox->rules.ceilings->summaries)
-		value = tighter(value, value_in(&ceiling->limits, controller));
+		value = tighter(value, VALUE_IN(&ceiling->limits, controller));
 	return value;
 }
 
@@ -85,7 +77,7 @@ void cgroup_limits_choose_parent(struct sandbox *sandbox, char *parent)
 			return;
 		/* Leaving a cgroup must not shake off the limits that it had. */
 		FOR_EACH_CONTROLLER(controller) {
-			uint64_t *kept = value_place(&sandbox->inherited_limits, controller);
+			uint64_t *kept = &VALUE_IN(&sandbox->inherited_limits, controller);
 
 			*kept = tighter(*kept, read_limit(cgroup, controller));
 		}
@@ -103,8 +95,7 @@ static void enable(const struct sandbox *sandbox, const struct controller *contr
 			xstrndup(sandbox->cgroup_path, (size_t)(slash - sandbox->cgroup_path) ?: 1);
 		AUTO_CLOSE int cgroup = cgroup_open(&sandbox->daemon->host, path);
 
-		/* In a cgroup with processes, pids and cpu would turn all beneath it into threads.
-		 */
+		/* Where there are processes, pids and cpu would turn all beneath into threads. */
 		if (path[1] && holds_processes(cgroup))
 			return;
 		file_write(cgroup, "cgroup.subtree_control", change);
@@ -142,9 +133,9 @@ int cgroup_limits_apply(struct sandbox *sandbox, struct error *error)
 
 	FOR_EACH_CONTROLLER(controller) {
 		const uint64_t value = tighter(limit_of(sandbox, controller),
-					       value_in(&sandbox->inherited_limits, controller));
+					       VALUE_IN(&sandbox->inherited_limits, controller));
 
-		*value_place(&applied, controller) = value;
+		VALUE_IN(&applied, controller) = value;
 		if (sandbox->parent && value && !is_kept_by_ancestor(sandbox, controller, value))
 			return fail(error, -EOPNOTSUPP,
 				    "a nested sandbox shares its parent's limits, and cannot have "

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <systemd/sd-daemon.h>
 
-#include "base/text.h"
 #include "cgfenced/core/process.h"
 
 int service_check_mounts(struct error *error)
@@ -26,11 +25,4 @@ int service_announce(struct error *error)
 		return fail(error, result, "cannot set up the watchdog: %s", strerror(-result));
 	sd_notify(false, "READY=1");
 	return 0;
-}
-
-void service_report_failure(const struct error *error)
-{
-	AUTO_FREE char *text = text_for_terminal(error->text);
-
-	sd_notifyf(false, "STATUS=%s", text);
 }

@@ -7,4 +7,3 @@
 int service_check_mounts(struct error *error);
 /* Reports that the daemon serves, and from then on that its loop still turns. */
 int service_announce(struct error *error);
-void service_report_failure(const struct error *error);

@@ -93,8 +93,10 @@ const char *unit_limit_property(enum unit_limit limit)
 	return limit_kinds[limit].property;
 }
 
-void unit_limits_tighten(int cgroup, uint64_t limits[static UNIT_LIMIT_COUNT])
+int unit_limits_tighten(int cgroup, void *context)
 {
+	uint64_t *limits = context;
+
 	for (size_t i = 0; i < UNIT_LIMIT_COUNT; i++) {
 		AUTO_BUFFER struct buffer text = { 0 };
 		char *rest;
@@ -107,6 +109,7 @@ void unit_limits_tighten(int cgroup, uint64_t limits[static UNIT_LIMIT_COUNT])
 		limits[i] = MIN(limits[i], MAX(period ? value * MICROSECONDS / period : value,
 					       limit_kinds[i].least));
 	}
+	return 0;
 }
 
 static int visit_below_slice(const struct mounts *host, const char *path, cgroup_visitor *visit,
@@ -123,18 +126,12 @@ static int visit_below_slice(const struct mounts *host, const char *path, cgroup
 	return result;
 }
 
-static int tighten(int cgroup, void *limits)
-{
-	unit_limits_tighten(cgroup, limits);
-	return 0;
-}
-
 void unit_limits_below_slice(const struct mounts *host, const char *path,
 			     uint64_t ret[static UNIT_LIMIT_COUNT])
 {
 	for (size_t i = 0; i < UNIT_LIMIT_COUNT; i++)
 		ret[i] = UNIT_NO_LIMIT;
-	visit_below_slice(host, path, tighten, ret);
+	visit_below_slice(host, path, unit_limits_tighten, ret);
 }
 
 static int copy_hook(int from, int to, enum bpf_attach_type hook)

@@ -35,7 +35,7 @@ bool unit_is_delegated(const struct mounts *host, const char *path, const struct
 
 const char *unit_limit_property(enum unit_limit limit);
 /* Lowers `limits` to those that are set on the cgroup. */
-void unit_limits_tighten(int cgroup, uint64_t limits[static UNIT_LIMIT_COUNT]);
+int unit_limits_tighten(int cgroup, void *context); /* of UNIT_LIMIT_COUNT limits */
 
 /* These two take in all that a process would leave behind by going from `path` to its slice. */
 void unit_limits_below_slice(const struct mounts *host, const char *path,

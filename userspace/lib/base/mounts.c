@@ -27,33 +27,26 @@ static char *unescape(char *field)
 
 static int parse_line(struct mounts *mounts, char *line)
 {
-	enum {
-		ID,
-		PARENT,
-		DEVICE,
-		ROOT,
-		POINT,
-		FIELD_COUNT
-	};
-	char *fields[FIELD_COUNT], *minor;
-
-	for (int i = 0; i < FIELD_COUNT; i++)
-		fields[i] = strsep(&line, " ");
+	strsep(&line, " "); /* the mount's id, and its parent's */
+	strsep(&line, " ");
+	char *device = strsep(&line, " "), *minor;
+	char *root = strsep(&line, " ");
+	char *point = strsep(&line, " ");
 	char *type = line ? strstr(line, " - ") : NULL;
 	if (!type)
 		return -EINVAL;
 	type += strlen(" - ");
 	*strchrnul(type, ' ') = '\0';
-	const unsigned long major = strtoul(fields[DEVICE], &minor, 10);
-	if (*minor != ':' || fields[POINT][0] != '/')
+	const unsigned long major = strtoul(device, &minor, 10);
+	if (*minor != ':' || point[0] != '/')
 		return -EINVAL;
 	/* Such roots are "net:[4026531840]" and "/file//deleted". */
-	if (fields[ROOT][0] == '/' && !strstr(fields[ROOT], "//"))
+	if (root[0] == '/' && !strstr(root, "//"))
 		mounts_add(mounts,
 			   &(struct mount){ .device = (uint32_t)(major << MINOR_BITS |
 								 strtoul(minor + 1, NULL, 10)),
-					    .root = unescape(fields[ROOT]),
-					    .point = unescape(fields[POINT]),
+					    .root = unescape(root),
+					    .point = unescape(point),
 					    .type = unescape(type) });
 	return 0;
 }

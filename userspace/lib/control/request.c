@@ -223,31 +223,15 @@ void control_request_done(struct control_request *request)
 	json_decref(request->spec);
 }
 
-static const char *code_name(int code)
-{
-	switch (-code) {
-	case EINVAL:
-	case EOPNOTSUPP:
-		return "invalid";
-	case EACCES:
-		return "denied";
-	case ENOENT:
-		return "missing";
-	case EEXIST:
-	case EBUSY:
-		return "conflict";
-	case E2BIG:
-	case EDQUOT:
-		return "limit";
-	case ENOTRECOVERABLE:
-		return "unhealthy";
-	default:
-		return "failed";
-	}
-}
-
 json_t *control_refusal(int code, const struct error *error)
 {
-	return json_pack("{s:b,s:s,s:o}", "ok", false, "code", code_name(code), "error",
+	static const char *const names[] = {
+		[EINVAL] = "invalid", [EOPNOTSUPP] = "invalid", [EACCES] = "denied",
+		[ENOENT] = "missing", [EEXIST] = "conflict",    [EBUSY] = "conflict",
+		[E2BIG] = "limit",    [EDQUOT] = "limit",       [ENOTRECOVERABLE] = "unhealthy",
+	};
+	const char *name = (size_t)-code < COUNT_OF(names) ? names[-code] : NULL;
+
+	return json_pack("{s:b,s:s,s:o}", "ok", false, "code", name ?: "failed", "error",
 			 json_from_bytes(error->text));
 }

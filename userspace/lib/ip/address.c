@@ -64,17 +64,6 @@ bool address_from_text(const char *text, struct address *ret)
 	return true;
 }
 
-static void add_own(struct addresses *own, const void *address)
-{
-	const struct sockaddr_in *ipv4 = address;
-	const struct sockaddr_in6 *ipv6 = address;
-
-	if (address && ipv4->sin_family == AF_INET)
-		ARRAY_PUSH(own, address_from_ipv4(&ipv4->sin_addr));
-	else if (address && ipv6->sin6_family == AF_INET6)
-		memcpy(ARRAY_ADD(own), &ipv6->sin6_addr, sizeof(struct address));
-}
-
 /* If the interfaces cannot be listed, any address may be. */
 static bool may_be_own(const struct address *address)
 {
@@ -86,8 +75,15 @@ static bool may_be_own(const struct address *address)
 		if (getifaddrs(&list) < 0)
 			return true;
 		own.count = 0;
-		for (const struct ifaddrs *each = list; each; each = each->ifa_next)
-			add_own(&own, each->ifa_addr);
+		for (const struct ifaddrs *each = list; each; each = each->ifa_next) {
+			const struct sockaddr_in *ipv4 = (const void *)each->ifa_addr;
+			const struct sockaddr_in6 *ipv6 = (const void *)each->ifa_addr;
+
+			if (ipv4 && ipv4->sin_family == AF_INET)
+				ARRAY_PUSH(&own, address_from_ipv4(&ipv4->sin_addr));
+			else if (ipv6 && ipv6->sin6_family == AF_INET6)
+				memcpy(ARRAY_ADD(&own), &ipv6->sin6_addr, sizeof(struct address));
+		}
 		freeifaddrs(list);
 		fresh_until = deadline_in(OWN_ADDRESSES_MS);
 	}

@@ -54,7 +54,6 @@ static int tag(int cgroup, void *context)
 {
 	const struct tagging *tagging = context;
 	const uint64_t id = cgroup_id(cgroup);
-
 	const uint32_t present = kernel_member(tagging->kernel, id);
 
 	if (tagging->handle && cgroup != tagging->top && present && present != tagging->parent)

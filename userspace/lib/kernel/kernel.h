@@ -30,8 +30,6 @@ struct kernel {
 
 /* Loads and attaches this build's programs, or takes them over if they are pinned already. */
 int kernel_open(struct kernel *kernel, struct error *error);
-/* Finds out whether the kernel accepts the programs, and changes nothing. */
-int kernel_try_load(bool show_statistics, struct error *error);
 /* Once every sandbox has this build's programs, drops those of other builds. */
 void kernel_retire_others(const struct kernel *kernel);
 /* Removes every pin. Enforcement ends when this process does. */

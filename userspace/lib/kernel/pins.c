@@ -209,16 +209,6 @@ int kernel_open(struct kernel *kernel, struct error *error)
 	return 0;
 }
 
-int kernel_try_load(bool show_statistics, struct error *error)
-{
-	AUTO_OBJECT struct bpf_object *object = NULL;
-	const int result = programs_load(NULL, &object, error);
-
-	if (result == 0 && show_statistics)
-		programs_show_statistics(object);
-	return result;
-}
-
 void kernel_retire_others(const struct kernel *kernel)
 {
 	AUTO_DIR DIR *builds = opendir(PROGRAM_DIR);

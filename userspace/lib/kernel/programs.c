@@ -182,10 +182,14 @@ int programs_attach(struct bpf_object *object, const char *folder, struct error 
 	return 0;
 }
 
-void programs_show_statistics(struct bpf_object *object)
+int programs_try_load(bool show_statistics, struct error *error)
 {
+	AUTO_OBJECT struct bpf_object *object = NULL;
+	const int result = programs_load(NULL, &object, error);
 	struct bpf_program *program;
 
+	if (result < 0 || !show_statistics)
+		return result;
 	bpf_object__for_each_program(program, object) {
 		struct bpf_prog_info info = { 0 };
 		uint32_t size = sizeof(info);
@@ -194,6 +198,7 @@ void programs_show_statistics(struct bpf_object *object)
 		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
 			printf("%s %u\n", bpf_program__name(program), info.verified_insns);
 	}
+	return 0;
 }
 
 void object_close(struct bpf_object **object)

@@ -16,6 +16,6 @@ int programs_check_host(struct error *error);
 int programs_load(const char *map_folder, struct bpf_object **ret, struct error *error);
 /* Attaches what is machine-wide, and pins those links and the cgroup programs in `folder`. */
 int programs_attach(struct bpf_object *object, const char *folder, struct error *error);
-/* Prints how many instructions the verifier went through for each program. */
-void programs_show_statistics(struct bpf_object *object);
+/* Finds out whether the kernel accepts the programs, and changes nothing. */
+int programs_try_load(bool show_statistics, struct error *error);
 void object_close(struct bpf_object **object);
