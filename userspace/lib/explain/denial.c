@@ -257,8 +257,10 @@ void denial_describe(json_t *event, const struct denial *denial,
 	json_object_set_new(event, "exe", json_from_bytes(first_of(&names[PART_EXE]) ?: ""));
 	set_sentence(event, "message", message_of(denial, &act, &blame.reason));
 	offer_describe(event, &offer, hint_of(refusal, &blame, &offer));
+	/* A program that goes through /proc inspects every process there. */
+	const char *quiet_as = refusal->op == OP_TRACE ? "/proc" : act.target;
 	/* A trial is for the administrator to read. */
-	if (policy_is_quiet(policy, act.target) || (denial->audited && !policy->audit))
+	if (policy_is_quiet(policy, quiet_as) || (denial->audited && !policy->audit))
 		json_object_set_new(event, "quiet", json_true());
 	for (enum denial_part part = 0; part < PART_COUNT; part++)
 		strlist_done(&names[part]);
