@@ -46,7 +46,7 @@ static const struct listed_key {
 	{ "index.sparse", BOOLEAN, IN_WORKTREE, NULL },
 	{ "extensions.worktreeconfig", "true", STAYS, NULL },
 	{ "core.repositoryformatversion", "[01]", STAYS, NULL },
-	{ "core.worktree", ANY, 0, is_own_checkout },
+	{ "core.worktree", ANY, IN_WORKTREE, is_own_checkout },
 	{ "core.bare", "false", STAYS, NULL },
 	{ "core.@(filemode|logallrefupdates)", BOOLEAN, 0, NULL },
 	{ "core.@(autocrlf|eol)", WORD, 0, NULL },
