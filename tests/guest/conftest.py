@@ -22,7 +22,8 @@ TEST_TIMEOUT = 300
 USER_SPACE = {"test_authoring.py", "test_cli.py", "test_cli_run.py", "test_cli_terminal.py",
               "test_copy.py", "test_grants.py", "test_hung_mounts.py", "test_names_web.py",
               "test_requests.py", "test_aftermath.py", "test_checked_writes.py",
-              "test_git_days.py", "test_hints.py", "test_state.py", "test_signer.py"}
+              "test_git_days.py", "test_hints.py", "test_state.py", "test_signer.py",
+              "test_agent_set_up.py"}
 
 
 def pytest_addoption(parser):
@@ -67,7 +68,8 @@ def pytest_make_collect_report():
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item):
     signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test took too long"))
-    signal.alarm(0 if item.config.getoption("--soak") else TEST_TIMEOUT)
+    seconds, = getattr(item.get_closest_marker("timeout"), "args", [TEST_TIMEOUT])
+    signal.alarm(0 if item.config.getoption("--soak") else seconds)
     yield
     signal.alarm(0)
 
