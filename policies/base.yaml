@@ -93,12 +93,13 @@ files:
     # So that `cgfence check` and `explain` work inside.
     - ${cgfence_files}
     - ~/.config/cgfence/policies
+    - ~/.config/cgfence/shims
     - {path: ~/.local/state/cgfence/writable, type: file}
 
   write:
     - ${workspace}
     - ${tmp}
-    - ${state}
+    - {path: "${state}", except: ["${state}/agents"]} # which their presets open
     - ${git_store}
     - /dev/null
     - /dev/zero
