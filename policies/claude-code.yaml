@@ -1,10 +1,12 @@
 # Claude Code. Its logins and history last; nothing that a later start would run can be changed.
-# That includes ~/.claude.json, which can name MCP servers.
+# It works in a folder of the project's state, which `run` fills with links to your settings and
+# with copies of what it has to write, such as ~/.claude.json.
 version: 1
 
 files:
   read:
     - ${agent_files}
+    - ${agent_links}
     - {path: "${env:CLAUDE_CONFIG_DIR:-~}/.claude.json", type: file}
     - ~/.config/anthropic
     - {path: "${workspace_parents}/CLAUDE.md", type: file}
@@ -43,12 +45,15 @@ files:
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/workflows
 
   write:
+    - ${state}/agents/claude
     - path: ${env:CLAUDE_CONFIG_DIR:-~/.claude}
       except: ${env:CLAUDE_CONFIG_DIR:-~/.claude}/*
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/.credentials.json*
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/history.jsonl
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/*.lock
+    - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/*.lock.owner*
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}.lock
+    # These, but for the projects, serve it only where it has no folder of its own.
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/debug
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/file-history
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/paste-cache
@@ -80,12 +85,30 @@ files:
       type: special
       group: agent-links
       reason: A later start of Claude Code would read or write wherever a link leads.
+    - {path: "${agent_links}", group: agent-linked, reason: *later}
+    - path: ${env:CLAUDE_CONFIG_DIR:-~/.claude}/shell-snapshots
+      group: claude-shared
+      reason: &running An unconfined Claude Code runs what is there.
+    - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/rm-guard", group: claude-shared, reason: *running}
+    # Its own folder is an allow-list too, or one session could change the next one's settings.
+    - path: ${state}/agents/claude/*
+      all_but: [.claude.json*, "*.lock", ".last-*", .deep-link-*, backups, cache, debug, file-history,
+                ide, image-cache, jobs, "mcp-*-cache.json*", paste-cache, plans, plugins, projects,
+                rm-guard, session-env, sessions, shell-snapshots, state, stats-cache.json*,
+                statsig, tasks, teams, telemetry, todos]
+      group: claude-folder
+      reason: *later
+    - path: ${state}/agents/claude/plugins/*
+      all_but: [data, store, "*.lock", ".last*"]
+      group: claude-folder
+      reason: *later
 
   deny:
     - path: ${env:CLAUDE_CONFIG_DIR:-~/.claude}/**/.env
       type: file
       group: agent-dotenv
       reason: It usually holds secrets.
+    - {path: "${agent_links}/**/.env", type: file, group: agent-dotenv, reason: It usually holds secrets.}
     - path: ${env:CLAUDE_CONFIG_DIR:-~/.claude}/sessions/*.key*
       reason: Such a key lets one session send messages to another.
 
@@ -97,6 +120,13 @@ env:
   set:
     DISABLE_AUTOUPDATER: "1"
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
+    CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1"
+    CLAUDE_CONFIG_DIR: ${state}/agents/claude
+    # Unconfined sessions keep scripts in yours.
+    CLAUDE_CODE_TMPDIR: ${tmp}
+    # Other sessions and the browser are out of reach.
+    CLAUDE_CODE_HARBOR_KITE: "0"
+    CLAUDE_CODE_ENABLE_CFC: "0"
 
 quiet:
   - ${env:CLAUDE_CONFIG_DIR:-~}/.claude.json*
@@ -106,7 +136,16 @@ quiet:
   - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/debug/latest
   - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/ide
   - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/sessions/*.key*
+  - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/shell-snapshots
+  - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/rm-guard
+  - ${state}/agents/claude/plugins
+  - ~/.local/share/applications/claude-code-url-handler.desktop
   - ~/.cache/claude*
+  # In a terminal it looks for a running editor, and asks GNOME about animations.
+  - /proc
+  - ~/.cache/dconf
+  - ~/.config/dconf/user
+  - /run/user/${uid}/dconf
   - ~/.config/git/ignore
   - /tmp/cc-socks-${uid}
   - /tmp/cc-daemon-${uid}

@@ -4,6 +4,7 @@ version: 1
 files:
   read:
     - ${agent_files}
+    - ${agent_links}
     - ~/.agents/skills
     # Its read-only sandbox looks here. That is no right to connect to the sockets in it.
     - /tmp/codex-daemon-${uid}
@@ -73,14 +74,19 @@ files:
     - path: ${env:CODEX_HOME:-~/.codex}
       type: special
       group: agent-links
-      except: ${env:CODEX_HOME:-~/.codex}/tmp/arg0*/*/*
+      except:
+        - ${env:CODEX_HOME:-~/.codex}/tmp/arg0*/*/*
+        - ${env:CODEX_HOME:-~/.codex}/worktrees/*/*/*
       reason: A later start of Codex would read or write wherever a link leads.
+    - {path: "${agent_links}", group: agent-linked, reason: *later}
 
   deny:
     - path: ${env:CODEX_HOME:-~/.codex}/**/.env
       type: file
       group: agent-dotenv
+      except: ${env:CODEX_HOME:-~/.codex}/worktrees # which have the workspace's rules
       reason: It usually holds secrets.
+    - {path: "${agent_links}/**/.env", type: file, group: agent-dotenv, reason: It usually holds secrets.}
     - path: ${env:CODEX_HOME:-~/.codex}/*.sqlite*
       group: codex-databases
       reason: They hold the memories and queued messages of every project.

@@ -4,6 +4,7 @@ version: 1
 files:
   read:
     - ${agent_files}
+    - ${agent_links}
     - ~/.agents/skills
     - {path: "${workspace_parents}/GEMINI.md", type: file}
     - {path: "${workspace_parents}/AGENTS.md", type: file}
@@ -31,7 +32,9 @@ files:
 
   write:
     - {path: ~/.gemini, except: ~/.gemini/*}
+    - ${state}/agents/gemini
     - ~/.gemini/oauth_creds.json
+    - ~/.gemini/.oauth_creds.json.*.tmp
     - ~/.gemini/google_accounts.json
     - ~/.gemini/installation_id
     - ~/.gemini/projects.json*
@@ -57,16 +60,21 @@ files:
       type: special
       group: agent-links
       reason: A later start of Gemini CLI would read or write wherever a link leads.
+    - {path: "${agent_links}", group: agent-linked, reason: *later}
 
   deny:
     - {path: ~/.gemini/**/.env, type: file, group: agent-dotenv, reason: It usually holds secrets.}
+    - {path: "${agent_links}/**/.env", type: file, group: agent-dotenv, reason: It usually holds secrets.}
 
 network:
   allow: [generativelanguage.googleapis.com, cloudcode-pa.googleapis.com, oauth2.googleapis.com]
 
 env:
   keep: [GEMINI_API_KEY, GOOGLE_API_KEY]
-  # Its own sandbox is a container, and the container engine is out of reach.
-  set: {GEMINI_SANDBOX: "false"}
+  set:
+    # Its own sandbox is a container, and the container engine is out of reach.
+    GEMINI_SANDBOX: "false"
+    # A copy of yours, so that trust given in a sandbox counts only there.
+    GEMINI_CLI_TRUSTED_FOLDERS_PATH: ${state}/agents/gemini/trustedFolders.json
 
-quiet: [play.googleapis.com, ~/.gemini/.env, ~/.gemini/*-oauth-tokens.json]
+quiet: [play.googleapis.com, www.googleapis.com, ~/.gemini/.env, ~/.gemini/*-oauth-tokens.json]

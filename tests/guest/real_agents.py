@@ -2,16 +2,14 @@
 
 import json
 import os
-from pathlib import Path
 
 import pytest
 
+from harness.agents import PROGRAMS
 from harness.model import LAST_WORDS, Model
 from harness.sandbox import make_checkout
 from harness.system import cgfence, make_file, make_folder
 from harness.terminal import Terminal
-
-PROGRAMS = Path(__file__).resolve().parents[2] / "build/agents/node_modules/.bin"
 
 # Each asks for its own sandbox too, which must not leave its shell broken.
 AGENTS = {
@@ -85,6 +83,7 @@ def test_a_turn_of_gemini(workspace, home, cleanup):
     assert result.returncode == 0 and LAST_WORDS in result.stdout
     assert (workspace / "result").read_text() == "edited\n"
     assert not any("TOKEN=secret" in body for body in model.received)
+    assert "reading ~/.gemini/.env, because the policy denies it" in model.received[-1]
     assert list((home / ".gemini/tmp").glob("*/chats/*"))
 
 

@@ -25,6 +25,7 @@ struct cli_command {
 };
 
 extern const struct cli_command cli_allow, cli_revoke, cli_watch, cli_why, cli_request, cli_hook;
+extern const struct cli_command cli_shim;
 extern const struct cli_command cli_diff, cli_apply, cli_discard, cli_approve, cli_clean;
 extern const struct cli_command cli_run, cli_ps, cli_show, cli_stop, cli_events, cli_explain,
 	cli_check, cli_init, cli_trust, cli_learn, cli_import, cli_reload, cli_status, cli_doctor,

@@ -13,7 +13,9 @@
 #include "cgfence/options/policy_spec.h"
 #include "cgfence/options/proxies.h"
 #include "cgfence/run/agent.h"
+#include "cgfence/run/agent_set_up.h"
 #include "cgfence/run/ca_bundle.h"
+#include "cgfence/run/claude_folder.h"
 #include "cgfence/run/code_host.h"
 #include "cgfence/run/confinement.h"
 #include "cgfence/run/copy_environment.h"
@@ -26,6 +28,7 @@
 #include "cgfence/run/signer.h"
 #include "cgfence/run/supervise.h"
 #include "cgfence/run/workspace_mode.h"
+#include "cgfence/shim/shim.h"
 #include "cgfence/state/state.h"
 #include "cgfence/view/banner.h"
 #include "cgfence/view/output.h"
@@ -52,6 +55,7 @@ struct launch {
 	struct strlist inherited; /* the caller's variables and those of `env.from`, and a NULL */
 	struct strlist words, environment; /* the command's, ending with NULL */
 	struct strlist notes;
+	struct agent_copies copies;
 	time_t ttl;
 	bool nested;
 	bool state_lasts; /* and is this sandbox's to look after */
@@ -71,6 +75,7 @@ static void launch_done(struct launch *launch)
 	strlist_done(&launch->words);
 	strlist_done(&launch->environment);
 	strlist_done(&launch->notes);
+	agent_copies_done(&launch->copies);
 	json_decref(launch->start);
 }
 
@@ -161,6 +166,7 @@ static int settle_state(struct launch *launch, struct error *error)
 static int resolve(struct launch *launch, struct error *error)
 {
 	launch->request.command = program_on_path(launch->arguments->words[0], getenv("PATH"));
+	agent_widen_request(launch->arguments->words, &launch->request);
 	int result = spec_resolve(&launch->request, &launch->policy, &launch->notes, error);
 
 	if (result < 0)
@@ -207,12 +213,10 @@ static void compose_command(struct launch *launch)
 	git_wrapper_offer(policy, &launch->ceilings, &launch->environment, &launch->notes);
 	code_host_offer(policy, &launch->login, &launch->environment);
 	signer_offer(policy, &launch->environment);
-	if (!plain && agent_adapt(&launch->words, !policy->audit, &launch->notes)) {
-		AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
-
-		strlist_adopt(&launch->environment,
-			      xasprintf(PROGRAM_VARIABLE "=%s", program ?: "cgfence"));
-	}
+	launch->copies.is_quiet = option_given(launch->arguments, OPTION_QUIET);
+	agent_set_up(&(struct agent_launch){ &launch->request, policy, plain, &launch->words,
+					     &launch->environment, &launch->notes,
+					     &launch->copies });
 	ARRAY_PUSH(&launch->words, NULL);
 }
 
@@ -401,7 +405,8 @@ static int launch_command(struct launch *launch, struct error *error)
 	if (result < 0)
 		return result;
 	const struct child_plan plan = { launch->words.items, launch->environment.items,
-					 &launch->kept, &launch->signals, launch->policy.tmp };
+					 &launch->kept,       &launch->signals,
+					 launch->policy.tmp,  &launch->copies };
 	result = child_prepare(&plan, &child, error);
 	return result < 0 ? result : confine_and_supervise(launch, &child, error);
 }
@@ -412,6 +417,8 @@ static int run(const struct arguments *arguments)
 	struct launch launch = { arguments, WORKSPACE_MODE_INIT, .nested = self_is_confined() };
 	struct error error;
 
+	shims_leave_path();
+	claude_folder_recall();
 	if (watched((struct step){ read_arguments, &launch, &error }) < 0)
 		return complain(EXIT_CANNOT_CONFINE, "%s", error.text);
 	signals_take_over(&launch.signals, launch.request.tmp);

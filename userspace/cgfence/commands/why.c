@@ -15,6 +15,7 @@
 #include "cgfence/run/confinement.h"
 #include "cgfence/view/dropped.h"
 #include "cgfence/view/output.h"
+#include "policy/resolve/agent.h"
 #include "rules/json.h"
 
 #define MOST_TOLD 10
@@ -258,8 +259,11 @@ static int hook(const struct arguments *arguments)
 	AUTO_BUFFER struct buffer input = { 0 };
 	struct error error;
 
-	if (!text_equal(arguments->words[0], "claude") && !text_equal(arguments->words[0], "codex"))
-		return complain(EXIT_NO_ANSWER, "hook: name the agent, `claude` or `codex`.");
+	if (!agent_named(arguments->words[0]))
+		return complain(EXIT_NO_ANSWER,
+				"hook: name the agent: `gemini`, `claude` or `codex`.");
+	const char *usual_event =
+		text_equal(arguments->words[0], "gemini") ? "AfterTool" : "PostToolUse";
 	if (!isatty(STDIN_FILENO))
 		fd_read_all(STDIN_FILENO, LARGEST_HOOK_INPUT, &input);
 	if (!self_is_confined())
@@ -273,7 +277,7 @@ static int hook(const struct arguments *arguments)
 	json_auto_t *call = json_loadb(buffer_text(&input), input.length, JSON_ALLOW_NUL, NULL);
 	if (json_array_size(recent.denials) || json_array_size(recent.unreachable) ||
 	    recent.granted.count)
-		tell_model(&recent, json_get_text(call, "hook_event_name") ?: "PostToolUse");
+		tell_model(&recent, json_get_text(call, "hook_event_name") ?: usual_event);
 	return EXIT_YES;
 }
 
@@ -294,7 +298,7 @@ const struct cli_command cli_why = {
 
 const struct cli_command cli_hook = {
 	.name = "hook",
-	.usage = "(claude | codex)",
+	.usage = "(claude | codex | gemini)",
 	.summary = "from inside: hand new denials to an agent's model",
 	.details =
 		"Is run by the agent after each tool call; `cgfence run` sets that up. It reads "
@@ -306,5 +310,5 @@ const struct cli_command cli_hook = {
 	.most_words = 1,
 	.works_inside = true,
 	.act = hook,
-	.choices = "claude codex",
+	.choices = "claude codex gemini",
 };

@@ -10,6 +10,7 @@
 #include "cgfence/options/manual.h"
 #include "cgfence/run/child.h"
 #include "cgfence/run/confinement.h"
+#include "cgfence/shim/shim.h"
 #include "cgfence/view/output.h"
 #include "process/watchdog.h"
 
@@ -19,6 +20,7 @@ static const struct cli_command *const commands[] = {
 	&cli_request, &cli_approve, &cli_hook,   &cli_events, &cli_explain,    &cli_check,
 	&cli_init,    &cli_trust,   &cli_learn,  &cli_import, &cli_reload,     &cli_status,
 	&cli_doctor,  &cli_attach,  &cli_detach, &cli_unload, &cli_verify_log, &cli_setup,
+	&cli_shim,
 };
 
 /* What other tools call the same thing. */
@@ -133,6 +135,23 @@ static int carry_out(const struct cli_command *command, int argc, char **argv)
 	return act_watched(command, &arguments);
 }
 
+/* In a sandbox the agent is confined already, and is simply started. */
+static int start_from_shim(char *const *words)
+{
+	const bool is_confined = self_is_confined();
+	AUTO_STRLIST struct strlist line = { 0 };
+	struct error error;
+	const int result = shim_command(words, is_confined, &line, &error);
+
+	if (result < 0)
+		return complain(result == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_CONFINE, "%s",
+				error.text);
+	if (!is_confined)
+		return carry_out(&cli_run, (int)line.count - 1, line.items);
+	execvp(line.items[0], line.items);
+	return complain(EXIT_CANNOT_EXECUTE, "%s: %s", line.items[0], strerror(errno));
+}
+
 static int help(const char *topic)
 {
 	const struct cli_command *command = topic ? find_command(topic) : NULL;
@@ -159,6 +178,8 @@ static int choose(int argc, char **argv)
 		puts("cgfence " CGFENCE_VERSION);
 		return EXIT_YES;
 	}
+	if (text_equal(name, SHIM_ENTRY))
+		return start_from_shim(argv + 2);
 	if (text_equal(name, "--manual")) {
 		manual_print(commands, COUNT_OF(commands));
 		return EXIT_YES;

@@ -81,6 +81,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 	[OPTION_BUNDLE] = { "bundle", NULL, .help = "the files are policy bundles" },
 	[OPTION_DRY_RUN] = { "dry-run", NULL, .help = "show the changes, and make none" },
 	[OPTION_UNDO] = { "undo", NULL, .help = "take back what it changed" },
+	[OPTION_REMOVE] = { "remove", NULL, .help = "take the shims away" },
 	[OPTION_YES] = { "yes", NULL, .help = "approve the named changes without asking" },
 	[OPTION_JSON] = { "json", NULL, .help = "print JSON, one object a line" },
 	[OPTION_HELP] = { "help", NULL, .help = "print this help", .letter = 'h' },

@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "policy/resolve/agent.h"
 
 #define HOOK_COMMAND(agent) "\"$" PROGRAM_VARIABLE "\" hook " agent
 
@@ -88,9 +89,23 @@ static void add_claude_settings(json_t *settings, bool enforcing)
 				      json_pack("{s:s,s:[{s:s,s:s}]}", "matcher", "*", "hooks",
 						"type", "command", "command",
 						HOOK_COMMAND("claude")));
+	/* It would write a desktop entry that starts Claude Code unconfined. */
+	json_object_set_new(settings, "disableDeepLinkRegistration", json_string("disable"));
 	if (enforcing)
 		json_object_set_new(member_or_new(settings, "sandbox", json_object()), "enabled",
 				    json_false());
+}
+
+/* Inside, these would change a copy or fail, and through a shim that is easily overlooked. */
+static void note_if_managing(const struct strlist *words, struct strlist *notes)
+{
+	static const char *const commands[] = { "mcp", "plugin", "update", "install" };
+
+	for (size_t i = 0; words->count > 1 && i < COUNT_OF(commands); i++)
+		if (text_equal(words->items[1], commands[i]))
+			strlist_adopt(notes, xasprintf("`%s` can change nothing of yours in a "
+						       "sandbox. For that, run %s directly",
+						       commands[i], words->items[0]));
 }
 
 /* Only the last --settings counts, so ours are merged into the user's own. */
@@ -178,11 +193,13 @@ bool agent_adapt(struct strlist *words, bool enforcing, struct strlist *notes)
 	const char *slash = strrchr(words->items[0], '/');
 	const char *name = slash ? slash + 1 : words->items[0];
 
+	if (agent_named(name))
+		note_if_managing(words, notes);
 	if (text_equal(name, "claude"))
 		adapt_claude(words, enforcing, notes);
 	else if (text_equal(name, "codex"))
 		adapt_codex(words, enforcing, notes);
 	else
-		return false;
+		return text_equal(name, "gemini");
 	return true;
 }

@@ -8,7 +8,8 @@
 
 /*
  * If `words` starts Claude Code or Codex, adds the hook that reports denials and, when
- * `enforcing`, switches the agent's own sandbox off. Returns whether it was one of them.
+ * `enforcing`, switches the agent's own sandbox off. Returns whether the agent takes a hook, as
+ * Gemini CLI does too.
  */
 bool agent_adapt(struct strlist *words, bool enforcing, struct strlist *notes);
 void words_insert(struct strlist *words, size_t at, const char *word);

@@ -83,6 +83,7 @@ static _Noreturn void become_command(const struct child_plan *plan, pid_t parent
 	/* The inherited keyring is an outsider's, and so of no use in here. */
 	syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL);
 	tmp_entries_take_over(plan->tmp);
+	agent_copies_make(plan->copies);
 	signals_restore(plan->signals);
 	execute(plan);
 }

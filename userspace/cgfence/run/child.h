@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "cgfence/run/agent_copies.h"
 #include "cgfence/run/signals.h"
 
 #define EXIT_CANNOT_CONFINE 125
@@ -21,6 +22,7 @@ struct child_plan {
 	const struct descriptors *kept;
 	const struct inherited_signals *signals;
 	const char *tmp;
+	const struct agent_copies *copies;
 };
 
 struct child {

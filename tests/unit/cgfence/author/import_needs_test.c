@@ -23,7 +23,7 @@ static void assert_claude_starts(void)
 	assert_right(".claude.json", "read");
 	assert_right(".claude/settings.json", "read");
 	assert_right(".claude/.credentials.json", "write");
-	assert_right(".claude/shell-snapshots/a", "write");
+	assert_right(".claude/history.jsonl", "write");
 	assert_right("/tmp/cgfence-unit-tmp/a", "write");
 	assert_right("/dev/null", "write");
 	assert_right("/usr/bin/env", "read");

@@ -98,7 +98,7 @@ static void test_wrong_arguments(void **state)
 	expect("allow box --read /a --for 1m --always", 2, "not both");
 	expect("request --read /a", 2, "--reason");
 	expect("request --read /a --reason b", 2, "use `cgfence allow`");
-	expect("hook gemini", 2, "`claude` or `codex`");
+	expect("hook other", 2, "`claude` or `codex`");
 	expect("why", 2, "this is not a sandbox");
 	expect("watch", 2, "needs a terminal");
 	expect("--completion fish", 2, "`bash` or `zsh`");

@@ -60,6 +60,15 @@ TEST(audit_mode_leaves_their_sandboxes_on)
 	assert_null(strstr(codex, "danger"));
 }
 
+TEST(managing_an_agent_draws_a_note)
+{
+	AUTO_FREE char *managing = adapt("/bin/claude mcp add x", true);
+	AUTO_FREE char *asking = adapt("/bin/claude -p mcp", true);
+
+	assert_contains(managing, "run /bin/claude directly");
+	assert_null(strstr(asking, "directly"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -67,6 +76,7 @@ int main(void)
 		cmocka_unit_test(claude_keeps_the_users_settings),
 		cmocka_unit_test(codex_stays_read_only_if_asked),
 		cmocka_unit_test(audit_mode_leaves_their_sandboxes_on),
+		cmocka_unit_test(managing_an_agent_draws_a_note),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,6 +16,7 @@
 static const char *const set_names[SET_COUNT] = {
 	[SET_CGFENCE_FILES] = "${cgfence_files}",
 	[SET_AGENT_FILES] = AGENT_FILES,
+	[SET_AGENT_LINKS] = "${agent_links}",
 	[SET_WORKSPACE_PARENTS] = "${workspace_parents}",
 	[SET_PATH_TOOLS] = "${path_tools}",
 	[SET_SHELL_FILES] = "${shell_files}",

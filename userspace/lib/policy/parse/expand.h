@@ -16,6 +16,7 @@
 enum path_set {
 	SET_CGFENCE_FILES,
 	SET_AGENT_FILES,
+	SET_AGENT_LINKS,
 	SET_WORKSPACE_PARENTS,
 	SET_PATH_TOOLS, /* this and the next three are searched for once all else is granted */
 	SET_SHELL_FILES,

@@ -270,6 +270,24 @@ static int load_defaults(struct loader *loader, const struct policy_spec *spec, 
 	return load_asked(loader, path, name);
 }
 
+/* Shipped presets only add to an agent's. Any other policy is all that its author wants. */
+static bool names_only_additions(const struct policy_set *set, const struct policy_spec *spec)
+{
+	FOR_EACH(name, &spec->policies) {
+		AUTO_FREE char *shipped = xasprintf("%s/%s.yaml", set->shipped ?: "", *name);
+		bool is_shipped = false;
+
+		FOR_EACH_FILE(file, set)
+			if (text_equal(file->name, *name) && !text_equal(file->path, shipped))
+				return false;
+			else
+				is_shipped |= text_equal(file->path, shipped);
+		if (!is_shipped || text_equal(*name, "base") || agent_of_preset(*name))
+			return false;
+	}
+	return spec->policies.count > 0;
+}
+
 int policy_set_load(struct policy_set *set, const struct policy_spec *spec, struct strlist *notes,
 		    struct error *error)
 {
@@ -282,6 +300,8 @@ int policy_set_load(struct policy_set *set, const struct policy_spec *spec, stru
 		result = load_defaults(&loader, spec, &name, notes);
 	for (size_t i = 0; result == 0 && i < spec->policies.count; i++)
 		result = load_asked(&loader, spec->policies.items[i], &name);
+	if (result == 0 && agent_of(spec->command) && names_only_additions(set, spec))
+		result = load_asked(&loader, agent_of(spec->command)->preset, &name);
 	set->trust_lapsed = loader.trust.lapsed;
 	set->name = xstrndup(buffer_text(&name), LIMIT_POLICY_NAME_BYTES);
 	strlist_done(&loader.folders);

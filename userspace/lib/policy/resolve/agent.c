@@ -5,21 +5,27 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "policy/parse/load.h"
 
 #define PACKAGES "/node_modules"
 
 static const struct agent agents[] = {
-	{ "claude", "claude-code" },
-	{ "codex", "codex" },
-	{ "gemini", "gemini" },
+	{ "claude", "claude-code", ".claude" },
+	{ "codex", "codex", ".codex" },
+	{ "gemini", "gemini", ".gemini" },
 };
+
+const struct agent *agent_named(const char *command)
+{
+	for (size_t i = 0; i < COUNT_OF(agents); i++)
+		if (text_equal(command, agents[i].command))
+			return &agents[i];
+	return NULL;
+}
 
 const struct agent *agent_of(const char *program)
 {
-	for (size_t i = 0; program && program[0] == '/' && i < COUNT_OF(agents); i++)
-		if (text_equal(basename(program), agents[i].command))
-			return &agents[i];
-	return NULL;
+	return program && program[0] == '/' ? agent_named(basename(program)) : NULL;
 }
 
 const struct agent *agent_of_preset(const char *name)
@@ -28,6 +34,14 @@ const struct agent *agent_of_preset(const char *name)
 		if (text_equal(name, agents[i].preset))
 			return &agents[i];
 	return NULL;
+}
+
+bool agent_preset_is_loaded(const struct policy_set *set, const char *preset)
+{
+	FOR_EACH_FILE(file, set)
+		if (text_equal(file->name, preset))
+			return true;
+	return false;
 }
 
 static char *if_runnable(const char *folder, const char *program)

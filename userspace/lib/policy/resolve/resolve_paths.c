@@ -4,7 +4,9 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "policy/resolve/agent.h"
+#include "policy/resolve/agent_links.h"
 #include "policy/resolve/claude_projects.h"
+#include "policy/resolve/codex_worktrees.h"
 #include "policy/resolve/policy_resolver.h"
 #include "policy/survey/survey.h"
 #include "rules/pattern.h"
@@ -107,7 +109,8 @@ static enum link_use link_use_of(const char *text)
 
 	if (set == SET_AGENT_FILES)
 		return LINKS_PROGRAM;
-	if (set == SET_CGFENCE_FILES || set == SET_GIT_USER_FILES || set == SET_CLAUDE_PROJECTS)
+	if (set == SET_CGFENCE_FILES || set == SET_GIT_USER_FILES || set == SET_CLAUDE_PROJECTS ||
+	    set == SET_AGENT_LINKS)
 		return LINKS_NAMED;
 	if (set != SET_NONE || text_is_relative(text) || strstr(text, "${workspace}"))
 		return LINKS_NEARBY;
@@ -371,6 +374,7 @@ int resolve_paths(struct policy_resolver *resolver)
 	committed_collect_patterns(resolver);
 	agent_find_files(&resolver->variables, resolver->request->command, &resolver->cache,
 			 &resolver->sets[SET_AGENT_FILES]);
+	agent_links_find(resolver);
 	result = resolve_state(resolver);
 	result = result ?: add_flags(resolver, RULE_READ, &resolver->request->read, "--read");
 	result = result ?: add_flags(resolver, RULE_READ, &resolver->request->list, LIST_FLAG);
@@ -387,5 +391,6 @@ int resolve_paths(struct policy_resolver *resolver)
 	if (result == 0 && resolver->committed.patterns.count)
 		survey_starts(resolver);
 	result = result ?: committed_settle(resolver);
+	result = result ?: codex_worktrees_close_others(resolver);
 	return result ?: add_entries(resolver, PHASE_RESTRICTIONS);
 }

@@ -1,0 +1,155 @@
+#include "cgfence/run/agent_copies.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "cgfence/copy/tree.h"
+#include "cgfence/run/json_merge.h"
+#include "cgfence/view/output.h"
+
+#define LARGEST_JSON (256 << 20)
+/* Beside a copy: {"version": 1, "content": the user's file as it last was}. */
+#define BEFORE_ENDING ".cgfence-before"
+#define BEFORE_VERSION 1
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define HIGH_HALF "89abAB"
+#define LOW_HALF "cdefCDEF"
+#define HEX_DIGITS "01234567" HIGH_HALF LOW_HALF
+#define ESCAPE_BYTES 6
+
+static bool is_half(const char *escape, const char *third_digits)
+{
+	return strncasecmp(escape, "\\ud", 3) == 0 && strspn(escape + 3, HEX_DIGITS) >= 3 &&
+	       strchr(third_digits, escape[3]);
+}
+
+/* JavaScript writes half of a UTF-16 pair where it has cut a text short. Jansson refuses that. */
+static void mend_halves(char *text)
+{
+	for (char *at = text; at && (at = strchr(at, '\\')) && at[1]; at += 2)
+		if (is_half(at, HIGH_HALF) && is_half(at + ESCAPE_BYTES, LOW_HALF))
+			at += ESCAPE_BYTES;
+		else if (is_half(at, HIGH_HALF LOW_HALF))
+			memcpy(at, (const char[]){ '\\', 'u', 'f', 'f', 'f', 'd' }, ESCAPE_BYTES);
+}
+
+/* A missing or empty file is an empty object. Otherwise NULL, with the cause. */
+static json_t *read_object(const char *path, struct error *error)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	const int result = file_read(AT_FDCWD, path, LARGEST_JSON, &text);
+	json_error_t problem = { 0 };
+
+	if (result < 0 && result != -ENOENT) {
+		error_set(error, "%s", strerror(-result));
+		return NULL;
+	}
+	if (strncmp(buffer_text(&text), BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+		buffer_drop_front(&text, strlen(BYTE_ORDER_MARK));
+	mend_halves(text.data);
+	json_auto_t *value = text.length
+				     ? json_loadb(text.data, text.length, JSON_ALLOW_NUL, &problem)
+				     : json_object();
+	if (json_is_object(value))
+		return TAKE(value);
+	error_set(error, "%s", value ? "it is no JSON object" : problem.text);
+	return NULL;
+}
+
+static int write_object(const char *path, const json_t *value)
+{
+	AUTO_FREE char *folder = path_parent(path);
+	AUTO_FREE char *text = json_dumps(value, JSON_INDENT(2));
+
+	return !text ? -ENOMEM : folder_make(folder, 0700) ?: file_replace(path, text, 0600);
+}
+
+static void copy_json(const struct agent_copy *copy, struct strlist *notes)
+{
+	AUTO_FREE char *before_path = xasprintf("%s" BEFORE_ENDING, copy->to);
+	struct json_merge merge = { .pinned = copy->pinned };
+	struct error error, unused;
+	json_auto_t *now = read_object(copy->from, &error);
+	json_auto_t *record = read_object(before_path, &unused);
+	json_auto_t *old = read_object(copy->to, &unused);
+	json_auto_t *merged = old ? json_deep_copy(old) : json_object();
+	json_t *before = json_get_integer(record, "version") == BEFORE_VERSION
+				 ? json_object_get(record, "content")
+				 : NULL;
+
+	if (!now)
+		strlist_adopt(notes, xasprintf("the agent starts without what is in %s: %s",
+					       copy->from, error.text));
+	json_merge(&merge, now ? before : NULL, now, merged);
+	int result = json_equal(merged, old) ? 0 : write_object(copy->to, merged);
+	if (result == 0 && now && !json_equal(now, before)) {
+		json_auto_t *next = json_pack("{sisO}", "version", BEFORE_VERSION, "content", now);
+
+		result = write_object(before_path, next);
+	}
+	if (result < 0)
+		strlist_adopt(notes, xasprintf("cannot bring %s up to date: %s", copy->to,
+					       strerror(-result)));
+	FOR_EACH(key, &merge.undone)
+		strlist_adopt(notes, xasprintf("a sandbox's change to `%s` in %s is dropped, since "
+					       "it could run commands. Make it outside",
+					       *key, basename(copy->from)));
+	strlist_done(&merge.undone);
+}
+
+/* Under another name first, so that an interrupted copy does not pass for a whole one. */
+static bool copy_entry(char *from, const char *to)
+{
+	AUTO_FREE char *draft = xasprintf("%s.cgfence-%d", to, getpid());
+	char *const words[] = { "cp", "-RPpT", "--reflink=auto", "--", from, draft, NULL };
+	pid_t pid;
+	int status = 0;
+
+	if (posix_spawnp(&pid, words[0], NULL, NULL, words, environ) != 0 ||
+	    waitpid(pid, &status, 0) < 0)
+		return false;
+	/* What the policy withholds will be missing from every later try too. */
+	if (rename(draft, to) < 0)
+		folder_remove(draft);
+	return status == 0;
+}
+
+static void copy_new_entries(const struct agent_copy *copy, struct strlist *notes)
+{
+	AUTO_DIR DIR *folder = opendir(copy->from);
+
+	for (const struct dirent *entry; folder && (entry = tree_next(folder));) {
+		AUTO_FREE char *from = path_join(copy->from, entry->d_name);
+		AUTO_FREE char *to = path_join(copy->to, entry->d_name);
+		struct stat status;
+
+		if (lstat(to, &status) < 0 &&
+		    (folder_make(copy->to, 0700) < 0 || !copy_entry(from, to)))
+			strlist_adopt(notes,
+				      xasprintf("the agent's copy of %s is not whole", from));
+	}
+}
+
+void agent_copies_make(const struct agent_copies *copies)
+{
+	AUTO_STRLIST struct strlist notes = { 0 };
+
+	FOR_EACH(copy, copies)
+		(copy->kind == COPY_JSON ? copy_json : copy_new_entries)(copy, &notes);
+	if (!copies->is_quiet)
+		remark_notes(&notes);
+}
+
+void agent_copies_done(struct agent_copies *copies)
+{
+	FOR_EACH(copy, copies) {
+		free(copy->from);
+		free(copy->to);
+	}
+	free(copies->items);
+}
