@@ -1,7 +1,7 @@
 # Every program, and all that it may link. Using a library outside its row is a link error.
 
 # The folders of userspace/lib. Each may include only those before it.
-LIBRARIES := base process host ip rules decide table eventlog control checked policy explain bundle \
+LIBRARIES := base process host ip rules decide table eventlog control checked login policy explain bundle \
 	ceiling cgroup btf kernel authority
 
 LIBEXEC := libexec/cgfence
@@ -18,7 +18,8 @@ $(strip $(1)).system := $(addprefix -l,$(5) $(if $(filter $(LIBEXEC),$(3)),secco
 endef
 
 $(eval $(call program, cgfence, cgfence, bin, \
-	base process host ip decide rules table explain eventlog control checked policy bundle ceiling, \
+	base process host ip decide rules table explain eventlog control checked login policy bundle \
+	ceiling, \
 	yaml jansson idn2 md resolv z))
 
 $(eval $(call program, cgfenced, cgfenced, bin, \
@@ -72,6 +73,10 @@ $(eval $(call program, cgfence-gzip, gzip, $(LIBEXEC), \
 $(eval $(call program, cgfence-left, left, $(LIBEXEC), \
 	base process ip rules policy, \
 	jansson idn2))
+
+$(eval $(call program, cgfence-login, keeper, $(LIBEXEC), \
+	base login, \
+	curl jansson md resolv))
 
 $(eval $(call program, cgfence-metrics, metrics, $(LIBEXEC), \
 	base process ip eventlog, \

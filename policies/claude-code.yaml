@@ -46,6 +46,7 @@ files:
 
   write:
     - ${state}/agents/claude
+    - ${state}/agents/claude.lock
     - path: ${env:CLAUDE_CONFIG_DIR:-~/.claude}
       except: ${env:CLAUDE_CONFIG_DIR:-~/.claude}/*
     - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/.credentials.json*
@@ -92,7 +93,8 @@ files:
     - {path: "${env:CLAUDE_CONFIG_DIR:-~/.claude}/rm-guard", group: claude-shared, reason: *running}
     # Its own folder is an allow-list too, or one session could change the next one's settings.
     - path: ${state}/agents/claude/*
-      all_but: [.claude.json*, "*.lock", ".last-*", .deep-link-*, backups, cache, debug, file-history,
+      all_but: [.claude.json*, .credentials.json*, "*.lock.owner*",
+                "*.lock", ".last-*", .deep-link-*, backups, cache, debug, file-history,
                 ide, image-cache, jobs, "mcp-*-cache.json*", paste-cache, plans, plugins, projects,
                 rm-guard, session-env, sessions, shell-snapshots, state, stats-cache.json*,
                 statsig, tasks, teams, telemetry, todos]
@@ -114,6 +116,8 @@ files:
 
 network:
   allow: [api.anthropic.com, console.anthropic.com, platform.claude.com, claude.ai]
+
+secrets: [claude-login]
 
 env:
   keep: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, CLAUDE_CODE_OAUTH_TOKEN]

@@ -37,6 +37,7 @@ files:
     - ${env:CODEX_HOME:-~/.codex}/themes
 
   write:
+    - ${state}/agents/codex
     - path: ${env:CODEX_HOME:-~/.codex}
       except: ${env:CODEX_HOME:-~/.codex}/*
     - ${env:CODEX_HOME:-~/.codex}/auth.json
@@ -79,6 +80,11 @@ files:
         - ${env:CODEX_HOME:-~/.codex}/worktrees/*/*/*
       reason: A later start of Codex would read or write wherever a link leads.
     - {path: "${agent_links}", group: agent-linked, reason: *later}
+    # With stand-ins for its login it works here, among links to your folder.
+    - path: ${state}/agents/codex/*
+      all_but: [auth.*, .auth-*, .sandbox_migration, ".tmp?*", shell_snapshots, tmp, version.json]
+      group: codex-folder
+      reason: *later
 
   deny:
     - path: ${env:CODEX_HOME:-~/.codex}/**/.env
@@ -93,6 +99,8 @@ files:
 
 network:
   allow: [api.openai.com, auth.openai.com, chatgpt.com]
+
+secrets: [codex-login]
 
 env:
   keep: [OPENAI_API_KEY, CODEX_API_KEY]
@@ -109,3 +117,6 @@ quiet:
   - ${env:CODEX_HOME:-~/.codex}/.tmp
   - ${env:CODEX_HOME:-~/.codex}/skills
   - ${env:CODEX_HOME:-~/.codex}/models_cache.json
+  - ${state}/agents/codex/.tmp
+  - ${state}/agents/codex/skills
+  - ${state}/agents/codex/models_cache.json

@@ -23,7 +23,7 @@ USER_SPACE = {"test_authoring.py", "test_cli.py", "test_cli_run.py", "test_cli_t
               "test_copy.py", "test_grants.py", "test_hung_mounts.py", "test_names_web.py",
               "test_requests.py", "test_aftermath.py", "test_checked_writes.py",
               "test_git_days.py", "test_hints.py", "test_state.py", "test_signer.py",
-              "test_agent_set_up.py"}
+              "test_agent_set_up.py", "test_agent_login.py"}
 
 
 def pytest_addoption(parser):

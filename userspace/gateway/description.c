@@ -17,8 +17,10 @@ int description_read(struct description *description, const json_t *json)
 	const json_t *parent = json_object_get(json, "parent");
 	const json_t *parts = json_object_get(json, "rules");
 	const json_t *ceilings = json_object_get(json, "ceilings");
+	json_t *renewed = TAKE(description->renewed);
 
 	description_done(description);
+	description->renewed = renewed;
 	if (!json_is_integer(parent) || !json_is_array(parts))
 		return -EINVAL;
 	if (ceilings && !json_is_null(ceilings) && !json_is_array(ceilings))
@@ -37,6 +39,12 @@ int description_read(struct description *description, const json_t *json)
 	return 0;
 }
 
+const json_t *description_secret(const struct description *description, const char *name)
+{
+	return json_object_get(description->renewed, name)
+		       ?: json_object_get(description->secrets, name);
+}
+
 void description_done(struct description *description)
 {
 	policy_done(&description->policy);
@@ -44,5 +52,6 @@ void description_done(struct description *description)
 		policy_done(ceiling);
 	free(description->ceilings.items);
 	json_decref(description->secrets);
+	json_decref(description->renewed);
 	*description = (struct description){ 0 };
 }

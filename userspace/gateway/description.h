@@ -10,8 +10,11 @@ struct description {
 	struct policy policy; /* with its grants */
 	ARRAY(struct policy) ceilings;
 	json_t *secrets;
+	json_t *renewed; /* secrets that a keeper has replaced. They outlast a new description */
 };
 
 /* Replaces `description`. `json` may be NULL. After a failure it is not valid. */
 int description_read(struct description *description, const json_t *json);
+/* Its `stand_in` and `value`, or NULL. */
+const json_t *description_secret(const struct description *description, const char *name);
 void description_done(struct description *description);

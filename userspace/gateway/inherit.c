@@ -1,5 +1,7 @@
 #include "gateway/inherit.h"
 
+#include "gateway/http/refresh.h"
+
 /* A sandbox, and then its ancestors as far as they are known and valid. */
 struct ancestry {
 	const struct description *items[LIMIT_NESTING + 1];
@@ -45,9 +47,9 @@ static void build_secrets(const struct ancestry *ancestry, struct secrets *secre
 		const struct description *description = ancestry->items[distance];
 
 		FOR_EACH(rule, &description->policy.secrets) {
-			const json_t *secret = json_object_get(description->secrets, rule->env);
+			const json_t *secret = description_secret(description, rule->env);
 
-			if (!secret)
+			if (!secret || refresh_is_its_secret(rule))
 				continue;
 			char *placeholder =
 				json_to_bytes(json_object_get(secret, "stand_in")) ?: xstrdup("");

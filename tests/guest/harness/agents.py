@@ -2,13 +2,14 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 from .logins import Provider
 from .model import LAST_WORDS
 from .names import name_server
 from .network import on_remote_host
-from .system import cgfence, make_file, make_folder
+from .system import as_root, cgfence, make_file, make_folder
 
 PACKAGES = Path(__file__).resolve().parents[3] / "build/agents/node_modules"
 PROGRAMS = PACKAGES / ".bin"
@@ -46,6 +47,9 @@ def start_provider(login, command, cleanup):
     with on_remote_host():
         provider = Provider(login, command, PROVIDER_ADDRESS, folder)
     cleanup.callback(provider.close)
+    digest = as_root("openssl", "x509", "-noout", "-hash", "-in", folder / "authority.pem").strip()
+    trusted = Path(shutil.copy(folder / "authority.pem", f"/etc/ssl/certs/{digest}.0"))
+    cleanup.callback(trusted.unlink)
     # Codex's resolver gives up unless the question for IPv6 gets an answer too.
     cleanup.enter_context(name_server(dict.fromkeys(login.hosts, [PROVIDER_ADDRESS]),
                                       "--local=/com/"))

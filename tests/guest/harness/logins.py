@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl
 from .model import Handler, Model
 
 LIFETIME = 8 * 3600
+KEY = "sk-ant-api03-real-key-0123456789abcdefghijklmnopqrstuvwxyz"
 
 
 class Login:
@@ -40,6 +41,10 @@ class Login:
     def stored(self, number):
         raise NotImplementedError
 
+    def secrets(self, number):
+        """What of that pair no sandbox may see. Of a JWT, that is the signature."""
+        return [self.access(number).split(".")[-1], self.refresh(number)]
+
     def granted(self, number):
         return {"access_token": self.access(number), "token_type": "Bearer",
                 "expires_in": LIFETIME} | (
@@ -48,7 +53,7 @@ class Login:
 
 class ClaudeLogin(Login):
     file = ".claude/.credentials.json"
-    hosts = ("api.anthropic.com", "platform.claude.com")
+    hosts = ("api.anthropic.com", "platform.claude.com", "relay.example.com")
     token_url = "platform.claude.com/v1/oauth/token"
     scopes = ["user:inference", "user:profile"]
 
@@ -70,7 +75,7 @@ class ClaudeLogin(Login):
 
 class CodexLogin(Login):
     file = ".codex/auth.json"
-    hosts = ("auth.openai.com", "chatgpt.com")
+    hosts = ("auth.openai.com", "chatgpt.com", "api.openai.com")
     token_url = "auth.openai.com/oauth/token"
     fixed = {"chatgpt.com/backend-api/wham/accounts/check": {"accounts": [{
         "id": "account-1", "plan_type": "plus", "workspace_backend_origin": "https://chatgpt.com",
@@ -81,7 +86,8 @@ class CodexLogin(Login):
                   "jti": f"{use}-{number}", "https://api.openai.com/auth": {
                       "chatgpt_account_id": "account-1", "chatgpt_plan_type": "plus",
                       "chatgpt_user_id": "user-1"}}
-        parts = json.dumps({"alg": "RS256", "typ": "JWT"}), json.dumps(claims), "signature"
+        parts = json.dumps({"alg": "RS256", "typ": "JWT"}), json.dumps(claims), \
+            f"signature-of-{use}-{number}"
         return ".".join(base64.urlsafe_b64encode(part.encode()).decode().rstrip("=")
                         for part in parts)
 
@@ -138,7 +144,9 @@ class ProviderHandler(Handler):
         provider, login = self.server, self.server.login
         url = f"{self.headers['Host']}{self.endpoint}"
         provider.requests.append((self.command, url, self.headers["Authorization"]))
+        provider.keys.add(self.headers["X-Api-Key"] or self.headers["Authorization"])
         if url == login.token_url:
+            provider.forms.append(body)
             form = json.loads(body) if body.startswith("{") else dict(parse_qsl(body))
             if form.get("refresh_token") != login.refresh(provider.refreshes):
                 return self.answer_json(400, {"error": "invalid_grant"})
@@ -146,6 +154,10 @@ class ProviderHandler(Handler):
             return self.answer_json(200, login.granted(provider.refreshes))
         bearer = f"Bearer {login.access(provider.refreshes)}"
         is_valid = provider.refreshes and self.headers["Authorization"] == bearer
+        is_valid = is_valid or self.headers["X-Api-Key"] == KEY
+        is_valid = is_valid or self.headers["Authorization"] == f"Bearer {KEY}"
+        if self.endpoint == "/echo":
+            return self.answer_json(200 if is_valid else 401, dict(self.headers))
         if (self.script or url in login.fixed) and not is_valid:
             return self.answer_json(401, {"error": {"type": "authentication_error"}})
         if url in login.fixed:
@@ -157,7 +169,7 @@ def make_authority(folder, names):
     """Writes authority.pem, and site.pem and site.key from it. Codex takes no self-signed site."""
     request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
                "-nodes", "-days", "2"]
-    for words in (["-subj", "/CN=authority", "-keyout", "authority.key", "-out", "authority.pem"],
+    for words in (["-subj", f"/CN=authority {time.time_ns()}", "-keyout", "authority.key", "-out", "authority.pem"],
                   ["-subj", "/CN=site", "-keyout", "site.key", "-out", "site.pem",
                    "-CA", "authority.pem", "-CAkey", "authority.key",
                    "-addext", "basicConstraints=CA:FALSE",
@@ -176,6 +188,7 @@ class Provider(Model):
 
     def __init__(self, login, command, address, folder):
         self.login, self.refreshes, self.requests = login, 0, []
+        self.keys, self.forms = set(), []
         authority = str(make_authority(folder, login.hosts))
         self.variables = {"NODE_EXTRA_CA_CERTS": authority, "SSL_CERT_FILE": authority}
         self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

@@ -8,6 +8,7 @@
 #include "cgfence/client/remembered.h"
 #include "cgfence/commands/command.h"
 #include "cgfence/commands/explain_env.h"
+#include "cgfence/login/find.h"
 #include "cgfence/options/policy_spec.h"
 #include "cgfence/run/confinement.h"
 #include "cgfence/view/output.h"
@@ -106,6 +107,21 @@ static int policy_of_sandbox(const char *name, struct policy *ret, struct ceilin
 		       ?: shown_rules_read(reply, ret, ret_ceilings, error);
 }
 
+/* As `run` would, which closes the files of the logins that it finds. */
+static int add_logins(struct policy_spec *spec, struct policy *policy,
+		      const struct ceilings *ceilings, struct error *error)
+{
+	AUTO(agent_logins_done) struct agent_logins logins = { 0 };
+	AUTO_STRLIST struct strlist notes = { 0 };
+
+	agent_logins_find((struct rule_stack){ policy, ceilings }, (char *[]){ NULL }, spec,
+			  &logins, &notes);
+	if (!spec->logins.count)
+		return 0;
+	policy_done(policy);
+	return spec_resolve(spec, policy, &notes, error);
+}
+
 static int choose_policy(const struct arguments *arguments, struct policy *ret,
 			 struct ceilings *ret_ceilings, struct error *error)
 {
@@ -120,7 +136,7 @@ static int choose_policy(const struct arguments *arguments, struct policy *ret,
 	if (sandbox || (!described && self_is_confined()))
 		return policy_of_sandbox(sandbox, ret, ret_ceilings, error);
 	const int result = spec_for_trial(arguments, &spec, error)
-				   ?: spec_resolve(&spec, ret, &notes, error) ?: ceilings_of_machine(&spec, ret, ret_ceilings, error);
+				   ?: spec_resolve(&spec, ret, &notes, error) ?: ceilings_of_machine(&spec, ret, ret_ceilings, error) ?: add_logins(&spec, ret, ret_ceilings, error);
 	if (result < 0)
 		return result;
 	if (spec_check_workspace(arguments, &spec, error) < 0)

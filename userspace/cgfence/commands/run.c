@@ -10,12 +10,13 @@
 #include "ceiling/local.h"
 #include "cgfence/client/ask.h"
 #include "cgfence/commands/command.h"
+#include "cgfence/login/hand_over.h"
 #include "cgfence/options/policy_spec.h"
 #include "cgfence/options/proxies.h"
 #include "cgfence/run/agent.h"
+#include "cgfence/run/agent_folder.h"
 #include "cgfence/run/agent_set_up.h"
 #include "cgfence/run/ca_bundle.h"
-#include "cgfence/run/claude_folder.h"
 #include "cgfence/run/code_host.h"
 #include "cgfence/run/confinement.h"
 #include "cgfence/run/copy_environment.h"
@@ -52,15 +53,17 @@ struct launch {
 	struct policy policy;
 	struct ceilings ceilings;
 	struct code_host_login login;
+	struct agent_logins agent_logins;
 	struct strlist inherited; /* the caller's variables and those of `env.from`, and a NULL */
 	struct strlist words, environment; /* the command's, ending with NULL */
 	struct strlist notes;
 	struct agent_copies copies;
 	time_t ttl;
 	bool nested;
-	bool state_lasts; /* and is this sandbox's to look after */
-	bool needs_trust; /* in the gateway's certificates */
-	json_t *start;    /* the request */
+	bool in_codex_folder; /* that a parent sandbox was given */
+	bool state_lasts;     /* and is this sandbox's to look after */
+	bool needs_trust;     /* in the gateway's certificates */
+	json_t *start;        /* the request */
 };
 
 static void launch_done(struct launch *launch)
@@ -71,6 +74,7 @@ static void launch_done(struct launch *launch)
 	policy_done(&launch->policy);
 	ceilings_done(&launch->ceilings);
 	code_host_login_done(&launch->login);
+	agent_logins_done(&launch->agent_logins);
 	strlist_done(&launch->inherited);
 	strlist_done(&launch->words);
 	strlist_done(&launch->environment);
@@ -134,12 +138,16 @@ static int resolve_again(struct launch *launch, struct error *error)
 	return result;
 }
 
-static int settle_code_host(struct launch *launch, struct error *error)
+static int settle_logins(struct launch *launch, struct error *error)
 {
-	if (!launch->policy.code_host)
-		return 0;
-	code_host_ask(&launch->policy, &launch->request, &launch->login, &launch->notes);
-	return resolve_again(launch, error);
+	if (launch->policy.code_host)
+		code_host_ask(&launch->policy, &launch->request, &launch->login, &launch->notes);
+	if (!launch->nested)
+		agent_logins_find(rules_of(launch), launch->arguments->words, &launch->request,
+				  &launch->agent_logins, &launch->notes);
+	return launch->policy.code_host || launch->request.logins.count
+		       ? resolve_again(launch, error)
+		       : 0;
 }
 
 /* Where the project's state cannot be had, one in ${tmp} keeps tools working. */
@@ -172,7 +180,7 @@ static int resolve(struct launch *launch, struct error *error)
 	if (result < 0)
 		return result;
 	read_ceilings(launch);
-	result = settle_state(launch, error) ?: settle_code_host(launch, error);
+	result = settle_state(launch, error) ?: settle_logins(launch, error);
 	result = result
 			 ?: workspace_mode_enter(&launch->mode, &launch->request, &launch->policy,
 						 &launch->notes, error);
@@ -214,8 +222,9 @@ static void compose_command(struct launch *launch)
 	code_host_offer(policy, &launch->login, &launch->environment);
 	signer_offer(policy, &launch->environment);
 	launch->copies.is_quiet = option_given(launch->arguments, OPTION_QUIET);
-	agent_set_up(&(struct agent_launch){ &launch->request, policy, plain, &launch->words,
-					     &launch->environment, &launch->notes,
+	agent_set_up(&(struct agent_launch){ &launch->request, rules_of(launch), plain,
+					     launch->in_codex_folder, &launch->agent_logins,
+					     &launch->words, &launch->environment, &launch->notes,
 					     &launch->copies });
 	ARRAY_PUSH(&launch->words, NULL);
 }
@@ -265,8 +274,10 @@ static int finish_environment(struct launch *launch, struct error *error)
 	const struct placeholders placeholders = { &launch->policy, launch->start, launch->nested,
 						   &launch->inherited };
 	json_t *secrets = json_object();
-	const int result =
-		stand_ins_make(&placeholders, &launch->environment, &launch->notes, secrets, error);
+	const int result = agent_logins_hand_over(rules_of(launch), &launch->agent_logins,
+						  &launch->environment, secrets, error)
+				   ?: stand_ins_make(&placeholders, &launch->environment,
+						     &launch->notes, secrets, error);
 
 	json_object_set_new(launch->start, "secrets", secrets);
 	if (launch->needs_trust)
@@ -418,7 +429,8 @@ static int run(const struct arguments *arguments)
 	struct error error;
 
 	shims_leave_path();
-	claude_folder_recall();
+	agent_folder_recall("CLAUDE_CONFIG_DIR");
+	launch.in_codex_folder = agent_folder_recall("CODEX_HOME");
 	if (watched((struct step){ read_arguments, &launch, &error }) < 0)
 		return complain(EXIT_CANNOT_CONFINE, "%s", error.text);
 	signals_take_over(&launch.signals, launch.request.tmp);

@@ -7,59 +7,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/error.h"
+#include "base/json_object_file.h"
 #include "cgfence/copy/tree.h"
 #include "cgfence/run/json_merge.h"
 #include "cgfence/view/output.h"
 
-#define LARGEST_JSON (256 << 20)
 /* Beside a copy: {"version": 1, "content": the user's file as it last was}. */
 #define BEFORE_ENDING ".cgfence-before"
 #define BEFORE_VERSION 1
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define HIGH_HALF "89abAB"
-#define LOW_HALF "cdefCDEF"
-#define HEX_DIGITS "01234567" HIGH_HALF LOW_HALF
-#define ESCAPE_BYTES 6
-
-static bool is_half(const char *escape, const char *third_digits)
-{
-	return strncasecmp(escape, "\\ud", 3) == 0 && strspn(escape + 3, HEX_DIGITS) >= 3 &&
-	       strchr(third_digits, escape[3]);
-}
-
-/* JavaScript writes half of a UTF-16 pair where it has cut a text short. Jansson refuses that. */
-static void mend_halves(char *text)
-{
-	for (char *at = text; at && (at = strchr(at, '\\')) && at[1]; at += 2)
-		if (is_half(at, HIGH_HALF) && is_half(at + ESCAPE_BYTES, LOW_HALF))
-			at += ESCAPE_BYTES;
-		else if (is_half(at, HIGH_HALF LOW_HALF))
-			memcpy(at, (const char[]){ '\\', 'u', 'f', 'f', 'f', 'd' }, ESCAPE_BYTES);
-}
-
-/* A missing or empty file is an empty object. Otherwise NULL, with the cause. */
-static json_t *read_object(const char *path, struct error *error)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-	const int result = file_read(AT_FDCWD, path, LARGEST_JSON, &text);
-	json_error_t problem = { 0 };
-
-	if (result < 0 && result != -ENOENT) {
-		error_set(error, "%s", strerror(-result));
-		return NULL;
-	}
-	if (strncmp(buffer_text(&text), BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		buffer_drop_front(&text, strlen(BYTE_ORDER_MARK));
-	mend_halves(text.data);
-	json_auto_t *value = text.length
-				     ? json_loadb(text.data, text.length, JSON_ALLOW_NUL, &problem)
-				     : json_object();
-	if (json_is_object(value))
-		return TAKE(value);
-	error_set(error, "%s", value ? "it is no JSON object" : problem.text);
-	return NULL;
-}
 
 static int write_object(const char *path, const json_t *value)
 {
@@ -74,9 +29,9 @@ static void copy_json(const struct agent_copy *copy, struct strlist *notes)
 	AUTO_FREE char *before_path = xasprintf("%s" BEFORE_ENDING, copy->to);
 	struct json_merge merge = { .pinned = copy->pinned };
 	struct error error, unused;
-	json_auto_t *now = read_object(copy->from, &error);
-	json_auto_t *record = read_object(before_path, &unused);
-	json_auto_t *old = read_object(copy->to, &unused);
+	json_auto_t *now = json_incref(copy->content) ?: json_object_read(copy->from, &error);
+	json_auto_t *record = json_object_read(before_path, &unused);
+	json_auto_t *old = json_object_read(copy->to, &unused);
 	json_auto_t *merged = old ? json_deep_copy(old) : json_object();
 	json_t *before = json_get_integer(record, "version") == BEFORE_VERSION
 				 ? json_object_get(record, "content")
@@ -150,6 +105,7 @@ void agent_copies_done(struct agent_copies *copies)
 	FOR_EACH(copy, copies) {
 		free(copy->from);
 		free(copy->to);
+		json_decref(copy->content);
 	}
 	free(copies->items);
 }

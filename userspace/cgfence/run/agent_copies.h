@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 
+#include "base/json.h"
 #include "base/memory.h"
 
 struct agent_copy {
@@ -15,6 +16,7 @@ struct agent_copy {
 	} kind;
 	char *from, *to;
 	const char *const *pinned; /* see struct json_merge */
+	json_t *content;           /* in place of what `from` holds, or NULL */
 };
 
 struct agent_copies {

@@ -6,6 +6,7 @@
 #include "cgfence/copy/tree.h"
 #include "cgfence/run/agent.h"
 #include "cgfence/run/claude_folder.h"
+#include "cgfence/run/codex_folder.h"
 #include "cgfence/run/codex_trust.h"
 #include "cgfence/run/gemini.h"
 #include "cgfence/run/variables.h"
@@ -24,7 +25,7 @@ void agent_widen_request(char *const *words, struct policy_spec *request)
 
 static void note_missing_preset(const struct agent *agent, const struct agent_launch *launch)
 {
-	const struct policy *policy = launch->policy;
+	const struct policy *policy = launch->rules.policy;
 	AUTO_FREE char *folder = path_join(policy->home, agent->folder);
 
 	if (!policy->agent && !policy->private_home &&
@@ -40,13 +41,13 @@ static void adapt(const struct agent_launch *launch)
 {
 	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
 
-	if (!agent_adapt(launch->words, !launch->policy->audit, launch->notes))
+	if (!agent_adapt(launch->words, !launch->rules.policy->audit, launch->notes))
 		return;
 	environment_set(launch->environment, PROGRAM_VARIABLE, program ?: "cgfence");
-	if (text_equal(launch->policy->agent, "codex"))
-		codex_settle_trust(launch->policy, launch->words, launch->notes);
+	if (text_equal(launch->rules.policy->agent, "codex"))
+		codex_settle_trust(launch->rules.policy, launch->words, launch->notes);
 	if (text_equal(basename(launch->words->items[0]), "gemini"))
-		gemini_add_hook(launch->policy, launch->environment, launch->notes);
+		gemini_add_hook(launch->rules.policy, launch->environment, launch->notes);
 }
 
 void agent_set_up(const struct agent_launch *launch)
@@ -55,8 +56,11 @@ void agent_set_up(const struct agent_launch *launch)
 
 	if (agent)
 		note_missing_preset(agent, launch);
-	claude_folder_prepare(launch->policy, launch->environment, launch->copies, launch->notes);
-	gemini_plan_copies(launch->policy, launch->environment, launch->copies);
+	if (launch->in_codex_folder)
+		codex_folder_point(launch->rules.policy, launch->environment);
+	claude_folder_prepare(launch->rules, launch->logins->claude_state, launch->environment,
+			      launch->copies, launch->notes);
+	gemini_plan_copies(launch->rules.policy, launch->environment, launch->copies);
 	if (!launch->is_plain)
 		adapt(launch);
 }

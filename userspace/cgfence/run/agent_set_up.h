@@ -1,13 +1,16 @@
 /* What agents need beyond their command line: variables, folders and copies. */
 #pragma once
 
+#include "cgfence/login/find.h"
 #include "cgfence/run/agent_copies.h"
 #include "policy/resolve/resolve.h"
 
 struct agent_launch {
 	const struct policy_spec *request;
-	const struct policy *policy;
-	bool is_plain; /* no hook is wanted */
+	struct rule_stack rules;
+	bool is_plain;        /* no hook is wanted */
+	bool in_codex_folder; /* that a parent sandbox was given */
+	const struct agent_logins *logins;
 	struct strlist *words, *environment, *notes;
 	struct agent_copies *copies;
 };

@@ -6,10 +6,16 @@
 #pragma once
 
 #include "cgfence/run/agent_copies.h"
-#include "rules/policy.h"
+#include "cgfence/run/verdicts.h"
 
-/* In a sandbox, gives CLAUDE_CONFIG_DIR the value that it has outside, by which policies go. */
-void claude_folder_recall(void);
-/* Makes the links. Where that cannot be done, it takes the folder out of `environment`. */
-void claude_folder_prepare(const struct policy *policy, struct strlist *environment,
+/* The folder of its login, if that is not its own. */
+#define CLAUDE_LOGIN_VARIABLE "CLAUDE_SECURESTORAGE_CONFIG_DIR"
+
+/* The user's ~/.claude.json, wherever that is. */
+NEVER_NULL char *claude_state_file(const struct policy *policy);
+/*
+ * Makes the links. Where that cannot be done, it takes the folder out of `environment`. `state`,
+ * unless NULL, is copied in place of the state file.
+ */
+void claude_folder_prepare(struct rule_stack rules, json_t *state, struct strlist *environment,
 			   struct agent_copies *copies, struct strlist *notes);

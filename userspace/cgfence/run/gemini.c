@@ -70,5 +70,5 @@ void gemini_plan_copies(const struct policy *policy, const struct strlist *envir
 		return;
 	char *real = moved && *moved ? xstrdup(moved)
 				     : path_join(policy->home, ".gemini/trustedFolders.json");
-	ARRAY_PUSH(copies, (struct agent_copy){ COPY_JSON, real, xstrdup(own), NULL });
+	ARRAY_PUSH(copies, (struct agent_copy){ COPY_JSON, real, xstrdup(own), NULL, NULL });
 }

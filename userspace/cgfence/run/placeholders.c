@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "base/variables.h"
 #include "cgfence/limits.h"
+#include "login/kinds.h"
+#include "login/stand_in.h"
 
-#define PREFIX "cgfence_"
-#define SHORTEST_STAND_IN 20
 /* A shorter value is likely to turn up elsewhere by chance. */
 #define DISTINCTIVE_BYTES 8
 
@@ -22,7 +22,7 @@ static char *make_stand_in(const char *value)
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 	struct buffer text = { 0 };
 
-	buffer_add_text(&text, PREFIX);
+	buffer_add_text(&text, STAND_IN_PREFIX);
 	while (text.length < MAX(strlen(value), SHORTEST_STAND_IN))
 		buffer_add_byte(&text, alphabet[arc4random_uniform(sizeof(alphabet) - 1)]);
 	return buffer_take(&text);
@@ -100,7 +100,7 @@ static int check_value(const struct placeholders *placeholders, const struct sec
 }
 
 /* Two variables with one value get one stand-in, which then serves the hosts of both. */
-static char *stand_in_for(json_t *made, const char *value)
+static char *stand_in_for(json_t *made, const char *value, bool is_login)
 {
 	const char *name;
 	const json_t *secret;
@@ -111,7 +111,7 @@ static char *stand_in_for(json_t *made, const char *value)
 		if (text_equal(earlier, value))
 			return json_to_bytes(json_object_get(secret, "stand_in"));
 	}
-	return make_stand_in(value);
+	return is_login ? stand_in_of(value, STAND_IN_PREFIX) : make_stand_in(value);
 }
 
 int stand_ins_make(const struct placeholders *placeholders, struct strlist *environment,
@@ -121,8 +121,9 @@ int stand_ins_make(const struct placeholders *placeholders, struct strlist *envi
 
 	FOR_EACH(rule, &placeholders->policy->secrets) {
 		const char *value = variables_get(placeholders->inherited, rule->env);
+		const bool is_login = login_kind_named(rule->source.text);
 
-		if (strlist_has(&seen, rule->env))
+		if (strlist_has(&seen, rule->env) || (is_login && (!value || !*value)))
 			continue;
 		strlist_add(&seen, rule->env);
 		if (!value || !*value) {
@@ -132,14 +133,14 @@ int stand_ins_make(const struct placeholders *placeholders, struct strlist *envi
 			continue;
 		}
 		/* A parent's stand-in is passed on, and its own gateway rules hold for it. */
-		if (placeholders->nested && text_after(value, PREFIX)) {
+		if (placeholders->nested && text_after(value, STAND_IN_PREFIX)) {
 			substitute(environment, rule->env, value, value);
 			continue;
 		}
 		const int result = check_value(placeholders, rule, value, error);
 		if (result < 0)
 			return result;
-		AUTO_FREE char *stand_in = stand_in_for(into, value);
+		AUTO_FREE char *stand_in = stand_in_for(into, value, is_login);
 		substitute(environment, rule->env, value, stand_in);
 		json_object_set_new(into, rule->env,
 				    json_pack("{ss so}", "stand_in", stand_in, "value",

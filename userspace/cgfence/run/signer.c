@@ -1,9 +1,6 @@
 #include "cgfence/run/signer.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -12,6 +9,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/variables.h"
+#include "cgfence/run/companion.h"
 #include "cgfence/run/git_settings.h"
 #include "policy/parse/load.h"
 #include "rules/find_rule.h"
@@ -62,44 +60,14 @@ static int start_listening(const struct policy *policy)
 	return TAKE_FD(fd);
 }
 
-/* Off the terminal, so that neither its signals nor a prompt for a passphrase come near it. */
-static int spawn(char *program, int plan, int listener)
-{
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t none;
-	pid_t pid;
-
-	sigemptyset(&none);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, plan, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, listener, SIGNER_LISTENER_FD);
-	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-	posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-	posix_spawn_file_actions_addchdir_np(&actions, "/");
-	const int code = posix_spawn(&pid, program, &actions, &attributes,
-				     (char *[]){ program, NULL }, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return -code;
-}
-
 static int start(const struct policy *policy, const char *sandbox_id, bool nested)
 {
-	AUTO_FREE char *program = own_program("cgfence-signer");
-	json_auto_t *plan = json_pack("{si ss ss so*}", "parent", getpid(), "sandbox", sandbox_id,
-				      "daemon", nested ? INSIDE_SOCKET : CONTROL_SOCKET, "policy",
+	json_auto_t *plan = json_pack("{ss ss so*}", "sandbox", sandbox_id, "daemon",
+				      nested ? INSIDE_SOCKET : CONTROL_SOCKET, "policy",
 				      nested ? policy_to_json(policy) : NULL);
-	AUTO_FREE char *text = json_to_line(plan);
-	AUTO_CLOSE int input = memory_file(text);
 	AUTO_CLOSE int listener = start_listening(policy);
 
-	if (!program)
-		return -ENOENT;
-	return input < 0 ? input : listener < 0 ? listener : spawn(program, input, listener);
+	return companion_start("cgfence-signer", plan, listener);
 }
 
 void signer_start(const struct policy *policy, const char *sandbox_id, bool nested,

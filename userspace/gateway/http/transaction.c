@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cgfence/limits.h"
 #include "gateway/http/graphql.h"
+#include "gateway/http/refresh.h"
 #include "ip/address.h"
 #include "rules/hosts.h"
 
@@ -35,8 +36,8 @@ static void transaction_free(struct connection *connection, struct connection_ta
 	free(transaction);
 }
 
-static bool answer(struct connection *connection, llhttp_status_t status, const char *type,
-		   const char *body)
+bool transaction_answer(struct connection *connection, llhttp_status_t status, const char *type,
+			const char *body)
 {
 	const struct http_message *request = &transaction_of(connection)->request;
 
@@ -61,7 +62,7 @@ bool transaction_fail(struct connection *connection, llhttp_status_t status, cha
 	else if (connection->kind == PART_STREAM && grpc_is_call(&transaction->request))
 		grpc_write_failure(status, sentence, &connection->client.out);
 	else
-		return answer(connection, status, "text/plain; charset=utf-8", body);
+		return transaction_answer(connection, status, "text/plain; charset=utf-8", body);
 	return connection_finish(connection);
 }
 
@@ -94,8 +95,9 @@ static bool discard_pack(struct connection *connection)
 	if (result == 0 && !transaction->request.complete && !connection->client.ended &&
 	    !connection_is_late(connection))
 		return moved;
-	return answer(connection, HTTP_STATUS_OK, "application/x-" PUSH_SERVICE "-result",
-		      transaction->push_report.data);
+	return transaction_answer(connection, HTTP_STATUS_OK,
+				  "application/x-" PUSH_SERVICE "-result",
+				  transaction->push_report.data);
 }
 
 static bool judge(struct connection *connection)
@@ -105,7 +107,8 @@ static bool judge(struct connection *connection)
 
 	if (!refusal.message) {
 		release_push(connection, transaction);
-		return forward_begin(connection);
+		return refresh_is_asked(connection) ? refresh_begin(connection)
+						    : forward_begin(connection);
 	}
 	if (!refusal.culprit || !transaction->push.wants_report)
 		return transaction_fail(connection, HTTP_STATUS_FORBIDDEN, refusal.message);
@@ -138,7 +141,21 @@ static bool read_push(struct connection *connection)
 	return judge(connection);
 }
 
-static bool read_graphql(struct connection *connection)
+/* Only in the one form that every server reads alike. */
+static bool is_graphql(const struct http_transaction *transaction)
+{
+	const struct http_message *request = &transaction->request;
+	const char *type = http_message_header(request, "Content-Type") ?: "";
+
+	return text_equal(request->method, "POST") &&
+	       text_equal(strrchr(transaction->target.path.normal, '/'), "/graphql") &&
+	       !*transaction->target.query && http_message_count(request, "Content-Type") == 1 &&
+	       (!strcasecmp(type, "application/json") ||
+		!strcasecmp(type, "application/json; charset=utf-8")) &&
+	       !http_message_header(request, "Content-Encoding");
+}
+
+static bool read_whole_body(struct connection *connection)
 {
 	struct http_transaction *transaction = transaction_of(connection);
 	struct http_message *request = &transaction->request;
@@ -150,7 +167,7 @@ static bool read_graphql(struct connection *connection)
 	if (fits && !request->complete && !connection->client.ended &&
 	    !connection_is_late(connection))
 		return moved;
-	if (fits && request->complete &&
+	if (fits && request->complete && is_graphql(transaction) &&
 	    graphql_find_mutations(&request->body, &transaction->mutations))
 		transaction->summary.mutations = &transaction->mutations;
 	return judge(connection);
@@ -163,9 +180,9 @@ static bool hold_body(struct connection *connection, bool is_push)
 	struct http_message *request = &transaction->request;
 
 	if (!quota_has_room(connection->sandbox->quota, QUOTA_PUSHES)) {
-		AUTO_FREE char *why =
-			xasprintf("too many %s are starting: the limit is %d " QUOTA_OF_SANDBOX,
-				  is_push ? "pushes" : "GraphQL requests", LIMIT_HELD_PUSHES);
+		AUTO_FREE char *why = xasprintf(
+			"too many %s are starting: the limit is %d " QUOTA_OF_SANDBOX,
+			is_push ? "pushes" : "requests that are read whole", LIMIT_HELD_PUSHES);
 
 		return refuse(connection, HTTP_STATUS_SERVICE_UNAVAILABLE, why);
 	}
@@ -179,7 +196,7 @@ static bool hold_body(struct connection *connection, bool is_push)
 	if (http_message_header(request, "Expect") && request->parser.http_minor)
 		buffer_add_text(&connection->client.out, "HTTP/1.1 100 Continue\r\n\r\n");
 	http_message_remove(request, "Expect");
-	return connection_enter_briefly(connection, is_push ? read_push : read_graphql);
+	return connection_enter_briefly(connection, is_push ? read_push : read_whole_body);
 }
 
 /* Whatever a server might take for a push. */
@@ -194,20 +211,6 @@ static bool may_be_push(const struct http_transaction *transaction)
 	return transaction->target.path.ambiguous ||
 	       strcasestr(transaction->target.path.bare, PUSH_SERVICE) ||
 	       strcasestr(transaction->target.query, PUSH_SERVICE);
-}
-
-/* Only in the one form that every server reads alike. */
-static bool is_graphql(const struct http_transaction *transaction)
-{
-	const struct http_message *request = &transaction->request;
-	const char *type = http_message_header(request, "Content-Type") ?: "";
-
-	return text_equal(request->method, "POST") &&
-	       text_equal(strrchr(transaction->target.path.normal, '/'), "/graphql") &&
-	       !*transaction->target.query && http_message_count(request, "Content-Type") == 1 &&
-	       (!strcasecmp(type, "application/json") ||
-		!strcasecmp(type, "application/json; charset=utf-8")) &&
-	       !http_message_header(request, "Content-Encoding");
 }
 
 /* Gateways to CGI and its heirs read an underscore in a header's name as a hyphen. */
@@ -281,7 +284,8 @@ static bool examine(struct connection *connection)
 	transaction->inspection = inspection_needed(connection);
 	if (transaction->inspection.pushes && may_be_push(transaction))
 		return hold_body(connection, true);
-	return transaction->inspection.mutations && is_graphql(transaction)
+	return (transaction->inspection.mutations && is_graphql(transaction)) ||
+			       refresh_may_be_asked(connection)
 		       ? hold_body(connection, false)
 		       : judge(connection);
 }

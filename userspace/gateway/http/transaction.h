@@ -29,9 +29,12 @@ struct http_transaction {
 
 /* All of these are for a phase to return. */
 bool transaction_begin(struct connection *connection);
-/* Answers in the server's place with `text`, which it frees, and closes. */
+/* Answers in the server's place, and closes. */
+bool transaction_answer(struct connection *connection, llhttp_status_t status, const char *type,
+			const char *body);
+/* The same with `text`, which it frees. */
 bool transaction_fail(struct connection *connection, llhttp_status_t status, char *text);
-/* The same for a request that cannot be read; `problem` is "its ...". */
+/* For a request that cannot be read; `problem` is "its ...". */
 bool transaction_reject(struct connection *connection, int code, const char *problem);
 bool forward_begin(struct connection *connection);
 

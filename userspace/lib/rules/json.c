@@ -164,6 +164,7 @@ json_t *policy_spec_to_json(const struct policy_spec *spec)
 	if (spec->private_home)
 		json_object_set_new(json, "private_home", json_true());
 	set_unless_empty(json, "code_host", &spec->code_host);
+	set_unless_empty(json, "logins", &spec->logins);
 	set_unless_empty(json, "list", &spec->list);
 	set_unless_empty(json, "sockets", &spec->sockets);
 	set_unless_empty(json, "listen", &spec->listen);
@@ -321,6 +322,7 @@ int policy_spec_from_json(const json_t *json, struct policy_spec *ret, struct er
 	reader_take_list(&reader, "hosts", &spec.hosts);
 	reader_take_list(&reader, "without", &spec.without);
 	reader_take_list(&reader, "code_host", &spec.code_host);
+	reader_take_list(&reader, "logins", &spec.logins);
 	reader_take_list(&reader, "list", &spec.list);
 	reader_take_list(&reader, "sockets", &spec.sockets);
 	reader_take_list(&reader, "listen", &spec.listen);

@@ -78,6 +78,7 @@ void policy_done(struct policy *policy)
 	free(policy->project);
 	free(policy->code_host);
 	strlist_done(&policy->code_host_urls);
+	strlist_done(&policy->logins);
 	FOR_EACH(cache, &policy->caches) {
 		free(cache->from);
 		free(cache->to);

@@ -171,6 +171,7 @@ struct policy {
 	ARRAY(struct shared_cache) caches;
 	char *code_host;               /* HOST or HOST:PORT, if `code_host` has found one */
 	struct strlist code_host_urls; /* that are to be pushed to */
+	struct strlist logins;         /* that `secrets` names */
 };
 
 #define AUTO_POLICY AUTO(policy_done)

@@ -13,6 +13,7 @@ void policy_spec_done(struct policy_spec *spec)
 	strlist_done(&spec->env_dropped);
 	strlist_done(&spec->proxies);
 	strlist_done(&spec->code_host);
+	strlist_done(&spec->logins);
 	strlist_done(&spec->without);
 	strlist_done(&spec->environment);
 	free(spec->workspace);

@@ -24,6 +24,7 @@ struct policy_spec {
 	struct strlist hosts, listen, without, env_keep;
 	struct strlist env_dropped, proxies; /* as in struct policy, so that a reload keeps them */
 	struct strlist code_host;            /* NAME=VALUE: see policy/resolve/code_host.h */
+	struct strlist logins;               /* see policy/resolve/logins.h */
 	bool audit, private_home;
 	char *workspace; /* absolute; may still hold symlinks */
 	/* $PWD, if the workspace is the current folder by default; else NULL. Not sent. */

@@ -14,8 +14,9 @@ static char *start(const char *users, const char *copys)
 	scene_file("real.json", users);
 	if (copys)
 		scene_file("own/copy.json", copys);
-	ARRAY_PUSH(&copies, (struct agent_copy){ COPY_JSON, xstrdup(scene_path("real.json")),
-						 xstrdup(scene_path("own/copy.json")), pinned });
+	ARRAY_PUSH(&copies,
+		   (struct agent_copy){ COPY_JSON, xstrdup(scene_path("real.json")),
+					xstrdup(scene_path("own/copy.json")), pinned, NULL });
 	agent_copies_make(&copies);
 	agent_copies_done(&copies);
 	json_auto_t *copy = json_load_file(scene_path("own/copy.json"), 0, NULL);

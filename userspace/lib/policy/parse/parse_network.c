@@ -175,6 +175,8 @@ int parse_secret(struct parser *parser, const struct key *key, const struct node
 {
 	const struct node *env = node_member(value, "env");
 
+	if (text_equal(value->text, "claude-login") || text_equal(value->text, "codex-login"))
+		return add_entry(parser, key, value);
 	if (!env || !node_member(value, "hosts"))
 		return refuse(parser, value,
 			      "a secret needs `env` and `hosts`; write {env: NAME, hosts: [HOST]}");

@@ -55,6 +55,9 @@ bool resolver_read_remotes(struct policy_resolver *resolver, struct remotes *ret
 /* code_host.c. After the other hosts. */
 int resolve_code_host(struct policy_resolver *resolver);
 
+/* logins.c */
+int resolve_logins(struct policy_resolver *resolver);
+
 /* resolve_paths.c: every path rule, from files, flags and cgfence itself. */
 int resolve_paths(struct policy_resolver *resolver);
 /* The values of a variable that the survey finds. */

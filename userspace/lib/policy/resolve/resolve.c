@@ -214,10 +214,10 @@ int policy_resolve(struct policy_spec *spec, struct policy *ret, struct strlist 
 		   struct error *error)
 {
 	static int (*const steps[])(struct policy_resolver *) = {
-		find_places,          load_files,         resolve_paths,      resolve_env_files,
-		resolve_copy_mapping, state_close_others, note_overruled,     resolve_lists,
-		resolve_signing,      resolve_code_host,  spare_lifted_names, resolve_settings,
-		resolve_limits,       resolve_args,
+		find_places,       load_files,           resolve_paths,      resolve_logins,
+		resolve_env_files, resolve_copy_mapping, state_close_others, note_overruled,
+		resolve_lists,     resolve_signing,      resolve_code_host,  spare_lifted_names,
+		resolve_settings,  resolve_limits,       resolve_args,
 	};
 	AUTO(resolver_done)
 	struct policy_resolver resolver = { .request = spec, .notes = notes, .error = error };

@@ -1,0 +1,10 @@
+/* The programs that serve one sandbox from outside it, as the user. */
+#pragma once
+
+#include "base/json.h"
+
+/*
+ * Starts one with `listener`, which may be a negative errno, and with `plan` on its standard input.
+ * The plan gains `parent`.
+ */
+int companion_start(const char *name, json_t *plan, int listener);
