@@ -28,6 +28,8 @@ __noinline int lift_if_made(struct search *search, address_t dentry)
 {
 	if (!search || !owns_inode(folder_of(dentry), search->handle))
 		return 0;
+	/* It still holds beneath, so a new folder here must be owned too. */
+	search->path_rights.cursor.varies |= RIGHT_UNLESS_MADE;
 	search->path_rights.cursor.as_file &= ~RIGHT_UNLESS_MADE;
 	search->path_rights.cursor.as_folder &= ~RIGHT_UNLESS_MADE;
 	search->overflows.enforced.as_file &= ~RIGHT_UNLESS_MADE;

@@ -15,7 +15,7 @@ def outside(script, cwd):
 
 @pytest.fixture
 def nested(workspace):
-    checkout = make_checkout(workspace / "vendor/one")
+    checkout = make_checkout(workspace / "third_party/one")
     make_file(checkout / ".git/hooks/pre-push", "#!/bin/sh\n")
     make_file(checkout / ".git/modules/logs/sub/config", "")
     make_file(checkout / ".git/worktrees/tree/commondir", "../..\n")
@@ -23,7 +23,7 @@ def nested(workspace):
     return checkout
 
 
-@pytest.mark.parametrize("top", [".git", "vendor/one/.git"])
+@pytest.mark.parametrize("top", [".git", "third_party/one/.git"])
 def test_only_files_and_folders_under_gits_names(box, nested, top):
     assert box.attempt("mkdir", f"{top}/logs", 0o755) == OK
     for name in ("logs/HEAD", "COMMIT_EDITMSG", "SQUASH_MSG", "refs/heads/testing", "index"):
@@ -37,7 +37,7 @@ def test_only_files_and_folders_under_gits_names(box, nested, top):
     assert "only regular files" in box.denial(op="create")["message"]
 
 
-@pytest.mark.parametrize("top", [".git", "vendor/one/.git"])
+@pytest.mark.parametrize("top", [".git", "third_party/one/.git"])
 def test_a_link_cannot_be_carried_in(box, nested, top):
     assert box.attempt("mkdir", "logs", 0o755) == OK
     assert box.attempt("symlink", "/home/dev/.bashrc", "logs/HEAD") == OK
@@ -63,16 +63,16 @@ def test_nothing_is_planted_above_later_folders_in_tmp(box):
 def test_a_repository_beneath_the_workspace_keeps_its_settings(box, nested):
     for name in ("config", "hooks/pre-push", "modules/logs/sub/config", "worktrees/tree/commondir",
                  "../../../remote.git/hooks/update"):
-        path = f"vendor/one/.git/{name}"
+        path = f"third_party/one/.git/{name}"
         assert box.write(path) == "EACCES", name
         assert box.attempt("chmod", path, 0o755) == "EACCES", name
         assert box.attempt("link", path, "second-name") == "EACCES", name
         assert box.attempt("rename", "README", path) == "EACCES", name
-    assert box.attempt("rename", "vendor/one/.git/hooks", "vendor/one/.git/refs/x") == "EACCES"
+    assert box.attempt("rename", "third_party/one/.git/hooks", "third_party/one/.git/refs/x") == "EACCES"
     assert "did not make" in box.denial(op="write")["message"]
     # Neither a new place nor a folder of the sandbox's own around it makes it the sandbox's.
     assert box.attempt("mkdir", "own.git", 0o755) == OK
-    assert box.attempt("rename", "vendor/one", "own.git/one") == OK
+    assert box.attempt("rename", "third_party/one", "own.git/one") == OK
     assert box.write("own.git/one/.git/config") == "EACCES"
     assert box.attempt("mkdir", "own.git/one/.git", 0o755) == "EEXIST"
     assert box.write("own.git/one/.git/config") == "EACCES"

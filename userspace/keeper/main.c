@@ -63,9 +63,11 @@ static void serve(const struct store *store, const json_t *plan, int parent)
 	json_auto_t *known = json_incref(json_object_get(plan, "servers")) ?: json_object();
 	struct mcp_logins mcp = { copy, known };
 
-	while (!waits[1].revents) {
-		poll(waits, COUNT_OF(waits), has_mcp ? MCP_PERIOD_MS : -1);
-		if (waits[0].revents)
+	/* A short run may be over already. */
+	for (bool goes_on = true; goes_on;) {
+		goes_on = parent >= 0 && json_get_integer(plan, "parent") == getppid();
+		if (goes_on && poll(waits, COUNT_OF(waits), has_mcp ? MCP_PERIOD_MS : -1) > 0 &&
+		    waits[0].revents)
 			serve_client(store, json_get_text(plan, "words"));
 		if (has_mcp)
 			mcp_save_changes(store, &mcp);
@@ -79,7 +81,7 @@ int main(void)
 	const struct store store = { login_kind_named(json_get_text(plan, "login")), folder };
 	AUTO_CLOSE int parent = (int)syscall(SYS_pidfd_open, getppid(), 0);
 
-	if (!store.kind || !folder || parent < 0 || json_get_integer(plan, "parent") != getppid() ||
+	if (!store.kind || !folder ||
 	    strlen(json_get_text(plan, "words") ?: "") != KEEPER_WORD_COUNT * KEEPER_WORD_BYTES) {
 		fputs("cgfence-login is a part of `cgfence run`, which starts it.\n", stderr);
 		return 2;

@@ -26,7 +26,8 @@ def holds(path, text):
 def outside_state(home):
     """The mode and content of each file and link that is not the project's or cgfence's."""
     state = {}
-    for entry in entries(home, {f"{home}/project", f"{home}/.local/state/cgfence"}):
+    for entry in entries(home, {f"{home}/project", f"{home}/.local/state/cgfence",
+                                f"{home}/.local/share/cgfence/state"}):
         if entry.is_symlink():
             state[entry.path] = os.readlink(entry)
         elif entry.is_file():

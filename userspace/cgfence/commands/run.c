@@ -312,6 +312,7 @@ static int confine_and_supervise(struct launch *launch, struct child *child, str
 	struct broker broker = BROKER_INIT;
 	if (!launch->nested)
 		broker_start(&plan, &broker, &launch->notes);
+	agent_logins_start_keepers(&launch->policy, &launch->agent_logins, &launch->notes);
 	signer_start(&launch->policy, id, launch->nested, &launch->notes);
 	const struct supervision supervision = {
 		.child = child,

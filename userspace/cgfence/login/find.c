@@ -35,6 +35,7 @@ static void login_done(struct agent_login *login)
 	free(login->folder);
 	json_decref(login->stored);
 	free(login->key);
+	free(login->keeper_words);
 }
 
 static void finder_done(struct finder *finder)

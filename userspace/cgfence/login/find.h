@@ -11,6 +11,7 @@ struct agent_login {
 	char *folder;   /* the user's */
 	json_t *stored; /* its file's content, if the sandbox gets a copy with stand-ins */
 	char *key;      /* an API key from its files, or NULL */
+	char *keeper_words; /* as in base/keeper.h; NULL if it needs no keeper */
 };
 
 struct agent_logins {

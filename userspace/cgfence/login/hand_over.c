@@ -67,43 +67,28 @@ static void add_secret(json_t *secrets, const struct agent_login *login, const c
 	json_object_set_new(secrets, name, pair);
 }
 
-static int start_keeper(const struct policy *policy, const struct agent_login *login,
-			json_t *secrets)
-{
-	AUTO_BUFFER struct buffer words = { 0 };
-
-	while (words.length < KEEPER_WORD_COUNT * KEEPER_WORD_BYTES)
-		buffer_printf(&words, "%08x", arc4random());
-	AUTO_CLOSE int listener = listen_as(buffer_text(&words));
-	AUTO_FREE char *folder = realpath(login->folder, NULL);
-	AUTO_FREE char *own = agent_folder_path(policy, login->kind->agent);
-	json_auto_t *plan =
-		json_pack("{ss so so ss sO*}", "login", login->kind->name, "folder",
-			  json_from_bytes(folder), "own", json_from_bytes(own), "words", words.data,
-			  "servers", json_object_get(login->stored, "mcpOAuth"));
-
-	add_secret(secrets, login, SECRET_OF_REFRESH,
-		   json_pack("{ss ss}", "stand_in", REFRESH_STAND_IN_PREFIX, "value", words.data));
-	return companion_start("cgfence-login", plan, listener);
-}
-
-static int hand_over(struct rule_stack rules, const struct agent_login *login,
+static int hand_over(struct rule_stack rules, struct agent_login *login,
 		     struct strlist *environment, json_t *secrets)
 {
 	const char *access = agent_login_token(login, login->kind->access);
+	struct buffer words = { 0 };
 
 	if (login->key)
 		add_secret(secrets, login, SECRET_OF_KEY, stand_in_pair(login->key));
 	if (access)
 		add_secret(secrets, login, SECRET_OF_ACCESS, stand_in_pair(access));
-	const int result = login->stored ? write_copy(rules, login, environment) : 0;
-
-	if (result < 0 || !(access || agent_login_token(login, login->kind->refresh)))
-		return result;
-	return start_keeper(rules.policy, login, secrets);
+	if (access || agent_login_token(login, login->kind->refresh)) {
+		while (words.length < KEEPER_WORD_COUNT * KEEPER_WORD_BYTES)
+			buffer_printf(&words, "%08x", arc4random());
+		login->keeper_words = buffer_take(&words);
+		add_secret(secrets, login, SECRET_OF_REFRESH,
+			   json_pack("{ss ss}", "stand_in", REFRESH_STAND_IN_PREFIX, "value",
+				     login->keeper_words));
+	}
+	return login->stored ? write_copy(rules, login, environment) : 0;
 }
 
-int agent_logins_hand_over(struct rule_stack rules, const struct agent_logins *logins,
+int agent_logins_hand_over(struct rule_stack rules, struct agent_logins *logins,
 			   struct strlist *environment, json_t *secrets, struct error *error)
 {
 	FOR_EACH(login, logins) {
@@ -117,4 +102,30 @@ int agent_logins_hand_over(struct rule_stack rules, const struct agent_logins *l
 				login->kind->title, strerror(-result), login->kind->name);
 	}
 	return 0;
+}
+
+static int start_keeper(const struct policy *policy, const struct agent_login *login)
+{
+	AUTO_CLOSE int listener = listen_as(login->keeper_words);
+	AUTO_FREE char *folder = realpath(login->folder, NULL);
+	AUTO_FREE char *own = agent_folder_path(policy, login->kind->agent);
+	json_auto_t *plan =
+		json_pack("{ss so so ss sO*}", "login", login->kind->name, "folder",
+			  json_from_bytes(folder), "own", json_from_bytes(own), "words",
+			  login->keeper_words, "servers", json_object_get(login->stored, "mcpOAuth"));
+
+	return companion_start("cgfence-login", plan, listener);
+}
+
+void agent_logins_start_keepers(const struct policy *policy, const struct agent_logins *logins,
+				struct strlist *notes)
+{
+	FOR_EACH(login, logins) {
+		const int result = login->keeper_words ? start_keeper(policy, login) : 0;
+
+		if (result < 0)
+			strlist_adopt(notes, xasprintf("your login to %s cannot be refreshed here, as "
+						       "cgfence-login did not start: %s",
+						       login->kind->title, strerror(-result)));
+	}
 }

@@ -49,6 +49,16 @@ static bool is_spared_by_copy(const struct policy *policy, const struct path_rul
 	       (find_path_rule(policy, RULE_PROTECT, path, true) || strstr(path, COPIES_DIR));
 }
 
+/* Such as the file of a login that has stand-ins. */
+static bool is_closed(const struct policy *policy, const struct path_rule *grant)
+{
+	FOR_EACH(rule, &policy->paths)
+		if ((rule->kind == RULE_DENY || rule->kind == RULE_PROTECT) && !rule->except.count &&
+		    text_equal(rule->pattern, grant->pattern))
+			return true;
+	return false;
+}
+
 static char *what_it_edits(const struct policy *policy)
 {
 	AUTO_FREE char *workspace = pattern_from_literal(policy->workspace);
@@ -66,7 +76,7 @@ static char *what_it_edits(const struct policy *policy)
 		    (policy->tmp && path_beneath(rule->pattern, policy->tmp)) ||
 		    (policy->state && path_beneath(rule->pattern, policy->state)) ||
 		    path_beneath(rule->pattern, workspace) || is_spared_by_copy(policy, rule) ||
-		    path_rule_is_folder_only(rule))
+		    path_rule_is_folder_only(rule) || is_closed(policy, rule))
 			continue;
 		AUTO_FREE char *path = path_abbreviate(rule->pattern, policy->home);
 		AUTO_FREE char *name =
