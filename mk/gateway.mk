@@ -1,4 +1,4 @@
-# The gateway's copy of llhttp where the system has no library, and its tests on loopback.
+# A copy of llhttp where the system has no library, and the gateway's tests on loopback.
 
 ifneq ($(LLHTTP_SOURCES),)
 # From version 9 on, llhttp is always strict.
@@ -6,7 +6,7 @@ LLHTTP_FLAGS := -isystem /usr/share/include/llhttp -DLLHTTP_STRICT_MODE=1
 SOURCE_FLAGS += $(LLHTTP_FLAGS)
 
 define llhttp_rules
-$(BUILD)/$(1)/userspace/gateway.a: $(LLHTTP_SOURCES:/usr/share/%.c=$(BUILD)/$(1)/%.o)
+$(BUILD)/$(1)/userspace/lib/http.a: $(LLHTTP_SOURCES:/usr/share/%.c=$(BUILD)/$(1)/%.o)
 $(BUILD)/$(1)/llhttp/%.o: /usr/share/llhttp/%.c
 	$$(call say,CC,$$@)
 	$(Q)mkdir -p $$(@D)

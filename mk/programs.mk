@@ -1,12 +1,13 @@
 # Every program, and all that it may link. Using a library outside its row is a link error.
 
 # The folders of userspace/lib. Each may include only those before it.
-LIBRARIES := base process host ip rules decide table eventlog control checked login policy explain bundle \
+LIBRARIES := base process host ip http rules decide table eventlog control checked login policy explain bundle \
 	ceiling cgroup btf kernel authority
 
 LIBEXEC := libexec/cgfence
 # Debian 12 has llhttp only as sources, which gateway.mk compiles.
 LLHTTP_SOURCES := $(if $(wildcard /usr/include/llhttp.h),,$(wildcard /usr/share/llhttp/*.c))
+LLHTTP := $(if $(LLHTTP_SOURCES),,llhttp)
 
 # program NAME, its folder in userspace, where it is installed, LIBRARIES, system libraries
 define program
@@ -42,6 +43,10 @@ $(eval $(call program, cgfence-compile, compile, $(LIBEXEC), \
 	base process ip rules decide table explain, \
 	jansson idn2))
 
+$(eval $(call program, cgfence-engine, engine, $(LIBEXEC), \
+	base ip http rules decide control, \
+	archive event_extra event_core $(LLHTTP) jansson idn2 crypto))
+
 $(eval $(call program, cgfence-explain, explain, $(LIBEXEC), \
 	base process ip rules decide eventlog explain, \
 	jansson idn2))
@@ -51,8 +56,8 @@ $(eval $(call program, cgfence-fetch, fetch, $(LIBEXEC), \
 	curl jansson))
 
 $(eval $(call program, cgfence-gateway, gateway, $(LIBEXEC), \
-	base process ip rules decide authority, \
-	cares ldns event_core ssl crypto $(if $(LLHTTP_SOURCES),,llhttp) nghttp2 jansson idn2 z))
+	base process ip http rules decide authority, \
+	cares ldns event_core ssl crypto $(LLHTTP) nghttp2 jansson idn2 z))
 
 $(eval $(call program, cgfence-git, git, $(LIBEXEC), \
 	base, \

@@ -169,6 +169,14 @@ struct mnt_namespace {
 	struct ns_common ns;
 };
 
+struct nsproxy {
+	struct mnt_namespace *mnt_ns;
+};
+
+struct kernfs_node___named {
+	const char *name;
+};
+
 struct vfsmount {
 	struct dentry *mnt_root;
 };
@@ -190,6 +198,7 @@ struct super_block___chained {
 };
 
 struct path {
+	struct vfsmount *mnt;
 	struct dentry *dentry;
 };
 
@@ -203,6 +212,7 @@ struct file {
 	struct path f_path;
 	struct inode *f_inode;
 	struct fown_struct f_owner;
+	void *private_data;
 };
 
 /* From 6.12 on the owner is allocated when it is first set. */
@@ -327,6 +337,7 @@ struct task_struct {
 	const struct cred *real_cred;
 	const struct cred *cred;
 	struct files_struct *files;
+	struct nsproxy *nsproxy;
 	struct signal_struct *signal;
 	struct css_set *cgroups;
 };

@@ -3,6 +3,7 @@
 #include "core/members.h"
 
 #include "core/report.h"
+#include "task/container.h"
 
 #define CLONE_INTO_CGROUP 0x200000000ULL
 #define CGROUP_DEPTH_MAX 65536
@@ -72,7 +73,8 @@ int OBSERVER(adopt_child_cgroup, struct cgroup *cgroup)
 {
 	if (cgroup->root->hierarchy_id != 0)
 		return 0;
-	const __u32 handle = sandbox_of_cgroup(address_of(cgroup->self.parent->cgroup));
+	const __u32 handle = sandbox_of_cgroup(address_of(cgroup->self.parent->cgroup))
+				     ?: (is_for_container(address_of(cgroup)) ? HELD_HANDLE : 0);
 	const __u64 id = cgroup->kn->id;
 	struct settings *shared = get_settings();
 	__u64 *line = member_cache_slot(id);
@@ -117,11 +119,16 @@ int HOOK(guard_clone, struct task_struct *task, __u64 flags)
 SEC("lsm/file_receive")
 int HOOK(guard_receive, struct file *file)
 {
+	const __u32 handle = current_sandbox();
+
+	if (!handle)
+		return 0;
+	if (is_container(handle) && is_from_outside(handle, address_of(file)))
+		return forbid(handle, OP_PRIVILEGE, CAUSE_FOREIGN_DESCRIPTOR, 0, -EPERM);
 	/* A nested `run` is handed its child's cgroup.kill, which, unlike those lists, cannot be
 	 * read. */
 	if (!(file->f_mode & FMODE_WRITE) || file->f_inode->i_sb->s_magic != CGROUP2_SUPER_MAGIC ||
 	    !(file->f_inode->i_mode & S_IRUSR))
 		return 0;
-	const __u32 handle = current_sandbox();
-	return handle ? forbid(handle, OP_PRIVILEGE, CAUSE_LEAVES_CGROUP, 1, -EPERM) : 0;
+	return forbid(handle, OP_PRIVILEGE, CAUSE_LEAVES_CGROUP, 1, -EPERM);
 }

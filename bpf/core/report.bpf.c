@@ -5,6 +5,8 @@
  */
 #include "core/report.h"
 
+#include "task/container.h"
+
 #include "core/accounts.h"
 
 #define DRAFTS_PER_CPU 4
@@ -309,6 +311,8 @@ static __always_inline bool is_starters_act(const struct report *report)
 {
 	const int stage = report->anonymous ? START_OVER : start_stage_in(report->handle);
 
+	if (stage == START_RUNTIME)
+		return spares_runtime(report);
 	return stage == START_SPAWNING ||
 	       (stage == START_PREPARING && report->refusal.op != OP_EXEC);
 }

@@ -19,5 +19,5 @@ static __always_inline bool begins_with(const void *text, const char *literal, _
 
 #define TEXT_IS(text, literal) begins_with(text, literal, sizeof(literal))
 #define IS_NAMED(dentry, literal) TEXT_IS(BPF_CORE_READ(dentry, d_name.name), literal)
-#define NAME_BEGINS(dentry, literal)                                                               \
-	begins_with(BPF_CORE_READ(dentry, d_name.name), literal, sizeof(literal) - 1)
+#define TEXT_BEGINS(text, literal) begins_with(text, literal, sizeof(literal) - 1)
+#define NAME_BEGINS(dentry, literal) TEXT_BEGINS(BPF_CORE_READ(dentry, d_name.name), literal)

@@ -2,6 +2,7 @@
 /* Changing a file without opening it for writing: size, mode, owner, times, attributes, ACLs. */
 #include "fs/access.h"
 #include "fs/linked.h"
+#include "task/container.h"
 
 #define ATTR_MODE (1 << 0)
 #define ATTR_UID (1 << 1)
@@ -38,6 +39,8 @@ static __always_inline int guard_setattr(struct dentry *dentry, const struct iat
 	}
 	/* Package managers set times, and make the programs that they link executable. */
 	const __u32 mode = change->ia_mode;
+	if ((changes & ATTR_MODE) && guard_set_id(dentry, OP_ATTR, mode | type_of(dentry)))
+		return -EPERM;
 	const bool alters_mode = (changes & ATTR_MODE) && ((mode ^ INODE_FIELD(dentry, i_mode)) &
 							   ~S_IFMT & ~(mode & EXECUTABLE));
 	return guard_attribute(dentry, changes & ATTR_SIZE ? OP_WRITE : OP_ATTR,

@@ -2,6 +2,7 @@
 /* Making, removing, moving and linking names. These hooks run before anything has changed. */
 #include "fs/access.h"
 #include "fs/linked.h"
+#include "task/container.h"
 
 static __always_inline int guard_change(struct dentry *dentry, __u32 op, __u32 type)
 {
@@ -27,9 +28,10 @@ static __always_inline int guard_change(struct dentry *dentry, __u32 op, __u32 t
 }
 
 SEC("lsm/inode_create")
-int HOOK(guard_create, struct inode *folder, struct dentry *dentry)
+int HOOK(guard_create, struct inode *folder, struct dentry *dentry, unsigned short mode)
 {
-	return guard_change(dentry, OP_CREATE, S_IFREG);
+	return guard_set_id(dentry, OP_CREATE, mode | S_IFREG)
+		       ?: guard_change(dentry, OP_CREATE, S_IFREG);
 }
 
 SEC("lsm/inode_mkdir")
@@ -227,5 +229,7 @@ int HOOK(guard_rename, struct inode *old_folder, struct dentry *from, struct ino
 SEC("lsm/inode_link")
 int HOOK(guard_link, struct dentry *from, struct inode *new_folder, struct dentry *to)
 {
-	return guard_move(from, to, OP_LINK);
+	/* O_TMPFILE takes a mode too. */
+	return guard_set_id(from, OP_LINK, INODE_FIELD(from, i_mode))
+		       ?: guard_move(from, to, OP_LINK);
 }

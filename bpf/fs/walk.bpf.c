@@ -2,6 +2,7 @@
 /* The uncached way to a dentry's rights: from its filesystem's root down, one name at a time. */
 #include "core/owners.h"
 #include "fs/locate.h"
+#include "task/container.h"
 
 #define OWNED (RIGHT_READ | RIGHT_WRITE)
 #define CLIMB_MAX (1 << 16)
@@ -113,6 +114,14 @@ static __always_inline bool is_alive(__u32 device, __u64 serial)
 	return current && *current == serial;
 }
 
+/* What its runtime mounted while it was held, and a root that only its engine's namespace has. */
+static __always_inline bool is_containers_own(__u32 handle, __u64 magic)
+{
+	return (magic == TMPFS_MAGIC || magic == DEVPTS_SUPER_MAGIC ||
+		magic == OVERLAYFS_SUPER_MAGIC) &&
+	       is_container(handle);
+}
+
 static __always_inline bool find_root(const struct table *table, struct search *search,
 				      __u32 device, __u64 magic)
 {
@@ -123,7 +132,7 @@ static __always_inline bool find_root(const struct table *table, struct search *
 	if (known && is_alive(device, known->serial)) {
 		path_rights->cursor = known->root;
 		path_rights->opaque = known->flags & FILESYSTEM_OPAQUE;
-	} else if (has_mark(&own, search->handle)) {
+	} else if (has_mark(&own, search->handle) || is_containers_own(search->handle, magic)) {
 		path_rights->forced = OWNED;
 	} else if (magic == PROC_SUPER_MAGIC) {
 		path_rights->cursor = table->header->proc;

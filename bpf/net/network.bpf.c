@@ -2,9 +2,11 @@
 /* Which sockets a sandbox may make, and where it may aim them. */
 #include "cgfence/canary.h"
 #include "net/redirect.h"
+#include "task/starter.h"
 
 #define NETLINK_ROUTE 0
 #define NETLINK_SOCK_DIAG 4
+#define NETLINK_AUDIT 9
 #define NETLINK_KOBJECT_UEVENT 15
 #define SOL_IP 0
 #define SOL_IPV6 41
@@ -97,6 +99,10 @@ int HOOK(guard_socket, int family, int type, int protocol, int for_kernel)
 	if (for_kernel || is_known_harmless(family, type, protocol))
 		return 0;
 	const __u32 handle = current_sandbox();
+	/* su and useradd go on only if the kernel seems to lack it. */
+	if (family == AF_NETLINK && protocol == NETLINK_AUDIT && handle &&
+	    (traits_of(handle) & TRAIT_CONTAINER))
+		return -EPROTONOSUPPORT;
 	const __u32 kind = (__u32)family << 24 | (type & 0xff) << 16 | (protocol & 0xffff);
 	return handle ? forbid(handle, OP_CONNECT, CAUSE_SOCKET_KIND, kind, -EACCES) : 0;
 }

@@ -3,10 +3,6 @@
 #include "core/text.h"
 #include "fs/access.h"
 
-struct kernfs_node___named {
-	const char *name;
-} __attribute__((preserve_access_index));
-
 __noinline int lists_abstract(__u32 handle, address_t name, __u32 length, __u32 in_enforced_table)
 {
 	struct table table;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Gaining or using power over the machine: setuid programs, capabilities, BPF, perf. */
 #include "core/forbid.h"
+#include "task/container.h"
 
 #define CAP_OPT_NOAUDIT 0x2
 #define BIT(capability) (1ULL << (capability))
@@ -97,7 +98,8 @@ int HOOK(guard_setuid, struct linux_binprm *program, struct file *file)
 {
 	const __u32 handle = current_sandbox();
 
-	if (!handle)
+	/* Root in such a container is held like any other of its users. */
+	if (!handle || is_container(handle))
 		return 0;
 	const struct cred *old = BPF_CORE_READ(AS(task_struct, bpf_get_current_task()), cred);
 	if (!gains_privilege(old, AS(cred, address_of(program->cred))))

@@ -28,6 +28,9 @@
 #define LIMIT_RESOLVED_HOST_RULES (2 * LIMIT_DESTINATIONS)
 /* In each of one rule's `methods`, `paths` and `push`. */
 #define LIMIT_REQUEST_PATTERNS 256
+#define LIMIT_ENGINE_CLIENTS 256
+#define LIMIT_ENGINE_JSON_BYTES (1 << 20)
+#define LIMIT_ENGINE_ARCHIVE_BYTES (8ULL << 30)
 #define LIMIT_SECRET_HOSTS 256
 #define LIMIT_SECRET_BYTES 8192
 /* In each list of `ssh` and `gpg`; the margin holds the remotes. */

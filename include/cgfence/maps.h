@@ -21,11 +21,16 @@
 #define PROBE_SLOT LIMIT_SANDBOXES
 #define REQUIRE_SLOT (LIMIT_SANDBOXES + 1)
 #define REQUIRE_HANDLE (1U << SLOT_BITS | REQUIRE_SLOT)
+/* Of a container that is no sandbox yet. It has no slot, and so no table. */
+#define HELD_HANDLE ((2U << SLOT_BITS) - 1)
+/* A cgroup beneath one whose name starts so gets that handle. The owner's uid and _ follow. */
+#define CONTAINER_CGROUP_PREFIX "cgfence_"
 /* In the table of `require`, a filesystem that holds the whole tree, for paths as they are given.
  */
 #define DEVICE_AS_TYPED 0xffffffffU
 #define SLOT_OF(handle) ((handle) & ((1U << SLOT_BITS) - 1))
 #define HANDLE_MAX 0x7fffffffU
+_Static_assert(SLOT_OF(HELD_HANDLE) >= SLOT_COUNT, "no sandbox has that slot");
 
 struct settings {
 	__u32 format;
@@ -72,16 +77,22 @@ _Static_assert(LIMIT_OWNED_OBJECTS_IN_ALL + LIMIT_SANDBOXES * LIMIT_OWNED_OBJECT
 #define REPEAT_SLOTS 32
 #define KIND_SLOTS 16
 
+enum sandbox_trait {
+	TRAIT_INIT_PREPARES = 1 << 0,    /* systemd may set a service's process up in it */
+	TRAIT_RUNTIME_PREPARES = 1 << 1, /* runc or crun may */
+	TRAIT_CONTAINER = 1 << 2,        /* its parent has asked an engine for it */
+};
+
 /* A sandbox's counters. The daemon maps them into its memory; both sides change them atomically. */
 struct counters {
 	__u32 handle;
-	__u32 owned;         /* its entries in `marks` */
-	__u32 parent;        /* the handle of the sandbox that it is nested in, or 0 */
-	__u32 init_prepares; /* whether systemd may set a service's process up in it */
-	__u64 refused;       /* everything it was ever refused */
-	__u64 lost;          /* refusals without a record, not yet logged */
-	__u64 queued;        /* bytes of its records that the daemon has not dealt with */
-	__u64 busy_until;    /* an outermost one's rate limit: each record moves it forward */
+	__u32 owned;      /* its entries in `marks` */
+	__u32 parent;     /* the handle of the sandbox that it is nested in, or 0 */
+	__u32 traits;     /* a set of enum sandbox_trait */
+	__u64 refused;    /* everything it was ever refused */
+	__u64 lost;       /* refusals without a record, not yet logged */
+	__u64 queued;     /* bytes of its records that the daemon has not dealt with */
+	__u64 busy_until; /* an outermost one's rate limit: each record moves it forward */
 	/* A recent denial's signature in the high half, how often it recurred in the low half. */
 	__u64 repeats[REPEAT_SLOTS];
 	__u32 kinds[KIND_SLOTS];

@@ -4,6 +4,7 @@
  * Input   layers    each a `policy` and its `grants`: the sandbox's own, then those above it
  *         ceilings  as in rules/ceiling.h
  *         nested    whether the ceilings are those of another sandbox
+ *         container whether the layers above also get what its own marks as CONTAINER_ORIGIN
  *         mounts    as in base/mounts_json.h
  *         expires   of the sandbox, by CLOCK_BOOTTIME
  *         widens    refuse a table that cannot be used on these mounts

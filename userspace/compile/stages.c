@@ -1,5 +1,7 @@
 #include "compile/stages.h"
 
+#include "rules/container.h"
+
 #include <errno.h>
 
 #include "base/mounts_json.h"
@@ -20,6 +22,10 @@ int stack_from_json(const json_t *input, struct stack *ret, struct error *error)
 				 ?: grant_list_from_json(json_object_get(json, "grants"),
 							 &layer->grants, error);
 	}
+	for (size_t i = 1; result == 0 && json_is_true(json_object_get(input, "container")) &&
+			   i < ret->layers.count;
+	     i++)
+		container_add_own_rules(&ret->layers.items[i].policy, &ret->layers.items[0].policy);
 	mounts_from_json(json_object_get(input, "mounts"), &ret->mounts);
 	ret->expires = (uint64_t)json_get_integer(input, "expires");
 	return result

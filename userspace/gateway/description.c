@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "rules/container.h"
 #include "rules/json.h"
 
 static int read_ceiling(const json_t *json, struct policy *ceiling)
@@ -35,6 +36,9 @@ int description_read(struct description *description, const json_t *json)
 		    0)
 			return -EINVAL;
 	description->secrets = json_incref(json_object_get(json, "secrets"));
+	if (json_get_text(json, "container_of"))
+		description->siblings = xasprintf(CONTAINERS_FOLDER "%s/" CONTAINERS_NAMES,
+						  json_get_text(json, "container_of"));
 	description->is_valid = true;
 	return 0;
 }
@@ -51,6 +55,7 @@ void description_done(struct description *description)
 	FOR_EACH(ceiling, &description->ceilings)
 		policy_done(ceiling);
 	free(description->ceilings.items);
+	free(description->siblings);
 	json_decref(description->secrets);
 	json_decref(description->renewed);
 	*description = (struct description){ 0 };

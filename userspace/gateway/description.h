@@ -9,6 +9,7 @@ struct description {
 	uint32_t parent;      /* or 0 */
 	struct policy policy; /* with its grants */
 	ARRAY(struct policy) ceilings;
+	char *siblings; /* of a container: the file with their names */
 	json_t *secrets;
 	json_t *renewed; /* secrets that a keeper has replaced. They outlast a new description */
 };

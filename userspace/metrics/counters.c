@@ -9,8 +9,9 @@
 #define OTHER_POLICIES "(other)"
 
 const char *const operation_names[OPERATION_COUNT] = {
-	"read", "write",  "create",  "delete", "rename", "link",  "attr",  "exec",      "connect",
-	"send", "listen", "resolve", "http",   "signal", "trace", "mount", "privilege", "sign",
+	"read",  "write",   "create",    "delete", "rename",    "link", "attr",
+	"exec",  "connect", "send",      "listen", "resolve",   "http", "signal",
+	"trace", "mount",   "privilege", "sign",   "container",
 };
 const char *const verdict_names[VERDICT_COUNT] = { "denied", "would-deny" };
 const char *const event_type_names[EVENT_TYPE_COUNT] = {

@@ -11,7 +11,7 @@
 
 #include "base/json.h"
 
-#define OPERATION_COUNT 18
+#define OPERATION_COUNT 19
 #define VERDICT_COUNT 2
 #define EVENT_TYPE_COUNT 11
 

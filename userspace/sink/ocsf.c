@@ -45,6 +45,7 @@ static const struct activity {
 	{ "signal", CLASS_PROCESS, OTHER, "Signal" },
 	{ "privilege", CLASS_PROCESS, OTHER, "Privileged act" },
 	{ "sign", CLASS_PROCESS, OTHER, "Use of a key" },
+	{ "container", CLASS_PROCESS, OTHER, "Request to a container engine" },
 	{ "connect", CLASS_NETWORK, 1, "Open" },
 	{ "send", CLASS_NETWORK, 6, "Traffic" },
 	{ "http", CLASS_NETWORK, 6, "Traffic" },

@@ -20,6 +20,7 @@
 #include "cgfence/run/code_host.h"
 #include "cgfence/run/confinement.h"
 #include "cgfence/run/copy_environment.h"
+#include "cgfence/run/engine.h"
 #include "cgfence/run/first_grants.h"
 #include "cgfence/run/git_wrapper.h"
 #include "cgfence/run/parents.h"
@@ -313,6 +314,8 @@ static int confine_and_supervise(struct launch *launch, struct child *child, str
 	if (!launch->nested)
 		broker_start(&plan, &broker, &launch->notes);
 	agent_logins_start_keepers(&launch->policy, &launch->agent_logins, &launch->notes);
+	engine_filter_start(rules_of(launch), id, launch->nested, launch->needs_trust,
+			    &launch->notes);
 	signer_start(&launch->policy, id, launch->nested, &launch->notes);
 	const struct supervision supervision = {
 		.child = child,

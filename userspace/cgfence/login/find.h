@@ -2,15 +2,15 @@
 #pragma once
 
 #include "base/json.h"
-#include "cgfence/run/verdicts.h"
 #include "login/kinds.h"
 #include "rules/spec.h"
+#include "rules/verdicts.h"
 
 struct agent_login {
 	const struct login_kind *kind;
-	char *folder;   /* the user's */
-	json_t *stored; /* its file's content, if the sandbox gets a copy with stand-ins */
-	char *key;      /* an API key from its files, or NULL */
+	char *folder;       /* the user's */
+	json_t *stored;     /* its file's content, if the sandbox gets a copy with stand-ins */
+	char *key;          /* an API key from its files, or NULL */
 	char *keeper_words; /* as in base/keeper.h; NULL if it needs no keeper */
 };
 

@@ -109,10 +109,10 @@ static int start_keeper(const struct policy *policy, const struct agent_login *l
 	AUTO_CLOSE int listener = listen_as(login->keeper_words);
 	AUTO_FREE char *folder = realpath(login->folder, NULL);
 	AUTO_FREE char *own = agent_folder_path(policy, login->kind->agent);
-	json_auto_t *plan =
-		json_pack("{ss so so ss sO*}", "login", login->kind->name, "folder",
-			  json_from_bytes(folder), "own", json_from_bytes(own), "words",
-			  login->keeper_words, "servers", json_object_get(login->stored, "mcpOAuth"));
+	json_auto_t *plan = json_pack("{ss so so ss sO*}", "login", login->kind->name, "folder",
+				      json_from_bytes(folder), "own", json_from_bytes(own), "words",
+				      login->keeper_words, "servers",
+				      json_object_get(login->stored, "mcpOAuth"));
 
 	return companion_start("cgfence-login", plan, listener);
 }
@@ -124,8 +124,9 @@ void agent_logins_start_keepers(const struct policy *policy, const struct agent_
 		const int result = login->keeper_words ? start_keeper(policy, login) : 0;
 
 		if (result < 0)
-			strlist_adopt(notes, xasprintf("your login to %s cannot be refreshed here, as "
-						       "cgfence-login did not start: %s",
-						       login->kind->title, strerror(-result)));
+			strlist_adopt(notes,
+				      xasprintf("your login to %s cannot be refreshed here, as "
+						"cgfence-login did not start: %s",
+						login->kind->title, strerror(-result)));
 	}
 }

@@ -1,7 +1,7 @@
 /* An agent's own folder in the project's state, which is mostly links to the user's. */
 #pragma once
 
-#include "cgfence/run/verdicts.h"
+#include "rules/verdicts.h"
 
 /* Before the name of a variable that leads there: the user's value, which may be empty. */
 #define OUTER_PREFIX "CGFENCE_"

@@ -109,3 +109,11 @@ int trust_write(const char *tmp, const char *authority, const struct strlist *en
 		       ?: write_file(tmp, EXTRA, &extra, authority, error)
 		       ?: java_trust_write(tmp, buffer_text(&bundle), environment, error);
 }
+
+char *trust_read(const char *tmp)
+{
+	AUTO_FREE char *path = xasprintf("%s" BUNDLE, tmp);
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	return file_read(AT_FDCWD, path, BUNDLE_BYTES, &text) < 0 ? NULL : buffer_take(&text);
+}

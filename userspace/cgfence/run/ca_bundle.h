@@ -11,3 +11,5 @@ void trust_point(const char *tmp, struct strlist *environment, struct strlist *n
 /* `authority` is PEM, or NULL for none. `environment` is as trust_point() left it. */
 int trust_write(const char *tmp, const char *authority, const struct strlist *environment,
 		struct error *error);
+/* All the certificates that it has written, or NULL. Only before the command runs. */
+char *trust_read(const char *tmp);

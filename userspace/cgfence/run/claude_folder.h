@@ -6,7 +6,7 @@
 #pragma once
 
 #include "cgfence/run/agent_copies.h"
-#include "cgfence/run/verdicts.h"
+#include "rules/verdicts.h"
 
 /* The folder of its login, if that is not its own. */
 #define CLAUDE_LOGIN_VARIABLE "CLAUDE_SECURESTORAGE_CONFIG_DIR"

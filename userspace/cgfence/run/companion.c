@@ -4,14 +4,33 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/keeper.h"
 #include "base/signer.h"
 #include "policy/parse/load.h"
+#include "rules/container.h"
 
-_Static_assert(KEEPER_LISTENER_FD == SIGNER_LISTENER_FD, "both get their socket in one way");
+_Static_assert(KEEPER_LISTENER_FD == SIGNER_LISTENER_FD && ENGINE_LISTENER_FD == SIGNER_LISTENER_FD,
+	       "all get their socket in one way");
+
+int companion_listen(const char *path)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	if (strlen(path) >= sizeof(address.sun_path))
+		return -ENAMETOOLONG;
+	memcpy(address.sun_path, path, strlen(path));
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
+	    listen(fd, SOMAXCONN) < 0)
+		return -errno;
+	return TAKE_FD(fd);
+}
 
 /* Off the terminal, so that neither its signals nor a prompt for a passphrase come near it. */
 static int spawn(char *program, int plan, int listener)

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 
+int companion_listen(const char *path);
 /*
  * Starts one with `listener`, which may be a negative errno, and with `plan` on its standard input.
  * The plan gains `parent`.

@@ -4,10 +4,10 @@
 
 #include "base/text.h"
 #include "base/wrapper_variables.h"
-#include "cgfence/run/verdicts.h"
 #include "policy/environment.h"
 #include "policy/parse/load.h"
 #include "policy/resolve/agent.h"
+#include "rules/verdicts.h"
 
 /* `core.hooksPath` is .husky up to version 8, and ends in /_ from version 9. */
 static bool protects_huskys_hooks(const struct policy *policy)

@@ -1,7 +1,7 @@
 /* A right to write a path is of no use while the folders above it are missing. */
 #pragma once
 
-#include "cgfence/run/verdicts.h"
+#include "rules/verdicts.h"
 
 /* Makes them for every `write` rule that the sandbox could otherwise use. */
 void parents_make(struct rule_stack rules);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "cgfence/run/verdicts.h"
+#include "rules/verdicts.h"
 
 void refused_programs_pin(struct rule_stack rules, struct strlist *environment,
 			  struct strlist *notes);

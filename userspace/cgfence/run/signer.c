@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -45,27 +43,13 @@ void signer_offer(const struct policy *policy, struct strlist *environment)
 		git_setting_add(environment, "gpg.openpgp.program", gpg);
 }
 
-static int start_listening(const struct policy *policy)
-{
-	AUTO_FREE char *path = socket_path(policy);
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-	if (strlen(path) >= sizeof(address.sun_path))
-		return -ENAMETOOLONG;
-	memcpy(address.sun_path, path, strlen(path));
-	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
-	    listen(fd, SOMAXCONN) < 0)
-		return -errno;
-	return TAKE_FD(fd);
-}
-
 static int start(const struct policy *policy, const char *sandbox_id, bool nested)
 {
 	json_auto_t *plan = json_pack("{ss ss so*}", "sandbox", sandbox_id, "daemon",
 				      nested ? INSIDE_SOCKET : CONTROL_SOCKET, "policy",
 				      nested ? policy_to_json(policy) : NULL);
-	AUTO_CLOSE int listener = start_listening(policy);
+	AUTO_FREE char *path = socket_path(policy);
+	AUTO_CLOSE int listener = companion_listen(path);
 
 	return companion_start("cgfence-signer", plan, listener);
 }

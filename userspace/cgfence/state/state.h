@@ -1,8 +1,8 @@
 /* Gets a project's private state ready for a sandbox. The sandbox may have changed all of it. */
 #pragma once
 
-#include "cgfence/run/verdicts.h"
 #include "cgfence/state/record.h"
+#include "rules/verdicts.h"
 
 /* Makes the folder. Fails if the sandbox could not use it. */
 int state_make(struct rule_stack rules, struct error *error);

@@ -53,8 +53,8 @@ static bool is_spared_by_copy(const struct policy *policy, const struct path_rul
 static bool is_closed(const struct policy *policy, const struct path_rule *grant)
 {
 	FOR_EACH(rule, &policy->paths)
-		if ((rule->kind == RULE_DENY || rule->kind == RULE_PROTECT) && !rule->except.count &&
-		    text_equal(rule->pattern, grant->pattern))
+		if ((rule->kind == RULE_DENY || rule->kind == RULE_PROTECT) &&
+		    !rule->except.count && text_equal(rule->pattern, grant->pattern))
 			return true;
 	return false;
 }

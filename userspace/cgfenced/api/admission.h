@@ -10,6 +10,7 @@ struct admission {
 	int parent_cgroup;
 	struct scope *scope;
 	bool has_begun;
+	bool is_held; /* a container that waits for this, and is killed if it fails */
 
 	struct job_result compiled;
 	uint64_t compiled_under; /* see updates_above() */
@@ -23,4 +24,4 @@ typedef int admission_step(struct admission *admission, struct error *error);
 admission_step resolve_ceilings, compile_table, make_authority, install_rules;
 /* admit_cgroup.c */
 admission_step check_child, check_attachable, learn_views, check_no_way_out, choose_cgroup,
-	move_child;
+	move_child, release_container;

@@ -17,6 +17,7 @@
 #include "cgfenced/enforce/update.h"
 #include "cgfenced/gateway/gateways.h"
 #include "cgfenced/systemd/scope.h"
+#include "cgroup/cgroup.h"
 
 #define DEFAULT_NAME_BYTES 24
 
@@ -25,7 +26,12 @@ static int find_parent(struct admission *admission, struct error *error)
 	struct sandbox *sandbox = admission->sandbox;
 	size_t depth = 0, relatives = 0;
 
-	sandbox->parent_handle = admission->call->connection->inside;
+	if (admission->is_held &&
+	    sandbox_find(sandbox->daemon, admission->call->connection->uid,
+			 admission->call->request.target ?: "", &sandbox->parent, error) < 0)
+		return -ENOENT;
+	sandbox->parent_handle =
+		admission->is_held ? sandbox->parent->handle : admission->call->connection->inside;
 	const struct sandbox *parent = sandbox->parent =
 		sandbox_by_handle(sandbox->daemon, sandbox->parent_handle);
 	if (!parent)
@@ -245,7 +251,8 @@ static admission_step *const start_steps[] = {
 
 static admission_step *const attach_steps[] = {
 	check_attachable,    /* no sandbox is in it, nor the daemon */
-	take_request,        /* root names the owner */
+	find_parent,         /* a container has one, which the caller owns */
+	take_request,        /* otherwise root names the owner */
 	check_room_and_mode, /* as above, from here on */
 	learn_views,
 	begin,
@@ -259,6 +266,7 @@ static admission_step *const attach_steps[] = {
 	apply_limits,
 	install_rules,
 	confine,
+	release_container,
 	announce,
 	NULL,
 };
@@ -294,6 +302,8 @@ void admission_free(struct admission *admission)
 	if (!admission)
 		return;
 	scope_abandon(admission->scope, &admission->call->connection->quota->connections);
+	if (admission->is_held && admission->sandbox)
+		cgroup_kill(admission->sandbox->cgroup);
 	sandbox_free(&admission->sandbox);
 	job_result_done(&admission->compiled);
 	close_fd(&admission->process);

@@ -38,6 +38,19 @@ static int find_member(int cgroup, void *kernel)
 	return kernel_member(kernel, cgroup_id(cgroup)) ? -EBUSY : 0;
 }
 
+/* Whoever made the cgroup has named the user who may confine or kill what is in it. */
+static int check_held(struct admission *admission, struct error *error)
+{
+	const struct sandbox *sandbox = admission->sandbox;
+	AUTO_FREE char *above =
+		xasprintf("/" CONTAINER_CGROUP_PREFIX "%u_", admission->call->connection->uid);
+
+	admission->is_held =
+		strstr(sandbox->cgroup_path, above) &&
+		kernel_member(&sandbox->daemon->kernel, sandbox->cgroup_id) == HELD_HANDLE;
+	return admission->is_held ? 0 : fail(error, -EACCES, "that is no new container of yours");
+}
+
 int check_attachable(struct admission *admission, struct error *error)
 {
 	struct sandbox *sandbox = admission->sandbox;
@@ -54,6 +67,8 @@ int check_attachable(struct admission *admission, struct error *error)
 	if (!sandbox->cgroup_path || sandbox_open_cgroup(sandbox) < 0)
 		return fail(error, -EINVAL,
 			    "that is not a cgroup v2 folder. Name one beneath /sys/fs/cgroup");
+	if (admission->call->request.op == REQUEST_CONTAIN)
+		return check_held(admission, error);
 	if (!own || path_beneath(own, sandbox->cgroup_path))
 		return fail(error, -EINVAL,
 			    "that cgroup holds cgfenced itself. Name one further down");
@@ -96,6 +111,16 @@ int check_no_way_out(struct admission *admission, struct error *error)
 				    "could leave the sandbox. Close that first",
 				    *pid);
 	}
+	return 0;
+}
+
+int release_container(struct admission *admission, struct error *error)
+{
+	AUTO_U32_ARRAY struct u32_array processes = processes_of(admission->sandbox);
+
+	(void)error;
+	for (size_t i = 0; admission->is_held && i < processes.count; i++)
+		kill((pid_t)processes.items[i], SIGCONT);
 	return 0;
 }
 

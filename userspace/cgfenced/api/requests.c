@@ -164,6 +164,7 @@ static const struct {
 	[REQUEST_UNLOAD] = { ROLE_ROOT, handle_unload },
 	[REQUEST_RELOAD] = { ROLE_USER, handle_reload },
 	[REQUEST_SIGN] = { ROLE_INSIDE, handle_sign },
+	[REQUEST_CONTAIN] = { ROLE_USER, handle_attach },
 };
 
 static int check_role(struct call *call)

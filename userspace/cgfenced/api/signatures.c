@@ -1,6 +1,7 @@
 /* What a sandbox's signer has done with its owner's keys, or has refused. */
 #include <errno.h>
 
+#include "base/text.h"
 #include "cgfenced/api/handlers.h"
 #include "cgfenced/core/events.h"
 #include "cgfenced/report/denials.h"
@@ -27,7 +28,8 @@ int handle_sign(struct call *call)
 
 	if (result < 0)
 		return result;
-	if (json_object_set_new(facts, "op", json_string("sign")) == 0) {
+	if (text_equal(json_get_text(facts, "op"), "container") ||
+	    json_object_set_new(facts, "op", json_string("sign")) == 0) {
 		denials_take_report(sandbox, report);
 		return 0;
 	}

@@ -1,10 +1,14 @@
 #include "cgfenced/dns/dns.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <openssl/crypto.h>
+#include <sched.h>
+#include <sys/pidfd.h>
 
 #include "cgfenced/core/summary.h"
 #include "cgfenced/dns/leases.h"
+#include "cgroup/cgroup.h"
 #include "kernel/pinned_text.h"
 
 #define SECRETS_FORMAT 1
@@ -50,11 +54,31 @@ int dns_follow_rules(struct sandbox *sandbox)
 	return open_leases(sandbox);
 }
 
+/* In the network namespace of an attached cgroup's first process, unless that has no loopback. */
+static int open_listeners(struct sandbox *sandbox)
+{
+	const struct dns_maps *maps = &sandbox->daemon->dns_maps;
+	AUTO_U32_ARRAY struct u32_array processes = { 0 };
+
+	if (sandbox->attached)
+		cgroup_processes(sandbox->cgroup, &processes);
+	AUTO_CLOSE int first = processes.count ? pidfd_open((pid_t)processes.items[0], 0) : -1;
+	AUTO_CLOSE int own = first < 0 ? -1 : open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+	if (own >= 0 && setns(first, CLONE_NEWNET) == 0) {
+		const int result = listeners_open(maps, sandbox->handle, sandbox->dns.listeners);
+
+		if (setns(own, CLONE_NEWNET) < 0)
+			abort();
+		if (result == 0)
+			return 0;
+	}
+	return listeners_open(maps, sandbox->handle, sandbox->dns.listeners);
+}
+
 /* A sandbox that may resolve nothing loses only a prompt NXDOMAIN if it gets no listeners. */
 int dns_open(struct sandbox *sandbox, struct error *error)
 {
-	int result =
-		listeners_open(&sandbox->daemon->dns_maps, sandbox->handle, sandbox->dns.listeners);
+	int result = open_listeners(sandbox);
 
 	if (!dns_can_resolve(sandbox))
 		result = 0;
@@ -85,8 +109,10 @@ void dns_take_secrets(struct sandbox *sandbox, json_t *secrets)
 		return;
 	arc4random_buf(seed, sizeof(seed));
 	OPENSSL_buf2hexstr_ex(hex, sizeof(hex), NULL, seed, sizeof(seed), '\0');
-	sandbox->dns.secrets =
-		json_pack("{si ss sO?}", "v", SECRETS_FORMAT, "seed", hex, "secrets", secrets);
+	/* A container is given its parent's certificate. */
+	const json_t *parents = sandbox_is_container(sandbox) ? sandbox->parent->dns.secrets : NULL;
+	sandbox->dns.secrets = json_pack("{si ss sO?}", "v", SECRETS_FORMAT, "seed",
+					 json_get_text(parents, "seed") ?: hex, "secrets", secrets);
 }
 
 int dns_admit(struct sandbox *sandbox, struct error *error)

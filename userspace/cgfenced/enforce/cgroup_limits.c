@@ -154,7 +154,7 @@ int cgroup_limits_apply(struct sandbox *sandbox, struct error *error)
 				    controller->key, sandbox->cgroup_path, strerror(-result),
 				    controller->name);
 	}
-	if (sandbox->attached)
+	if (sandbox->attached && !sandbox->parent)
 		systemd_bus_keep_limits(sandbox, &applied);
 	return 0;
 }

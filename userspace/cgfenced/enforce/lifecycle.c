@@ -35,9 +35,15 @@ int sandbox_open_cgroup(struct sandbox *sandbox)
 
 int sandbox_confine(struct sandbox *sandbox, struct error *error)
 {
-	counters_of(sandbox)->init_prepares = sandbox->attached && sd_booted() > 0;
-	const int result = kernel_confine(&sandbox->daemon->kernel, sandbox->cgroup,
-					  sandbox->handle, sandbox->parent_handle);
+	const bool is_container = sandbox_is_container(sandbox);
+	const uint32_t kind = is_container      ? TRAIT_CONTAINER
+			      : sd_booted() > 0 ? TRAIT_INIT_PREPARES
+						: 0;
+
+	counters_of(sandbox)->traits = sandbox->attached ? TRAIT_RUNTIME_PREPARES | kind : 0;
+	const int result =
+		kernel_confine(&sandbox->daemon->kernel, sandbox->cgroup, sandbox->handle,
+			       is_container ? HELD_HANDLE : sandbox->parent_handle);
 
 	if (result < 0)
 		return fail(error, -EIO, "cannot attach the programs to the cgroup %s: %s",
@@ -47,7 +53,9 @@ int sandbox_confine(struct sandbox *sandbox, struct error *error)
 
 static void leave_cgroup(struct sandbox *sandbox)
 {
-	if (sandbox->cgroup >= 0 && sandbox->attached) {
+	if (sandbox_is_container(sandbox)) {
+		cgroup_kill(sandbox->cgroup);
+	} else if (sandbox->cgroup >= 0 && sandbox->attached) {
 		kernel_set_free(&sandbox->daemon->kernel, sandbox->cgroup);
 	} else if (sandbox->cgroup >= 0) {
 		AUTO_CLOSE int parent = openat(sandbox->cgroup, "..", O_PATH | O_CLOEXEC);

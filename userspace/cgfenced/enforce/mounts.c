@@ -100,7 +100,7 @@ int mounts_learn_views(struct sandbox *sandbox, const struct u32_array *processe
 	AUTO_STRLIST struct strlist seen = { 0 };
 
 	/* A sandbox can mount anything anywhere, so its mounts say nothing about its children. */
-	if (sandbox->parent)
+	if (sandbox->parent && !sandbox->attached)
 		return 0;
 	FOR_EACH(pid, processes) {
 		AUTO_CLOSE int process = process_open((pid_t)*pid);
@@ -110,7 +110,7 @@ int mounts_learn_views(struct sandbox *sandbox, const struct u32_array *processe
 			pid == processes->items || namespace == sandbox->mounter_namespace
 				? namespace
 				: 0;
-		if (learn_view(sandbox, process, &seen) == -E2BIG)
+		if (!sandbox->parent && learn_view(sandbox, process, &seen) == -E2BIG)
 			return fail(error, -E2BIG,
 				    "its processes have more than %d mount namespaces, or one has "
 				    "more than %d mounts",

@@ -39,11 +39,11 @@ char *table_question(const struct sandbox *sandbox, const struct rule_set *rules
 		     unsigned int flags)
 {
 	AUTO_BUFFER struct buffer layers = { 0 };
-	struct buffer input = json_line_from(
-		json_pack("{so sI sb sb sb sO*}", "mounts", mounts_for(sandbox), "expires",
-			  (json_int_t)sandbox->expires, "nested", sandbox->parent != NULL, "widens",
-			  flags & COMPILE_WIDENS, "granting", flags & COMPILE_GRANTING, "spec",
-			  flags & COMPILE_STARTING ? sandbox->spec : NULL));
+	struct buffer input = json_line_from(json_pack(
+		"{so sb sI sb sb sb sO*}", "mounts", mounts_for(sandbox), "container",
+		sandbox_is_container(sandbox), "expires", (json_int_t)sandbox->expires, "nested",
+		sandbox->parent != NULL, "widens", flags & COMPILE_WIDENS, "granting",
+		flags & COMPILE_GRANTING, "spec", flags & COMPILE_STARTING ? sandbox->spec : NULL));
 
 	add_layer(&layers, rules);
 	for (const struct sandbox *above = sandbox; (above = sandbox_next_layer(above));)
@@ -58,11 +58,13 @@ char *table_question(const struct sandbox *sandbox, const struct rule_set *rules
 static struct stage_terms terms_of(const struct sandbox *sandbox, const struct rule_set *rules)
 {
 	const bool audits = rules->policy->summary.audit;
-	struct stage_terms terms = { .audit = audits ? AUDIT_OWN : 0,
-				     .enforces = !audits || sandbox_next_layer(sandbox),
-				     .expires = sandbox->expires,
-				     .mounter_namespace =
-					     sandbox_outermost(sandbox)->mounter_namespace };
+	struct stage_terms terms = {
+		.audit = audits ? AUDIT_OWN : 0,
+		.enforces = !audits || sandbox_next_layer(sandbox),
+		.expires = sandbox->expires,
+		.mounter_namespace = (sandbox->attached ? sandbox : sandbox_outermost(sandbox))
+					     ->mounter_namespace
+	};
 
 	FOR_EACH(ceiling, &ceilings_over(sandbox, rules)->summaries) {
 		terms.enforces |= !ceiling->audit;

@@ -34,14 +34,16 @@ static void send_description(const struct sandbox *sandbox)
 		add_copy(&message, dns->listeners[listener]);
 	}
 	add_copy(&message, dns->lease_file);
-	AUTO_BUFFER struct buffer text = json_line_from(json_pack(
-		"{sI sI sb so sO sO? ss? si sb}", "parent", (json_int_t)sandbox->parent_handle,
-		"outermost", (json_int_t)sandbox_outermost(sandbox)->handle, "audit",
-		policy_of(sandbox)->audit, "rules", rule_set_network(&sandbox->rules), "ceilings",
-		sandbox->rules.ceilings->network, "secrets",
-		json_object_get(dns->secrets, "secrets"), "seed",
-		json_get_text(dns->secrets, "seed"), "listeners", listeners, "leases",
-		dns->leases != NULL));
+	AUTO_BUFFER struct buffer text = json_line_from(
+		json_pack("{ss* sI sI sb so sO sO? ss? si sb}", "container_of",
+			  sandbox->attached && sandbox->parent ? sandbox->parent->id : NULL,
+			  "parent", (json_int_t)sandbox->parent_handle, "outermost",
+			  (json_int_t)sandbox_outermost(sandbox)->handle, "audit",
+			  policy_of(sandbox)->audit, "rules", rule_set_network(&sandbox->rules),
+			  "ceilings", sandbox->rules.ceilings->network, "secrets",
+			  json_object_get(dns->secrets, "secrets"), "seed",
+			  json_get_text(dns->secrets, "seed"), "listeners", listeners, "leases",
+			  dns->leases != NULL));
 	message.fds[0] = memory_file(text.data);
 	helper_send(&sandbox->user->gateway, message);
 }

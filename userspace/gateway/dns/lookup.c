@@ -9,7 +9,9 @@
 #include "gateway/listeners.h"
 #include "gateway/settings.h"
 #include "gateway/unreachable.h"
+#include "ip/hosts_file.h"
 #include "ip/route.h"
+#include "rules/container.h"
 
 /* Past the first, only sandboxes with little under way are served. c-ares has 65,536 ids. */
 #define BUSY_LOOKUPS 8192
@@ -207,6 +209,26 @@ static void answer_localhost(struct lookup *lookup)
 	finish(lookup, LDNS_RCODE_NOERROR);
 }
 
+/* Those are open by their addresses, so nothing is leased. */
+static bool find_siblings(struct lookup *lookup)
+{
+	const struct description *description = &lookup->sandbox->description;
+	AUTO(hosts_file_done) struct hosts_file file = { 0 };
+	bool is_known = false;
+
+	if (description->siblings)
+		hosts_file_refresh(&file, description->siblings);
+	FOR_EACH(entry, &file.entries) {
+		if (!text_equal(entry->name, lookup->query.name) ||
+		    !container_owns_address(&description->policy, entry->address.bytes))
+			continue;
+		is_known = true;
+		if (lookup->query.type == LDNS_RR_TYPE_A)
+			ARRAY_PUSH(&lookup->answer.addresses, entry->address);
+	}
+	return is_known;
+}
+
 /* Not HTTPS records above all, which would lead clients to QUIC and to hiding the site's name. */
 static bool is_relayed(ldns_rr_type type)
 {
@@ -267,6 +289,8 @@ bool lookup_start(struct sandbox *sandbox, const struct dns_client *client, cons
 	else if (text_equal(query.name, "localhost") ||
 		 host_pattern_matches("*.localhost", query.name))
 		answer_localhost(lookup);
+	else if (find_siblings(lookup))
+		finish(lookup, LDNS_RCODE_NOERROR);
 	else
 		resolve(lookup);
 	return true;

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "gateway/http/message.h"
+#include "http/message.h"
 
 /* A body of messages, each behind a flag and a length. All zeroes is its start. */
 struct grpc_body {

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "decide/url_path.h"
-#include "gateway/http/message.h"
+#include "http/message.h"
 
 struct target {
 	char *host;      /* NULL if there is none, or only an address */

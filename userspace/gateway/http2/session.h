@@ -7,9 +7,9 @@
 
 #include <nghttp2/nghttp2.h>
 
-#include "gateway/http/message.h"
 #include "gateway/quota.h"
 #include "gateway/tls/channel.h"
+#include "http/message.h"
 
 /* How much of a body moves at a time. */
 #define HTTP2_PIECE_BYTES ((size_t)32 << 10)

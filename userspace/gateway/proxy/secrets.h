@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gateway/http/mask.h"
-#include "gateway/http/message.h"
+#include "http/message.h"
 #include "rules/policy.h"
 
 /* A secret with several hosts comes to one of these for each. */

@@ -45,6 +45,8 @@ static const struct {
 	{ "msghdr", NETWORK },
 	{ "net", NETWORK },
 	{ "bprm_creds", PRIVILEGES },
+	{ "capset", MEMBERS },
+	{ "nsproxy", MEMBERS },
 	{ "capable", PRIVILEGES },
 	{ "cred", PRIVILEGES },
 	{ "user_namespace", PRIVILEGES },

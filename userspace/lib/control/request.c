@@ -45,6 +45,7 @@ static const struct {
 	[REQUEST_UNLOAD] = { "unload", 0 },
 	[REQUEST_RELOAD] = { "reload", 0 },
 	[REQUEST_SIGN] = { "sign", NEEDS_NAME },
+	[REQUEST_CONTAIN] = { "contain", NEEDS_POLICY | NEEDS_SPEC },
 };
 
 static bool has_too_many_values(const char *line, size_t length)

@@ -121,6 +121,8 @@ static struct act act_on_number(const struct refusal *refusal)
 		return act_on("taking", xstrdup("a delegation (F_SETDELEG)"));
 	case CAUSE_OUTSIDERS_NAMESPACE:
 		return act_on("opening", xstrdup("a namespace by its id"));
+	case CAUSE_FOREIGN_DESCRIPTOR:
+		return act_on("receiving", xstrdup("a descriptor from outside"));
 	case CAUSE_LEAVES_CGROUP:
 		return act_on("using",
 			      xstrdup(number ? "a descriptor of a cgroup" : "CLONE_INTO_CGROUP"));

@@ -176,6 +176,17 @@ static void word_web(const json_t *facts, const char *sandbox, struct wording *r
 		ret->hint = web_hint(rule, denies, by_layer);
 }
 
+static void word_container(const json_t *facts, struct wording *ret)
+{
+	AUTO_FREE char *message = member(facts, "message", 2 * (size_t)TEXT_BYTES);
+
+	ret->target = member(facts, "target", TEXT_BYTES);
+	ret->peer = xstrdup("/");
+	ret->message = sentence_for_terminal(message);
+	ret->rule = xstrdup(ORIGIN_BUILT_IN);
+	ret->hint = xstrdup("The manual's page on containers says what works in a sandbox.");
+}
+
 static void describe_offer(json_t *event, const struct policy *policy, struct wording *wording)
 {
 	AUTO_OFFER struct offer offer = { .scope = TAKE(wording->grant) };
@@ -214,6 +225,8 @@ int network_denial_describe(json_t *event, const json_t *facts, bool audited,
 		word_name(facts, audited, setting, &wording);
 	else if (text_equal(op, "resolve") || text_equal(op, "connect") || text_equal(op, "http"))
 		word_web(facts, setting->names[0], &wording);
+	else if (text_equal(op, "container"))
+		word_container(facts, &wording);
 	else
 		return -EINVAL;
 	json_object_set_new(event, "op", json_string(op));

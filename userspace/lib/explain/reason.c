@@ -45,6 +45,8 @@ static const char *const cause_clauses[] = {
 	[CAUSE_KEY_UPCALL] = "a helper outside the sandbox would act on it",
 	[CAUSE_DELEGATION] = "processes outside the sandbox would have to wait for it",
 	[CAUSE_OUTSIDERS_NAMESPACE] = "it may have been made outside the sandbox",
+	[CAUSE_SET_ID] = "a container must not leave a setuid or setgid file on the host",
+	[CAUSE_FOREIGN_DESCRIPTOR] = "it would lead past the container's own mounts or network",
 	[CAUSE_BORROWED_CREDENTIALS] = "they may not be the sandbox's own",
 };
 

@@ -71,7 +71,7 @@ static int tag(int cgroup, void *context)
 int kernel_confine(const struct kernel *kernel, int cgroup, uint32_t handle, uint32_t parent)
 {
 	FOR_EACH(program, &kernel->cgroup_programs) {
-		const int result = parent ? 0 : attach(cgroup, program);
+		const int result = parent && parent != HELD_HANDLE ? 0 : attach(cgroup, program);
 
 		if (result < 0)
 			return result;

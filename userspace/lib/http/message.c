@@ -1,4 +1,4 @@
-#include "gateway/http/message.h"
+#include "http/message.h"
 
 #include <ctype.h>
 #include <errno.h>

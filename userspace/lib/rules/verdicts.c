@@ -1,4 +1,4 @@
-#include "cgfence/run/verdicts.h"
+#include "rules/verdicts.h"
 
 #include "rules/find_rule.h"
 #include "rules/pattern.h"

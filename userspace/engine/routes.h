@@ -1,0 +1,7 @@
+/* The requests that the filter knows. It refuses any other. */
+#pragma once
+
+#include "engine/handlers.h"
+
+/* Fills in the session's version, path, subject and query from its request. */
+int route_find(struct session *session, handler **ret);
