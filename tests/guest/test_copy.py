@@ -29,7 +29,8 @@ def test_the_real_folder_and_other_copies_are_out_of_reach(sandbox, workspace, h
     assert not (tree / ".env").exists() and not (tree / "absolute").exists()
 
     assert box.write(tree / "README") == other.write(others / "README") == "OK"
-    assert box.write(home / "elsewhere/notes") == "OK"
+    assert box.write(home / "elsewhere/notes") == "OK" and "the workspace" not in box.stderr()
+    assert box.read(workspace / "README") == "EACCES"
     cgfence("allow", box.name, "--write", workspace)
     cgfence("allow", box.name, "--write", STORE)
     cgfence("reload", check=True)
@@ -39,8 +40,8 @@ def test_the_real_folder_and_other_copies_are_out_of_reach(sandbox, workspace, h
     for path in (workspace / "new", tree / "absolute", tree / ".env", tree / ".git/hooks/x",
                  tree.parent / "beside"):
         assert box.create(path) == "EACCES", path
-    for path in (workspace / "README", workspace / ".env", workspace / "absolute",
-                 others / "README", STORE / box.name / "copy.json"):
+    for path in (workspace / ".env", workspace / "absolute", others / "README",
+                 STORE / box.name / "copy.json"):
         assert box.read(path) == "EACCES", path
     assert box.attempt("link", workspace / "README", tree / "alias") != "OK"
     for folder in (workspace, STORE, home / ".local/share"):

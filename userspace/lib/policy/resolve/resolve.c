@@ -145,7 +145,7 @@ static int note_overruled(struct policy_resolver *resolver)
 		note_if_overruled(resolver, "--read", spec->read.items[i], RULE_DENY);
 	for (size_t i = 0; i < spec->write.count && i < MOST_NOTES; i++)
 		note_if_overruled(resolver, "--write", spec->write.items[i], RULE_PROTECT);
-	note_if_overruled(resolver, "the workspace", spec->workspace, RULE_DENY);
+	note_if_overruled(resolver, "the workspace", resolver->policy.workspace, RULE_DENY);
 	return 0;
 }
 
