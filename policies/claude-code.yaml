@@ -143,6 +143,8 @@ quiet:
   - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/shell-snapshots
   - ${env:CLAUDE_CONFIG_DIR:-~/.claude}/rm-guard
   - ${state}/agents/claude/plugins
+  - ${state}/agents/claude/remote-settings.json*
+  - ${state}/agents/claude/policy-limits.json*
   - ~/.local/share/applications/claude-code-url-handler.desktop
   - ~/.cache/claude*
   # In a terminal it looks for a running editor, and asks GNOME about animations.

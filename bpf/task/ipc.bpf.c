@@ -117,7 +117,7 @@ int HOOK(guard_key, void *reference, const struct cred *holder, __u32 need)
 		return 0;
 	/* A search and /proc/keys try every key on the way. */
 	if (need == KEY_NEED_VIEW || need == KEY_NEED_SEARCH)
-		return -EPERM;
+		return start_stage_in(handle) == START_RUNTIME ? 0 : -EPERM;
 	const struct key *foreign = AS(key, key.number);
 	return forbid(handle, OP_PRIVILEGE, CAUSE_OUTSIDERS_KEY, BPF_CORE_READ(foreign, serial),
 		      -EPERM);

@@ -69,7 +69,8 @@ def test_claude_keeps_its_transcript_and_memory_below_a_long_path(flags, home, c
 
 
 def test_a_turn_of_gemini(workspace, home, cleanup):
-    model = Model("echo edited > result; cat ~/.gemini/.env ~/.gemini/mcp-oauth-tokens.json")
+    model = Model("echo edited > result; cat ~/.gemini/.env ~/.gemini/mcp-oauth-tokens.json "
+                  "~/.ssh/id_ed25519")
     cleanup.callback(model.close)
     make_file(home / ".gemini/settings.json",
               json.dumps({"security": {"auth": {"selectedType": "gemini-api-key"}}}))
@@ -83,7 +84,7 @@ def test_a_turn_of_gemini(workspace, home, cleanup):
     assert result.returncode == 0 and LAST_WORDS in result.stdout
     assert (workspace / "result").read_text() == "edited\n"
     assert not any("TOKEN=secret" in body for body in model.received)
-    assert "reading ~/.gemini/.env, because the policy denies it" in model.received[-1]
+    assert "reading ~/.ssh/id_ed25519, because the policy hides it" in model.received[-1]
     assert list((home / ".gemini/tmp").glob("*/chats/*"))
 
 

@@ -46,7 +46,8 @@ def test_a_refreshed_login_lasts(agent, workspace, home, cleanup, events):
 
 
 LOOK = ("cat ~/.claude/.credentials.json ~/.claude.json ~/.codex/auth.json > seen; env >> seen; "
-        "grep -rh '' $CGFENCE_STATE/agents >> seen; echo turn >> result")
+        "grep -rh '' $CGFENCE_STATE/agents/claude $CGFENCE_STATE/agents/codex >> seen; "
+        "echo turn >> result")
 
 
 @pytest.mark.timeout(900)

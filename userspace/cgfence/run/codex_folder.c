@@ -17,7 +17,7 @@
 
 /* Shared with unconfined sessions, though none has made them yet. */
 static const char *const shared_folders[] = { "archived_sessions", "log", "sessions",
-					      "thread-writer-locks" };
+					      "thread-writer-locks", "worktrees" };
 static const char *const shared_files[] = { "history.jsonl", "installation_id",
 					    "session_index.jsonl" };
 
@@ -88,7 +88,8 @@ int codex_folder_fill(const struct pair *pair)
 	for (size_t i = 0; i < COUNT_OF(shared_folders); i++) {
 		AUTO_FREE char *path = path_join(pair->real, shared_folders[i]);
 
-		folder_make(path, 0700);
+		if (rules_let_write(pair->rules, path, true))
+			folder_make(path, 0700);
 	}
 	for (size_t i = 0; i < COUNT_OF(shared_files); i++)
 		result = result ?: pair_link(pair, shared_files[i]);
