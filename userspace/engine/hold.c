@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <string.h>
+#include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -47,24 +48,26 @@ static pid_t stopped_process(int cgroup)
 }
 
 /* The daemon kills a container that it cannot make a sandbox of. */
-static int ask_to_contain(struct session *session, int cgroup, const char *name,
-			  const struct policy *policy, struct error *error)
+static int ask_to_contain(struct session *session, pid_t pid, const char *name,
+			  const char *container, const struct policy *policy, struct error *error)
 {
+	AUTO_CLOSE int process = pidfd_open(pid, 0);
 	json_t *request = client_request("contain");
 	json_t *spec = json_incref(json_object_get(session->shown, "request")) ?: json_object();
 
-	json_object_update_new(request, json_pack("{ss ss* so so}", "target",
-						  name ? session->filter->sandbox : NO_SANDBOX,
-						  "name", name, "request", spec, "policy",
-						  name ? policy_to_json(policy) : json_object()));
-	return daemon_ask(request, cgroup, NULL, error);
+	json_object_update_new(request,
+			       json_pack("{ss ss* ss* so so}", "target",
+					 name ? session->filter->sandbox : NO_SANDBOX, "name", name,
+					 "purpose", container, "request", spec, "policy",
+					 name ? policy_to_json(policy) : json_object()));
+	return daemon_ask(request, process, NULL, error);
 }
 
-static void kill_held(struct session *session, int cgroup)
+static void kill_held(struct session *session, pid_t pid)
 {
 	struct error expected;
 
-	ask_to_contain(session, cgroup, NULL, NULL, &expected);
+	ask_to_contain(session, pid, NULL, NULL, NULL, &expected);
 }
 
 static int add_mounts(const struct session *session, struct hold *hold, pid_t pid,
@@ -82,7 +85,7 @@ static int add_mounts(const struct session *session, struct hold *hold, pid_t pi
 	return own_rules_add_mounts(policy, &host, &inside, &hold->binds, &hold->error);
 }
 
-static int admit(struct session *session, struct hold *hold, int cgroup, pid_t pid)
+static int admit(struct session *session, struct hold *hold, pid_t pid)
 {
 	const char *parent = json_get_text(json_object_get(session->shown, "sandbox"), "name");
 	/* Steps and long names are told apart by a number. */
@@ -96,10 +99,10 @@ static int admit(struct session *session, struct hold *hold, int cgroup, pid_t p
 	policy_copy(&hold->policy, &policy);
 	const int result = add_mounts(session, hold, pid, &policy);
 	if (result < 0) {
-		kill_held(session, cgroup);
+		kill_held(session, pid);
 		return result;
 	}
-	if (ask_to_contain(session, cgroup, name, &policy, &hold->error) < 0)
+	if (ask_to_contain(session, pid, name, hold->name, &policy, &hold->error) < 0)
 		return fail(&hold->error, REFUSED,
 			    "starting a container, because it cannot be confined: %s",
 			    hold->error.text);
@@ -125,9 +128,9 @@ void hold_look(struct session *session, struct hold *hold)
 			continue;
 		strlist_add(&hold->seen, inode);
 		if (hold->name)
-			hold->result = admit(session, hold, cgroup, pid) ?: hold->result;
+			hold->result = admit(session, hold, pid) ?: hold->result;
 		else
-			kill_held(session, cgroup);
+			kill_held(session, pid);
 	}
 }
 
@@ -143,9 +146,12 @@ void holds_expire(struct session *session, int seconds)
 		AUTO_CLOSE int cgroup = open(found.gl_pathv[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 		struct stat status;
 
-		if (cgroup >= 0 && fstat(cgroup, &status) == 0 &&
-		    time(NULL) - status.st_ctime >= seconds && stopped_process(cgroup))
-			kill_held(session, cgroup);
+		if (cgroup < 0 || fstat(cgroup, &status) < 0 ||
+		    time(NULL) - status.st_ctime < seconds)
+			continue;
+		const pid_t pid = stopped_process(cgroup);
+		if (pid)
+			kill_held(session, pid);
 	}
 }
 

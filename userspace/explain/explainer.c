@@ -56,6 +56,7 @@ static void take_sandbox(struct explainer *explainer, uint32_t handle,
 		.handle = handle,
 		.parent = (uint32_t)json_get_integer(json, "parent"),
 		.name = json_to_bytes(json_object_get(json, "name")) ?: xstrdup(""),
+		.is_container = json_is_true(json_object_get(json, "is_container")),
 		.is_require = json_is_true(json_object_get(json, "require")),
 	};
 	struct error error;
@@ -105,6 +106,13 @@ static int describe_kernel(json_t *members, const struct message *message, bool 
 	return 0;
 }
 
+static void name_container(json_t *members, const struct known_sandbox *container)
+{
+	json_object_set_new(members, "message",
+			    json_sprintf("%s (In container %s.)",
+					 json_get_text(members, "message") ?: "", container->name));
+}
+
 static json_t *explain(const struct explainer *explainer, uint32_t handle,
 		       const struct message *message, bool is_kernel)
 {
@@ -114,7 +122,10 @@ static json_t *explain(const struct explainer *explainer, uint32_t handle,
 	json_t *reply = json_pack("{ss}", "op", "explained");
 	json_auto_t *members = json_object();
 	struct denial_setting setting;
-	int result = find_setting(explainer, sandbox, &setting);
+	/* A container has no rules of its own that could be to blame. */
+	const struct known_sandbox *parent =
+		sandbox && sandbox->is_container ? find(explainer, sandbox->parent) : NULL;
+	int result = find_setting(explainer, parent ?: sandbox, &setting);
 
 	if (result < 0)
 		return reply;
@@ -122,6 +133,8 @@ static json_t *explain(const struct explainer *explainer, uint32_t handle,
 		result = describe_kernel(members, message, sandbox->is_require, setting);
 	else
 		result = network_denial_describe(members, facts, audited, &setting);
+	if (result == 0 && parent)
+		name_container(members, sandbox);
 	if (result == 0)
 		json_object_set(reply, "members", members);
 	return reply;

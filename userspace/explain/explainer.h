@@ -11,7 +11,7 @@ struct known_sandbox {
 	struct policy policy;
 	struct ceilings ceilings;
 	struct mounts view;
-	bool is_require;
+	bool is_require, is_container;
 };
 
 /* All zeroes knows nothing. */

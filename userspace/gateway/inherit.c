@@ -28,8 +28,11 @@ static struct ancestry ancestry_of(const struct sandbox *sandbox, uint32_t chang
 
 static void build_layers(const struct ancestry *ancestry, struct host_layers *layers)
 {
-	ARRAY_PUSH(layers, (struct host_layer){ &ancestry->items[0]->policy, LAYER_OWN });
-	for (size_t i = 1; i < ancestry->count; i++)
+	/* A container's own rules allow every name, and its refusals are its parent's. */
+	const size_t own = ancestry->items[0]->siblings && ancestry->count > 1;
+
+	ARRAY_PUSH(layers, (struct host_layer){ &ancestry->items[own]->policy, LAYER_OWN });
+	for (size_t i = own + 1; i < ancestry->count; i++)
 		if (!ancestry->items[i]->policy.audit)
 			ARRAY_PUSH(layers, (struct host_layer){ &ancestry->items[i]->policy,
 								LAYER_PARENT });

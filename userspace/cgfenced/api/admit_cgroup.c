@@ -55,7 +55,11 @@ int check_attachable(struct admission *admission, struct error *error)
 {
 	struct sandbox *sandbox = admission->sandbox;
 	struct daemon *daemon = sandbox->daemon;
-	const int cgroup = admission->call->connection->received_fd;
+	const int given = admission->call->connection->received_fd;
+	const bool contains = admission->call->request.op == REQUEST_CONTAIN;
+	AUTO_FREE char *held = contains ? cgroup_of_pid(pid_of_pidfd(given)) : NULL;
+	AUTO_CLOSE int opened = held ? cgroup_open(&daemon->host, held) : -1;
+	const int cgroup = contains ? opened : given;
 	AUTO_FREE char *own = cgroup_of_pid(getpid());
 
 	/* A unit that restarts wants its name back at once. */
@@ -67,7 +71,7 @@ int check_attachable(struct admission *admission, struct error *error)
 	if (!sandbox->cgroup_path || sandbox_open_cgroup(sandbox) < 0)
 		return fail(error, -EINVAL,
 			    "that is not a cgroup v2 folder. Name one beneath /sys/fs/cgroup");
-	if (admission->call->request.op == REQUEST_CONTAIN)
+	if (contains)
 		return check_held(admission, error);
 	if (!own || path_beneath(own, sandbox->cgroup_path))
 		return fail(error, -EINVAL,

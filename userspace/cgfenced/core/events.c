@@ -2,16 +2,27 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
+
 #define MERGE_FOR_US 1000000
 
 json_t *sandbox_event(const struct sandbox *sandbox, const char *type, const struct timespec *when)
 {
 	if (!sandbox || sandbox == sandbox->daemon->outside)
 		return event_create(type, NULL, when);
-	return event_create(type,
-			    &(struct event_subject){ sandbox->name, sandbox->id,
-						     policy_of(sandbox)->name, sandbox->owner },
-			    when);
+	/* A container's denials are its parent's. */
+	const bool is_passed_up =
+		sandbox->attached && sandbox->parent && text_equal(type, "denial");
+	const struct sandbox *subject = is_passed_up ? sandbox->parent : sandbox;
+	json_t *event =
+		event_create(type,
+			     &(struct event_subject){ subject->name, subject->id,
+						      policy_of(subject)->name, subject->owner },
+			     when);
+
+	if (sandbox_is_container(sandbox))
+		json_object_set_new(event, "container", json_from_bytes(sandbox->purpose));
+	return event;
 }
 
 void flush_soon(struct daemon *daemon)

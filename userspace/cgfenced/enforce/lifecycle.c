@@ -123,6 +123,9 @@ static void end_if_ready(struct sandbox *sandbox)
 	const unsigned long long refused = counters_of(sandbox)->refused;
 	json_t *event = sandbox_event(sandbox, "stop", NULL);
 	json_object_set_new(event, "denials", json_integer((json_int_t)refused));
+	if (sandbox->attached && sandbox->parent)
+		__atomic_add_fetch(&counters_of(sandbox->parent)->refused, refused,
+				   __ATOMIC_SEQ_CST);
 	const bool left = left_add_to_event(sandbox, event);
 	event_say(event, "Sandbox %s %s, after %llu denial%s.%s", sandbox->name, sandbox->how_ended,
 		  refused, refused == 1 ? "" : "s",

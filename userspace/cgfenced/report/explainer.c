@@ -98,9 +98,10 @@ static void send_rules(struct sandbox *sandbox)
 	if (sandbox->reports.explained_by == sandbox->user->explainer.started)
 		return;
 	struct buffer text = json_line_from(json_pack(
-		"{so sI so sb}", "name", json_from_bytes(sandbox->name ?: ""), "parent",
-		(json_int_t)sandbox->parent_handle, "view", mounts_to_json(&sandbox->own_view),
-		"require", sandbox == sandbox->daemon->outside));
+		"{sb so sI so sb}", "is_container", sandbox_is_container(sandbox), "name",
+		json_from_bytes(sandbox->name ?: ""), "parent", (json_int_t)sandbox->parent_handle,
+		"view", mounts_to_json(&sandbox->own_view), "require",
+		sandbox == sandbox->daemon->outside));
 	json_line_add(&text, "policy", effective_text_of(sandbox));
 	json_line_add(&text, "ceilings", sandbox->rules.ceilings->text);
 	json_t *head = json_pack("{ss sI}", "op", "sandbox", "handle", (json_int_t)sandbox->handle);

@@ -1,0 +1,13 @@
+# Debian's real engines in a guest. Slow, so `make test` has only one short case.
+
+CONTAINER_TOOLS := build/packages/containers
+
+$(CONTAINER_TOOLS):
+	$(Q)micromamba create -y -q -p $@ -c conda-forge docker-cli docker-compose
+	$(Q)npm install --silent --prefix $@/node testcontainers@10 @devcontainers/cli
+
+.PHONY: test-containers
+test-containers:
+	$(Q)tools/install-packages build guest test containers
+	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) $(CONTAINER_TOOLS)
+	+$(Q)GUEST_TIMEOUT=$${GUEST_TIMEOUT:-5400} tools/guest-suite one-cpu real_containers.py $(TEST)
