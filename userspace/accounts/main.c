@@ -96,11 +96,10 @@ static void serve(int fd)
 		send(fd, nothing, sizeof(nothing), MSG_DONTWAIT);
 }
 
-int main(int count, char **arguments)
+int main(UNUSED int count, char **arguments)
 {
 	static const char *const databases[] = { "passwd", "group", "initgroups" };
 
-	(void)count;
 	helper_enter(HELPER_ACCOUNTS, arguments);
 	/* A sandbox reaches the other sources by itself, and would get their members twice. */
 	for (size_t i = 0; i < COUNT_OF(databases); i++)

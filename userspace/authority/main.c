@@ -18,8 +18,7 @@ static int make_certificate(const json_t *input, struct job_output *output, stru
 	return 0;
 }
 
-int main(int argc, char **argv)
+int main(UNUSED int argc, char **argv)
 {
-	(void)argc;
 	return job_serve(HELPER_AUTHORITY, argv, make_certificate);
 }

@@ -82,8 +82,7 @@ static int work(const json_t *input, struct job_output *output, struct error *er
 	return (text_equal(op, "resolve") ? resolve : open_bundle)(input, answer, error);
 }
 
-int main(int count, char **arguments)
+int main(UNUSED int count, char **arguments)
 {
-	(void)count;
 	return job_serve(HELPER_CEILING, arguments, work);
 }

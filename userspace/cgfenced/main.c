@@ -98,30 +98,27 @@ static json_t *examine(void *context)
 static int open_log(struct daemon *daemon, struct error *error)
 {
 	const struct monitor_settings *settings = &daemon->settings.monitor;
-	const int result = event_log_open(&daemon->log, LOG_DIR, settings->log_size, error);
 
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(event_log_open(&daemon->log, LOG_DIR, settings->log_size, error));
 	daemon->monitor = monitor_new(&(struct monitor_host){
 		&daemon->log, STATE_DIR "/sinks", daemon, publish_for_monitor, examine });
 	monitor_configure(daemon->monitor, settings);
 	return 0;
 }
 
-static int on_wake(sd_event_source *source, void *daemon)
+static int on_wake(UNUSED sd_event_source *source, void *daemon)
 {
-	(void)source;
 	fleet_advance(daemon);
 	sandboxes_advance(daemon);
 	server_advance(daemon);
 	return 0;
 }
 
-static int on_signal(sd_event_source *source, const struct signalfd_siginfo *signal, void *context)
+static int on_signal(UNUSED sd_event_source *source, const struct signalfd_siginfo *signal,
+		     void *context)
 {
 	struct daemon *daemon = context;
 
-	(void)source;
 	/* While it starts, it reads everything anyway. */
 	if (signal->ssi_signo == SIGHUP && daemon->wake) {
 		daemon->mounts_version++;
@@ -149,16 +146,15 @@ static void set_up_process(struct daemon *daemon)
 
 static int start_enforcing(struct daemon *daemon, struct error *error)
 {
-	int result = programs_check_host(error);
-
-	result = result ?: service_check_mounts(error);
-	result = result ?: daemon_settings_read(SETTINGS_FILE, &daemon->settings, error);
-	result = result ?: kernel_open(&daemon->kernel, error);
-	result = result ?: table_prepare_probe(&daemon->kernel, error);
-	result = result ?: open_log(daemon, error);
-	result = result ?: mounts_start(daemon, error);
-	result = result ?: prove_enforcement(daemon, error);
-	return result ?: dns_prepare(daemon, error);
+	RETURN_ON_ERROR(programs_check_host(error));
+	RETURN_ON_ERROR(service_check_mounts(error));
+	RETURN_ON_ERROR(daemon_settings_read(SETTINGS_FILE, &daemon->settings, error));
+	RETURN_ON_ERROR(kernel_open(&daemon->kernel, error));
+	RETURN_ON_ERROR(table_prepare_probe(&daemon->kernel, error));
+	RETURN_ON_ERROR(open_log(daemon, error));
+	RETURN_ON_ERROR(mounts_start(daemon, error));
+	RETURN_ON_ERROR(prove_enforcement(daemon, error));
+	return dns_prepare(daemon, error);
 }
 
 static int start_serving(struct daemon *daemon, struct error *error)

@@ -93,8 +93,7 @@ static int work(const json_t *input, struct job_output *output, struct error *er
 	return 0;
 }
 
-int main(int count, char **arguments)
+int main(UNUSED int count, char **arguments)
 {
-	(void)count;
 	return job_serve(HELPER_COMPILE, arguments, work);
 }

@@ -40,12 +40,11 @@ static int serve_one(struct explainer *explainer)
 	return send_reply(&reply);
 }
 
-int main(int argc, char **argv)
+int main(UNUSED int argc, char **argv)
 {
 	AUTO(explainer_done) struct explainer explainer = { 0 };
 	int result = 0;
 
-	(void)argc;
 	/* Jansson would open /dev/urandom for its seed. */
 	json_object_seed(arc4random() | 1);
 	helper_enter(HELPER_EXPLAIN, argv);

@@ -190,8 +190,7 @@ static int fetch(const json_t *input, struct job_output *output, struct error *e
 	return 0;
 }
 
-int main(int count, char **arguments)
+int main(UNUSED int count, char **arguments)
 {
-	(void)count;
 	return job_serve(HELPER_FETCH, arguments, fetch);
 }

@@ -29,11 +29,10 @@ static void adopt_settings(struct gateway *gateway, const struct gateway_setting
 	gateway->proxy_credential = login && *login ? base64_encode(login, strlen(login)) : NULL;
 }
 
-static void on_exit_timer(evutil_socket_t fd, short what, void *context)
+static void on_exit_timer(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
 	const struct gateway *gateway = context;
 
-	(void)fd, (void)what;
 	event_base_loopbreak(gateway->base);
 }
 

@@ -42,9 +42,8 @@ static void flush(struct gateway *gateway)
 		event_add(link->writable, NULL);
 }
 
-static void on_writable(evutil_socket_t fd, short what, void *gateway)
+static void on_writable(UNUSED evutil_socket_t fd, UNUSED short what, void *gateway)
 {
-	(void)fd, (void)what;
 	flush(gateway);
 }
 
@@ -155,13 +154,12 @@ static void link_close(struct link *link)
 }
 
 /* A message that cannot be read may have narrowed a sandbox, so that too is the end. */
-static void on_readable(evutil_socket_t fd, short what, void *context)
+static void on_readable(evutil_socket_t fd, UNUSED short what, void *context)
 {
 	struct gateway *gateway = context;
 	AUTO_MESSAGE struct message message = { 0 };
 	const int result = message_receive(fd, true, &message);
 
-	(void)what;
 	if (result == 0) {
 		take_message(gateway, &message);
 	} else if (result != -EAGAIN) {

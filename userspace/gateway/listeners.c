@@ -35,11 +35,10 @@ static bool take_datagram(struct sandbox *sandbox, enum listener listener, int f
 	return quota_takes_datagrams(sandbox->quota);
 }
 
-static void resume_accepting(evutil_socket_t fd, short what, void *context)
+static void resume_accepting(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
 	const struct sandbox *sandbox = context;
 
-	(void)fd, (void)what;
 	for (enum listener listener = LISTENER_TCP4; listener <= LISTENER_TCP6; listener++)
 		if (sandbox->listeners[listener])
 			event_add(sandbox->listeners[listener], NULL);
@@ -74,13 +73,12 @@ static bool take_connection(struct sandbox *sandbox, enum listener listener, int
 	return true;
 }
 
-static void on_listener(evutil_socket_t fd, short what, void *context)
+static void on_listener(evutil_socket_t fd, UNUSED short what, void *context)
 {
 	struct sandbox *sandbox = context;
 	enum listener listener = 0;
 	bool more = true;
 
-	(void)what;
 	while (!sandbox->listeners[listener] || event_get_fd(sandbox->listeners[listener]) != fd)
 		listener++;
 	for (int i = 0; more && i < CALLS_PER_TURN; i++) {
@@ -123,11 +121,10 @@ static void pause_datagrams(struct quota *quota)
 	listeners_pace(quota);
 }
 
-static void resume_datagrams(evutil_socket_t fd, short what, void *context)
+static void resume_datagrams(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
 	struct quota *quota = context;
 
-	(void)fd, (void)what;
 	if (quota_is_paused(quota))
 		pause_datagrams(quota);
 	else

@@ -5,11 +5,10 @@
 #include "gateway/link.h"
 #include "process/helper_main.h"
 
-int main(int argc, char **argv)
+int main(UNUSED int argc, char **argv)
 {
 	static struct gateway *gateway;
 
-	(void)argc;
 	helper_enter(HELPER_GATEWAY, argv);
 	struct event_base *base = event_base_new();
 	if (!base || event_base_priority_init(base, PRIORITY_COUNT) < 0) {

@@ -46,11 +46,10 @@ static void on_proxy_address(void *context, struct dns_answer answer)
 	dns_answer_done(&answer);
 }
 
-static void find_proxy(evutil_socket_t fd, short what, void *context)
+static void find_proxy(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
 	struct gateway *gateway = context;
 
-	(void)fd, (void)what;
 	upstream_ask(&gateway->upstream, json_get_text(gateway->settings_message, "proxy"),
 		     LDNS_RR_TYPE_A, on_proxy_address, gateway);
 }

@@ -6,9 +6,8 @@
 
 #define NICENESS 10
 
-int main(int count, char **arguments)
+int main(UNUSED int count, char **arguments)
 {
-	(void)count;
 	helper_enter(HELPER_GZIP, arguments);
 	setpriority(PRIO_PROCESS, 0, NICENESS);
 	return -compression_run(HELPER_FIRST_FD, HELPER_SECOND_FD);

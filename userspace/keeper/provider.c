@@ -18,9 +18,9 @@ static size_t take_bytes(char *bytes, size_t size, size_t count, void *context)
 }
 
 /* NOLINTNEXTLINE(bugprone-easily-swappable-parameters): libcurl sets these. */
-static int on_progress(void *lock, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
+static int on_progress(void *lock, UNUSED curl_off_t a, UNUSED curl_off_t b, UNUSED curl_off_t c,
+		       UNUSED curl_off_t d)
 {
-	(void)a, (void)b, (void)c, (void)d;
 	lock_touch(lock);
 	return 0;
 }

@@ -74,11 +74,11 @@ static bool add_entry(json_t *listed, const json_t *item, const char *what)
 	return true;
 }
 
-static const char *path_hazard(const json_t *item, const struct layers *layers, const char *path)
+static const char *path_hazard(UNUSED const json_t *item, const struct layers *layers,
+			       const char *path)
 {
 	const struct path_rule *rule = find_rule(layers, RULE_REPORT, path);
 
-	(void)item;
 	if (!rule)
 		rule = find_rule(layers, RULE_REPORT_GIT, path);
 	if (!rule || (rule->kind == RULE_REPORT_GIT && !git_file_may_mislead(path)))

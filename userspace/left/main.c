@@ -112,8 +112,7 @@ static int work(const json_t *input, struct job_output *output, struct error *er
 	return json_object_update(answer, members);
 }
 
-int main(int count, char **arguments)
+int main(UNUSED int count, char **arguments)
 {
-	(void)count;
 	return job_serve(HELPER_LEFT, arguments, work);
 }

@@ -36,9 +36,8 @@ static bool refresh_text(void)
 	return true;
 }
 
-static void on_request(struct evhttp_request *request, void *unused)
+static void on_request(struct evhttp_request *request, UNUSED void *unused)
 {
-	(void)unused;
 	if (!text_equal(evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)), "/metrics")) {
 		evhttp_send_error(request, HTTP_NOTFOUND, "The metrics are at /metrics");
 		return;
@@ -54,9 +53,8 @@ static void on_request(struct evhttp_request *request, void *unused)
 	evhttp_send_reply(request, HTTP_OK, "OK", NULL);
 }
 
-static void on_daemon(evutil_socket_t fd, short what, void *unused)
+static void on_daemon(evutil_socket_t fd, UNUSED short what, UNUSED void *unused)
 {
-	(void)what, (void)unused;
 	if (fd == LINES_FD)
 		daemon_link_take_lines(&daemon_link);
 	else
@@ -73,23 +71,20 @@ static struct event *watch_daemon(int fd)
 	return event;
 }
 
-static void on_pause_over(evutil_socket_t fd, short what, void *listener)
+static void on_pause_over(UNUSED evutil_socket_t fd, UNUSED short what, void *listener)
 {
-	(void)fd, (void)what;
 	evconnlistener_enable(listener);
 }
 
-static void on_too_many(struct evconnlistener *listener, void *unused)
+static void on_too_many(struct evconnlistener *listener, UNUSED void *unused)
 {
-	(void)unused;
 	evconnlistener_disable(listener);
 	event_base_once(base, -1, EV_TIMEOUT, on_pause_over, listener,
 			&(struct timeval){ .tv_usec = ACCEPT_PAUSE_US });
 }
 
-int main(int count, char **arguments)
+int main(UNUSED int count, char **arguments)
 {
-	(void)count;
 	helper_enter(HELPER_METRICS, arguments);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ MOST_DESCRIPTORS, MOST_DESCRIPTORS });
 	base = event_base_new();

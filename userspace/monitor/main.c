@@ -98,11 +98,10 @@ static bool has_finished(void)
 	return is_stopping;
 }
 
-int main(int count, char **arguments)
+int main(UNUSED int count, char **arguments)
 {
 	int result = 0;
 
-	(void)count;
 	helper_enter(HELPER_MONITOR, arguments);
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ MOST_FILE_BYTES, MOST_FILE_BYTES });
 	while ((result == 0 || result == -EAGAIN) && !has_finished()) {

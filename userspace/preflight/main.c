@@ -75,8 +75,7 @@ static int work(const json_t *input, struct job_output *output, struct error *er
 		       json_get_text(input, "log"), error);
 }
 
-int main(int count, char **arguments)
+int main(UNUSED int count, char **arguments)
 {
-	(void)count;
 	return job_serve(HELPER_PREFLIGHT, arguments, work);
 }

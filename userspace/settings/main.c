@@ -7,8 +7,7 @@ static int work(const json_t *input, struct job_output *output, struct error *er
 	return settings_parse(input, output->answer, error);
 }
 
-int main(int count, char **arguments)
+int main(UNUSED int count, char **arguments)
 {
-	(void)count;
 	return job_serve(HELPER_SETTINGS, arguments, work);
 }

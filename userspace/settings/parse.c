@@ -4,9 +4,9 @@
 #include "ceiling/require.h"
 #include "settings/sections.h"
 
-static int parse_version(struct parser *parser, const struct key *key, const struct node *value)
+static int parse_version(struct parser *parser, UNUSED const struct key *key,
+			 const struct node *value)
 {
-	(void)key;
 	return text_equal(value->text, "1")
 		       ? 0
 		       : refuse(parser, value,

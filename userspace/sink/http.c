@@ -30,9 +30,8 @@ static struct buffer answer;
 static char curl_problem[CURL_ERROR_SIZE];
 static bool compresses;
 
-static size_t take_answer(const char *bytes, size_t size, size_t count, void *unused)
+static size_t take_answer(const char *bytes, size_t size, size_t count, UNUSED void *unused)
 {
-	(void)unused;
 	if (answer.length < ANSWER_BYTES_MAX)
 		buffer_add(&answer, bytes, size * count);
 	return size * count;

@@ -68,9 +68,8 @@ static int complain(const struct link *link, const char *doing, struct error *er
 	return fail(error, -EIO, "%s: %s", doing, reason ?: describe(number));
 }
 
-static int trust_one(SSL_CTX *context, X509 *certificate, int index)
+static int trust_one(SSL_CTX *context, X509 *certificate, UNUSED int index)
 {
-	(void)index;
 	return X509_STORE_add_cert(SSL_CTX_get_cert_store(context), certificate);
 }
 

@@ -179,12 +179,11 @@ static void worker_done(struct worker *worker)
 	free(worker->batch.items);
 }
 
-int main(int count, char **arguments)
+int main(UNUSED int count, char **arguments)
 {
 	AUTO(worker_done) struct worker worker = { .must_confirm = DEADLINE_NEVER };
 	size_t length;
 
-	(void)count;
 	helper_enter(HELPER_SINK, arguments);
 	const char *first_line = next_line(&worker, DEADLINE_NEVER, &length);
 	json_t *settings = first_line ? json_loadb(first_line, length, 0, NULL) : NULL;

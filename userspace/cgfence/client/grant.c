@@ -158,9 +158,8 @@ int grant_prepare(const json_t *shown, const struct access *access, json_t **ret
 	return 0;
 }
 
-static int make_parents(const void *access, json_t *answer, struct error *error)
+static int make_parents(const void *access, UNUSED json_t *answer, UNUSED struct error *error)
 {
-	(void)answer, (void)error;
 	parents_make_for(((const struct access *)access)->target);
 	return 0;
 }
@@ -201,13 +200,12 @@ struct memory_change {
 	bool keep;
 };
 
-static int change_memory(const void *input, json_t *answer, struct error *error)
+static int change_memory(const void *input, UNUSED json_t *answer, struct error *error)
 {
 	const struct memory_change *change = input;
 	AUTO_POLICY struct policy policy = { 0 };
 	AUTO_ACCESS struct access access = { 0 };
 
-	(void)answer;
 	if (!access_from_json(change->grant, &access))
 		return fail(error, -EINVAL, "the grant names no access");
 	return policy_from_json(json_object_get(change->shown, "policy"), &policy, error)

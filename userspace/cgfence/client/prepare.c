@@ -23,11 +23,10 @@ static int resolve(const void *input, json_t *answer, struct error *error)
 	return 0;
 }
 
-static int record(const void *input, json_t *answer, struct error *error)
+static int record(const void *input, UNUSED json_t *answer, struct error *error)
 {
 	AUTO_POLICY struct policy policy = { 0 };
 
-	(void)answer;
 	return policy_from_json(input, &policy, error) ?: history_record(&policy, error);
 }
 

@@ -403,9 +403,8 @@ static int prepare(struct launch *launch, struct error *error)
 	return finish_environment(launch, error);
 }
 
-static int abandon(struct launch *launch, struct error *error)
+static int abandon(struct launch *launch, UNUSED struct error *error)
 {
-	(void)error;
 	scratch_remove(launch->request.tmp);
 	workspace_mode_abandon(&launch->mode);
 	return 0;

@@ -35,9 +35,8 @@ static int detach(const struct arguments *arguments)
 	return tell("detach", arguments->words[0]);
 }
 
-static int unload(const struct arguments *arguments)
+static int unload(UNUSED const struct arguments *arguments)
 {
-	(void)arguments;
 	return tell("unload", NULL);
 }
 

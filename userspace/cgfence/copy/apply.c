@@ -165,9 +165,8 @@ static bool needs_opening(const struct change *change)
 	return S_ISDIR(change->real.mode) && !(change->real.mode & S_IWUSR);
 }
 
-static int open_folder(struct job *job, struct change *change, int parent, const char *name)
+static int open_folder(UNUSED struct job *job, struct change *change, int parent, const char *name)
 {
-	(void)job;
 	return set_folder_mode(parent, name, change->real.mode | S_IRWXU);
 }
 
@@ -218,9 +217,8 @@ static bool needs_closing(const struct change *change)
 	return S_ISDIR(change->after.mode);
 }
 
-static int close_folder(struct job *job, struct change *change, int parent, const char *name)
+static int close_folder(UNUSED struct job *job, struct change *change, int parent, const char *name)
 {
-	(void)job;
 	return set_folder_mode(parent, name, change->after.mode)
 		       ?: node_read(parent, name, &change->real);
 }

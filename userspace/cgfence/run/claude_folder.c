@@ -43,18 +43,16 @@ static const char *const keys_that_run[] = {
 static const char *const variables_of_real_folder[] = { CLAUDE_LOGIN_VARIABLE,
 							"CLAUDE_CODE_REMOTE_MEMORY_DIR" };
 
-static bool is_setting(const struct pair *pair, const char *name)
+static bool is_setting(UNUSED const struct pair *pair, const char *name)
 {
-	(void)pair;
 	for (size_t i = 0; i < COUNT_OF(linked_names); i++)
 		if (pattern_name_matches(linked_names[i], name))
 			return true;
 	return false;
 }
 
-static bool is_part_of_plugins(const struct pair *pair, const char *name)
+static bool is_part_of_plugins(UNUSED const struct pair *pair, const char *name)
 {
-	(void)pair;
 	return !text_equal(name, "data") && !text_equal(name, "store") &&
 	       !pattern_name_matches("*.lock", name) && !pattern_name_matches(".*", name);
 }

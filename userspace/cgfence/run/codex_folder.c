@@ -21,14 +21,13 @@ static const char *const shared_folders[] = { "archived_sessions", "log", "sessi
 static const char *const shared_files[] = { "history.jsonl", "installation_id",
 					    "session_index.jsonl" };
 
-static bool is_shared(const struct pair *pair, const char *name)
+static bool is_shared(UNUSED const struct pair *pair, const char *name)
 {
 	static const char *const own[] = {
 		"auth.*",          ".auth-*", "*.sqlite*",    ".sandbox_migration", ".tmp?*",
 		"shell_snapshots", "tmp",     "version.json", "app-server-*",       SETTINGS_NAMES,
 	};
 
-	(void)pair;
 	for (size_t i = 0; i < COUNT_OF(own); i++)
 		if (pattern_name_matches(own[i], name))
 			return false;

@@ -211,9 +211,9 @@ static int plan(struct setup *setup, struct error *error)
 	return result;
 }
 
-static int verify(const struct setup *setup, const struct backup *backup, struct error *error)
+static int verify(const struct setup *setup, UNUSED const struct backup *backup,
+		  struct error *error)
 {
-	(void)backup;
 	if (menu_lacks_bpf(setup->root))
 		return fail(error, -EINVAL,
 			    "the new " MENU " has no entry with lsm=%s: a script in /etc/grub.d "

@@ -97,12 +97,12 @@ static int plan(struct setup *setup, struct error *error)
 	return 0;
 }
 
-static int verify(const struct setup *setup, const struct backup *backup, struct error *error)
+static int verify(const struct setup *setup, UNUSED const struct backup *backup,
+		  struct error *error)
 {
 	AUTO(entries_done) struct entries entries = { 0 };
 	const int result = list_entries(setup->root, "ALL", &entries, error);
 
-	(void)backup;
 	for (size_t i = 0; result == 0 && i < entries.lines.count; i++)
 		if (!lsm_line_gives_bpf(setup->root, entries.lines.items[i], CMDLINE_PLAIN))
 			return fail(error, -EINVAL, "grubby left bpf out of the entry for %s",

@@ -24,4 +24,4 @@ typedef int admission_step(struct admission *admission, struct error *error);
 admission_step resolve_ceilings, compile_table, make_authority, install_rules;
 /* admit_cgroup.c */
 admission_step check_child, check_attachable, learn_views, check_no_way_out, choose_cgroup,
-	move_child, release_container;
+	move_child;

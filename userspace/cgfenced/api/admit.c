@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/pidfd.h>
 
 #include "base/text.h"
 #include "cgfenced/api/admission.h"
@@ -24,14 +25,14 @@
 static int find_parent(struct admission *admission, struct error *error)
 {
 	struct sandbox *sandbox = admission->sandbox;
+	const struct connection *caller = admission->call->connection;
 	size_t depth = 0, relatives = 0;
 
-	if (admission->is_held &&
-	    sandbox_find(sandbox->daemon, admission->call->connection->uid,
-			 admission->call->request.target ?: "", &sandbox->parent, error) < 0)
-		return -ENOENT;
-	sandbox->parent_handle =
-		admission->is_held ? sandbox->parent->handle : admission->call->connection->inside;
+	if (admission->is_held)
+		RETURN_ON_ERROR(sandbox_find(sandbox->daemon, caller->uid,
+					     admission->call->request.target ?: "",
+					     &sandbox->parent, error));
+	sandbox->parent_handle = admission->is_held ? sandbox->parent->handle : caller->inside;
 	const struct sandbox *parent = sandbox->parent =
 		sandbox_by_handle(sandbox->daemon, sandbox->parent_handle);
 	if (!parent)
@@ -84,11 +85,10 @@ static int check_room_and_mode(struct admission *admission, struct error *error)
 }
 
 /* systemd makes the scope while the table is compiled. */
-static int begin(struct admission *admission, struct error *error)
+static int begin(struct admission *admission, UNUSED struct error *error)
 {
 	const struct sandbox *sandbox = admission->sandbox;
 
-	(void)error;
 	if (!admission->has_begun && !sandbox->attached && !sandbox->parent)
 		admission->scope = scope_begin(sandbox, admission->process);
 	admission->has_begun = true;
@@ -190,12 +190,16 @@ static int apply_limits(struct admission *admission, struct error *error)
 static int confine(struct admission *admission, struct error *error)
 {
 	struct sandbox *sandbox = admission->sandbox;
-	const int pidfd = sandbox->attached ? -1 : admission->call->connection->received_fd;
+	const int pidfd = admission->call->connection->received_fd;
 
-	return sandbox_confine(sandbox, error) ?: sandbox_watch(sandbox, pidfd, error);
+	RETURN_ON_ERROR(sandbox_confine(sandbox, error));
+	RETURN_ON_ERROR(sandbox_watch(sandbox, sandbox->attached ? -1 : pidfd, error));
+	if (admission->is_held)
+		pidfd_send_signal(pidfd, SIGCONT, NULL, 0);
+	return 0;
 }
 
-static int announce(struct admission *admission, struct error *error)
+static int announce(struct admission *admission, UNUSED struct error *error)
 {
 	static const char *const not_in_event[] = { "name", "id", "started", "processes",
 						    "denials" };
@@ -203,7 +207,6 @@ static int announce(struct admission *admission, struct error *error)
 	struct sandbox *sandbox = TAKE(admission->sandbox);
 	json_t *event = sandbox_event(sandbox, "start", NULL), *facts = sandbox_describe(sandbox);
 
-	(void)error;
 	call->daemon->sandboxes[SLOT_OF(sandbox->handle)] = sandbox;
 	updates_watch_deadlines(sandbox);
 	sandbox_tell_parent(sandbox);
@@ -266,7 +269,6 @@ static admission_step *const attach_steps[] = {
 	apply_limits,
 	install_rules,
 	confine,
-	release_container,
 	announce,
 	NULL,
 };

@@ -118,16 +118,6 @@ int check_no_way_out(struct admission *admission, struct error *error)
 	return 0;
 }
 
-int release_container(struct admission *admission, struct error *error)
-{
-	AUTO_U32_ARRAY struct u32_array processes = processes_of(admission->sandbox);
-
-	(void)error;
-	for (size_t i = 0; admission->is_held && i < processes.count; i++)
-		kill((pid_t)processes.items[i], SIGCONT);
-	return 0;
-}
-
 static int make_room_for_limits(struct sandbox *sandbox, char *parent, struct error *error)
 {
 	AUTO_UNIT_PLACE struct unit_place place = unit_place_of(parent);
@@ -154,10 +144,8 @@ int choose_cgroup(struct admission *admission, struct error *error)
 			    strerror(-present));
 	if (kernel_member(&sandbox->daemon->kernel, cgroup_id(present)) != sandbox->parent_handle)
 		return fail(error, -EBUSY, "that process is in another sandbox than the caller");
-	const int result = admission->scope ? scope_take_place(admission->scope, &parent, error)
-					    : make_room_for_limits(sandbox, parent, error);
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(admission->scope ? scope_take_place(admission->scope, &parent, error)
+					 : make_room_for_limits(sandbox, parent, error));
 	admission->parent_cgroup = cgroup_open(&sandbox->daemon->host, parent);
 	sandbox->cgroup_path = xasprintf("%s/" SANDBOX_CGROUP_PREFIX "%s",
 					 text_equal(parent, "/") ? "" : parent, sandbox->id);

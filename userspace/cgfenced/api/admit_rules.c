@@ -100,9 +100,8 @@ static void on_compiled(void *context, struct job_result *result)
 		SWAP(admission->compiled, *result);
 }
 
-int compile_table(struct admission *admission, struct error *error)
+int compile_table(struct admission *admission, UNUSED struct error *error)
 {
-	(void)error;
 	if (admission->compiled.answer &&
 	    admission->compiled_under == updates_above(admission->sandbox))
 		return 0;
@@ -120,9 +119,8 @@ static void on_authority(void *context, struct job_result *result)
 			xstrdup(json_get_text(result->answer, "certificate") ?: "");
 }
 
-int make_authority(struct admission *admission, struct error *error)
+int make_authority(struct admission *admission, UNUSED struct error *error)
 {
-	(void)error;
 	dns_take_secrets(admission->sandbox, admission->call->request.secrets);
 	const char *seed = json_get_text(admission->sandbox->dns.secrets, "seed");
 	if (!seed || admission->certificate || admission->sandbox->attached)
@@ -136,13 +134,11 @@ int make_authority(struct admission *admission, struct error *error)
 int install_rules(struct admission *admission, struct error *error)
 {
 	struct sandbox *sandbox = admission->sandbox;
-	int result = table_take(sandbox, &sandbox->rules, &admission->compiled, error);
 
+	RETURN_ON_ERROR(table_take(sandbox, &sandbox->rules, &admission->compiled, error));
 	sandbox->has_had_limits |= sandbox_has_limits(sandbox);
-	if (result == 0)
-		result = record_save(sandbox, error);
-	if (result == 0)
-		result = table_install(&sandbox->daemon->kernel, sandbox->handle,
-				       &admission->compiled, error);
-	return result ?: dns_admit(sandbox, error);
+	RETURN_ON_ERROR(record_save(sandbox, error));
+	RETURN_ON_ERROR(table_install(&sandbox->daemon->kernel, sandbox->handle,
+				      &admission->compiled, error));
+	return dns_admit(sandbox, error);
 }

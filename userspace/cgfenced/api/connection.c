@@ -12,9 +12,8 @@
 #define FDS_PER_MESSAGE 253 /* the kernel's limit */
 #define REQUEST_TIMEOUT_US (60 * 1000000ULL)
 
-static void do_nothing(int signal)
+static void do_nothing(UNUSED int signal)
 {
-	(void)signal;
 }
 
 /*
@@ -175,11 +174,10 @@ static void read_some(struct connection *connection)
 	}
 }
 
-static int on_ready(sd_event_source *source, int fd, uint32_t events, void *context)
+static int on_ready(UNUSED sd_event_source *source, UNUSED int fd, uint32_t events, void *context)
 {
 	struct connection *connection = context;
 
-	(void)source, (void)fd;
 	if ((events & (EPOLLHUP | EPOLLERR)) || user_quota_is_exceeded(connection->quota)) {
 		connection_close(connection);
 		return 0;
@@ -190,9 +188,8 @@ static int on_ready(sd_event_source *source, int fd, uint32_t events, void *cont
 	return 0;
 }
 
-static int on_timeout(sd_event_source *source, uint64_t now, void *connection)
+static int on_timeout(UNUSED sd_event_source *source, UNUSED uint64_t now, void *connection)
 {
-	(void)source, (void)now;
 	connection_close(connection);
 	return 0;
 }

@@ -89,9 +89,7 @@ int handle_request(struct call *call)
 	if (!connection->inside)
 		return fail(&call->error, -EINVAL,
 			    "only a process in a sandbox can ask. Outside, use `cgfence allow`");
-	const int result = call_sandbox(call, &sandbox) ?: quota_spend_turn(sandbox, &call->error);
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(call_sandbox(call, &sandbox) ?: quota_spend_turn(sandbox, &call->error));
 	/* The event's own number, which no other request shares. */
 	call->request_id = xasprintf("r%lld", call->daemon->log.seq + 1);
 	connection->phase = PHASE_AWAITING;
@@ -116,10 +114,8 @@ int handle_refuse(struct call *call)
 {
 	const char *request = call->request.answers;
 	struct sandbox *sandbox;
-	const int result = call_sandbox(call, &sandbox);
 
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(call_sandbox(call, &sandbox));
 	json_t *event = sandbox_event(sandbox, "request", NULL);
 	json_object_update_new(event,
 			       json_pack("{s:o,s:b,s:I}", "request", json_from_bytes(request),

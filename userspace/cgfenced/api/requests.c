@@ -61,9 +61,7 @@ static int handle_stop(struct call *call)
 		return -EINPROGRESS;
 	if (call->was_deferred)
 		return json_object_set_new(call->reply, "ended", json_boolean(!sandbox));
-	const int result = call_sandbox(call, &sandbox);
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(call_sandbox(call, &sandbox));
 	call->awaited = sandbox->handle;
 	sandbox_kill(sandbox, !sandbox->attached || call->connection->uid == 0);
 	return -EINPROGRESS;

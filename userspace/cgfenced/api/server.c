@@ -22,9 +22,8 @@ static void set_listening(struct server *server, int state)
 			sd_event_source_set_enabled(server->listeners[i], state);
 }
 
-static int on_pause_over(sd_event_source *source, uint64_t now, void *server)
+static int on_pause_over(UNUSED sd_event_source *source, UNUSED uint64_t now, void *server)
 {
-	(void)source, (void)now;
 	set_listening(server, SD_EVENT_ON);
 	return 0;
 }
@@ -51,9 +50,9 @@ static void shed_caller(struct daemon *daemon, int listener)
 	}
 }
 
-static int on_caller(sd_event_source *source, int listener, uint32_t events, void *daemon)
+static int on_caller(UNUSED sd_event_source *source, int listener, UNUSED uint32_t events,
+		     void *daemon)
 {
-	(void)source, (void)events;
 	for (int count = 0; count < ACCEPTS_PER_TURN; count++) {
 		const int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 

@@ -24,10 +24,8 @@ int handle_sign(struct call *call)
 	json_t *report = call->request.report, *facts = json_object_get(report, "facts");
 	const char *use = json_get_text(report, "use"), *target = json_get_text(report, "target");
 	struct sandbox *sandbox;
-	const int result = find_subject(call, facts != NULL, &sandbox);
 
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(find_subject(call, facts != NULL, &sandbox));
 	if (text_equal(json_get_text(facts, "op"), "container") ||
 	    json_object_set_new(facts, "op", json_string("sign")) == 0) {
 		denials_take_report(sandbox, report);

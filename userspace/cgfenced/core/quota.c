@@ -73,13 +73,12 @@ static int check_run(const struct usages *sums, struct error *error)
 	if (statvfs(RUN_DIR, &run) < 0 || !run.f_blocks)
 		return 0;
 	const int64_t size = (int64_t)(run.f_blocks * run.f_frsize);
-	int result = check_share(sums->outermost.run, size / 16, "a sandbox and all in it",
-				 "of /run", error);
-	if (result == 0)
-		result = check_share(sums->user.run, size / 4, "a user", "of /run", error);
-	if (result == 0 && sums->user.count > 1)
-		result = check_share(sums->machine.run, size / 2, "all users", "of /run", error);
-	return result;
+	RETURN_ON_ERROR(check_share(sums->outermost.run, size / 16, "a sandbox and all in it",
+				    "of /run", error));
+	RETURN_ON_ERROR(check_share(sums->user.run, size / 4, "a user", "of /run", error));
+	if (sums->user.count > 1)
+		return check_share(sums->machine.run, size / 2, "all users", "of /run", error);
+	return 0;
 }
 
 int quota_check(const struct sandbox *sandbox, struct error *error)
@@ -93,12 +92,11 @@ int quota_check(const struct sandbox *sandbox, struct error *error)
 			error, -EDQUOT,
 			"a user may have %d sandboxes at once. End some: `cgfence ps` lists them",
 			LIMIT_SANDBOXES_PER_USER);
-	int result = check_share(sums.outermost.memory, LIMIT_TABLE_BYTES_PER_SANDBOX,
-				 "a sandbox and all in it", "together", error);
-	if (result == 0)
-		result = check_share(sums.user.memory, LIMIT_TABLE_BYTES_PER_USER, "a user",
-				     "together", error);
-	return result ?: check_run(&sums, error);
+	RETURN_ON_ERROR(check_share(sums.outermost.memory, LIMIT_TABLE_BYTES_PER_SANDBOX,
+				    "a sandbox and all in it", "together", error));
+	RETURN_ON_ERROR(check_share(sums.user.memory, LIMIT_TABLE_BYTES_PER_USER, "a user",
+				    "together", error));
+	return check_run(&sums, error);
 }
 
 uint32_t quota_of_leases(const struct sandbox *sandbox)

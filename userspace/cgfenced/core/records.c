@@ -69,10 +69,7 @@ int record_save(struct sandbox *sandbox, struct error *error)
 {
 	const size_t before = sandbox->record_bytes;
 	AUTO_FREE char *text = compose(sandbox);
-	const int result = quota_check(sandbox, error);
-
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(quota_check(sandbox, error));
 	return sandbox->record_bytes <= before ? write_anywhere(sandbox, text, error)
 					       : write_file(sandbox, text, error);
 }

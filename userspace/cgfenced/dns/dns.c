@@ -165,9 +165,9 @@ const char *dns_name_of(const struct sandbox *sandbox, const struct refusal *ref
 	return NULL;
 }
 
-static int on_etc(sd_event_source *source, const struct inotify_event *event, void *daemon)
+static int on_etc(UNUSED sd_event_source *source, UNUSED const struct inotify_event *event,
+		  void *daemon)
 {
-	(void)source, (void)event;
 	follow_hosts_file(daemon);
 	return 0;
 }

@@ -49,10 +49,7 @@ int leases_open(struct sandbox *sandbox, bool create)
 		create && folder_make(LEASE_DIR, 0700) < 0
 			? -1
 			: open(path, O_RDWR | O_CLOEXEC | (create ? O_CREAT : 0), 0600);
-	const int result = file < 0 ? -errno : reserve(file, 0);
-
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(file < 0 ? -errno : reserve(file, 0));
 	AUTO_CLOSE int reader = open(path, O_RDONLY | O_CLOEXEC);
 	struct leases *leases = reader < 0 ? MAP_FAILED
 					   : mmap(NULL, sizeof(*leases), PROT_READ | PROT_WRITE,

@@ -134,14 +134,13 @@ static int enforce(struct sandbox *sandbox, const struct change *change,
 		   struct job_result *compiled, struct error *error)
 {
 	const bool narrows = change->kind >= CHANGE_REVOKE;
-	int result = table_take(sandbox, &sandbox->rules, compiled, error);
 
-	if (result == 0 && change->kind == CHANGE_POLICY)
-		result = sandbox_check_mode(sandbox, error) ?: cgroup_limits_apply(sandbox, error);
-	if (result == 0)
-		result = narrows ? record_save_regardless(sandbox, error)
-				 : record_save(sandbox, error);
-	return result ?: table_install(&sandbox->daemon->kernel, sandbox->handle, compiled, error);
+	RETURN_ON_ERROR(table_take(sandbox, &sandbox->rules, compiled, error));
+	if (change->kind == CHANGE_POLICY)
+		RETURN_ON_ERROR(sandbox_check_mode(sandbox, error)
+					?: cgroup_limits_apply(sandbox, error));
+	RETURN_ON_ERROR((narrows ? record_save_regardless : record_save)(sandbox, error));
+	return table_install(&sandbox->daemon->kernel, sandbox->handle, compiled, error);
 }
 
 /* The other rules must not wait for a cgroup that cannot take limits any more, or a full /run. */

@@ -189,19 +189,19 @@ void sandboxes_advance(struct daemon *daemon)
 	}
 }
 
-static int on_population(sd_event_source *source, int fd, uint32_t events, void *context)
+static int on_population(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events,
+			 void *context)
 {
 	struct sandbox *sandbox = context;
 
-	(void)source, (void)fd, (void)events;
 	check_population(sandbox);
 	daemon_wake(sandbox->daemon);
 	return 0;
 }
 
-static int on_leader_exit(sd_event_source *source, int fd, uint32_t events, void *sandbox)
+static int on_leader_exit(sd_event_source *source, UNUSED int fd, UNUSED uint32_t events,
+			  void *sandbox)
 {
-	(void)fd, (void)events;
 	sandbox_kill(sandbox, true);
 	return sd_event_source_set_enabled(source, SD_EVENT_OFF);
 }

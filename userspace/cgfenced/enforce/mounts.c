@@ -40,11 +40,11 @@ static int read_host(struct daemon *daemon, struct error *error)
 	return 0;
 }
 
-static int on_mounts(sd_event_source *source, int fd, uint32_t events, void *daemon)
+static int on_mounts(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events,
+		     void *daemon)
 {
 	struct error error;
 
-	(void)source, (void)fd, (void)events;
 	if (read_host(daemon, &error) < 0)
 		problem_set(daemon, NULL, "mounts",
 			    "Sandboxes keep their rules for the earlier mounts: %s.", error.text);

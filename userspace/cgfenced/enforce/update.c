@@ -59,11 +59,10 @@ static bool lags_behind(const struct sandbox *nested, const struct sandbox *sand
 	       sandbox_holds(sandbox, nested->parent);
 }
 
-static int on_follow_timeout(sd_event_source *source, uint64_t now, void *context)
+static int on_follow_timeout(UNUSED sd_event_source *source, UNUSED uint64_t now, void *context)
 {
 	const struct sandbox *sandbox = context;
 
-	(void)source, (void)now;
 	FOR_EACH_SANDBOX(nested, sandbox->daemon)
 		if (lags_behind(nested, sandbox))
 			give_up_on(nested, "the nested policies take too long to compile");
@@ -86,12 +85,9 @@ static void pass_down(struct sandbox *sandbox)
 static void take_refresh(struct sandbox *sandbox, struct job_result *compiled)
 {
 	struct error error;
-	int result = table_take(sandbox, &sandbox->rules, compiled, &error);
 
-	result = result
-			 ?: table_install(&sandbox->daemon->kernel, sandbox->handle, compiled,
-					  &error);
-	if (result == 0)
+	if (table_take(sandbox, &sandbox->rules, compiled, &error) == 0 &&
+	    table_install(&sandbox->daemon->kernel, sandbox->handle, compiled, &error) == 0)
 		problem_clear(sandbox->daemon, sandbox, "table");
 	else if (sandbox->updates.must_follow)
 		give_up_on(sandbox, error.text);
@@ -194,11 +190,10 @@ void updates_advance(struct sandbox *sandbox)
 			.make_input = make_question, .end = on_compiled, .context = sandbox });
 }
 
-static int on_deadline(sd_event_source *source, uint64_t when, void *context)
+static int on_deadline(UNUSED sd_event_source *source, UNUSED uint64_t when, void *context)
 {
 	struct sandbox *sandbox = context;
 
-	(void)source, (void)when;
 	if (sandbox->expires != NEVER && sandbox->expires <= boot_time_now())
 		sandbox_kill(sandbox, true);
 	else

@@ -84,9 +84,7 @@ static int take_bundle(struct daemon *daemon, const json_t *opened, const char *
 	json_object_set_new(bundle, "digest", json_string(digest));
 	json_object_set_new(bundle, "on_trial",
 			    json_boolean(json_is_true(json_object_get(opened, "on_trial"))));
-	const int result = bundle_store(BUNDLE_DIR, bundle, error);
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(bundle_store(BUNDLE_DIR, bundle, error));
 	put_in_force(daemon, json_incref(bundle));
 	announce(daemon, bundle);
 	return 0;
@@ -132,13 +130,12 @@ static void on_fetched(void *context, struct job_result *result)
 							.end = on_opened, .context = daemon });
 }
 
-static int on_poll(sd_event_source *source, uint64_t now, void *context)
+static int on_poll(UNUSED sd_event_source *source, UNUSED uint64_t now, void *context)
 {
 	struct daemon *daemon = context;
 	json_t *input = json_pack("{ss? si}", "etag", daemon->fleet->bundles.etag, "seconds",
 				  LIMIT_FETCH_SECONDS);
 
-	(void)source, (void)now;
 	json_object_update(input, daemon->settings.network);
 	/* The bundle's own `ca_file` wins. */
 	json_object_update(input, daemon->settings.bundle);

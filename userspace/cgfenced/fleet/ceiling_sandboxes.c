@@ -47,12 +47,11 @@ static bool is_behind(const struct sandbox *sandbox)
 	       (sandbox->renewal.is_due || is_outdated(sandbox));
 }
 
-static void on_shut(void *context, const struct change *change, int result,
-		    const struct error *error)
+static void on_shut(void *context, UNUSED const struct change *change, int result,
+		    UNUSED const struct error *error)
 {
 	struct sandbox *sandbox = context;
 
-	(void)change, (void)error;
 	sandbox->renewal.is_under_way = false;
 	if (result < 0)
 		sandbox_kill(sandbox, true);
@@ -85,12 +84,11 @@ static void fall_behind(struct sandbox *sandbox, const char *why)
 	change_start(sandbox, shut);
 }
 
-static void on_renewed(void *context, const struct change *change, int result,
+static void on_renewed(void *context, UNUSED const struct change *change, int result,
 		       const struct error *error)
 {
 	struct sandbox *sandbox = context;
 
-	(void)change;
 	sandbox->renewal.is_under_way = false;
 	if (result == 0)
 		problem_clear(sandbox->daemon, sandbox, "ceiling");

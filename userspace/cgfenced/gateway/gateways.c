@@ -154,21 +154,20 @@ static bool start(struct user *user)
 	return true;
 }
 
-static int restart(sd_event_source *timer, uint64_t now, void *context)
+static int restart(UNUSED sd_event_source *timer, UNUSED uint64_t now, void *context)
 {
 	struct user *user = context;
 
-	(void)timer, (void)now;
 	if (user->sandboxes && start(user))
 		publish_health(user->daemon, NULL, true, "cgfence-gateway was started again.");
 	return 0;
 }
 
-static int on_first_use(sd_event_source *source, int fd, uint32_t events, void *context)
+static int on_first_use(sd_event_source *source, UNUSED int fd, UNUSED uint32_t events,
+			void *context)
 {
 	struct user *user = context;
 
-	(void)fd, (void)events;
 	if (!user->gateway.pid && !timer_is_set(user->gateway.retry))
 		start(user);
 	return source ? sd_event_source_set_enabled(source, SD_EVENT_OFF) : 0;

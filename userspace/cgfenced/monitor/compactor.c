@@ -19,14 +19,13 @@ static void note_outcome(struct monitor *monitor, int result)
 }
 
 /* Its exit status is an errno. */
-static void on_ended(void *context, int status, const char *how)
+static void on_ended(void *context, int status, UNUSED const char *how)
 {
 	struct monitor *monitor = context;
 	struct compactor *compactor = &monitor->compactor;
 	const int result =
 		compression_end(monitor->host.log->folder, &compactor->compression, -abs(status));
 
-	(void)how;
 	note_outcome(monitor, result);
 	if (result == 0)
 		compactor->seen_first = 0;

@@ -26,11 +26,10 @@ static bool send_some(struct feed *feed, int fd)
 	return outgoing->length || feed->replay.after < feed->log->seq;
 }
 
-static int on_room(sd_event_source *source, int fd, uint32_t events, void *context)
+static int on_room(sd_event_source *source, int fd, UNUSED uint32_t events, void *context)
 {
 	struct feed *feed = context;
 
-	(void)events;
 	if (send_some(feed, fd))
 		return 0;
 	if (feed->is_last)

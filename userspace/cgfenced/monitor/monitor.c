@@ -8,11 +8,10 @@
 
 #define LAST_EVENTS_MS 1000
 
-static int on_news(sd_event_source *source, void *context)
+static int on_news(UNUSED sd_event_source *source, void *context)
 {
 	struct monitor *monitor = context;
 
-	(void)source;
 	compactor_look_for_work(monitor);
 	FOR_EACH(worker, &monitor->workers)
 		feed_wake(&(*worker)->feed);
@@ -80,11 +79,10 @@ static void free_workers(struct monitor *monitor)
 static int apply_settings(sd_event_source *timer, uint64_t now, void *context);
 
 /* The next one goes on from the positions' files. */
-static void on_ended(void *context, int status, const char *how)
+static void on_ended(void *context, UNUSED int status, const char *how)
 {
 	struct monitor *monitor = context;
 
-	(void)status;
 	free_workers(monitor);
 	if (monitor->is_stopping)
 		return;
@@ -102,7 +100,7 @@ static struct worker *take_worker(struct monitor *monitor, const char *name)
 	return NULL;
 }
 
-static int apply_settings(sd_event_source *timer, uint64_t now, void *context)
+static int apply_settings(UNUSED sd_event_source *timer, UNUSED uint64_t now, void *context)
 {
 	struct monitor *monitor = context;
 	const struct helper_options options = { HELPER_MONITOR, .context = monitor,
@@ -112,7 +110,6 @@ static int apply_settings(sd_event_source *timer, uint64_t now, void *context)
 	json_t *entry;
 	size_t i;
 
-	(void)timer, (void)now;
 	if (!json_array_size(monitor->wanted)) {
 		helper_stop(&monitor->helper);
 	} else if (!monitor->helper.pid && helper_start(&monitor->helper, &options, &error) < 0) {

@@ -201,11 +201,11 @@ void denials_drain(struct daemon *daemon)
 		helper_drain(&user->gateway);
 }
 
-static int on_ring(sd_event_source *source, int fd, uint32_t events, void *context)
+static int on_ring(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events,
+		   void *context)
 {
 	struct daemon *daemon = context;
 
-	(void)source, (void)fd, (void)events;
 	daemon->records_left = RECORDS_PER_TURN;
 	ring_buffer__consume(daemon->ring);
 	return 0;
@@ -228,11 +228,10 @@ static void flush_log(struct daemon *daemon)
 		daemon->orphan_losses = 0;
 }
 
-static int on_flush(sd_event_source *source, uint64_t now, void *context)
+static int on_flush(UNUSED sd_event_source *source, UNUSED uint64_t now, void *context)
 {
 	struct daemon *daemon = context;
 
-	(void)source, (void)now;
 	flush_log(daemon);
 	denials_flush(daemon->outside, false);
 	FOR_EACH_SANDBOX(sandbox, daemon)

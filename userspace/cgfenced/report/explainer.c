@@ -148,12 +148,11 @@ static void on_tick(void *context)
 
 static int start(sd_event_source *timer, uint64_t now, void *context);
 
-static void on_ended(void *context, int status, const char *how)
+static void on_ended(void *context, UNUSED int status, const char *how)
 {
 	struct user *user = context;
 	struct pending_denial *first = STAILQ_FIRST(&user->pending);
 
-	(void)status;
 	publish_health(user->daemon, NULL, false, "%s. Denials wait for the next one.", how);
 	if (first && first->was_fatal) {
 		problem_set(user->daemon, first->sandbox, "explain",
@@ -165,7 +164,7 @@ static void on_ended(void *context, int status, const char *how)
 	helper_retry(&user->explainer, start, user);
 }
 
-static int start(sd_event_source *timer, uint64_t now, void *context)
+static int start(UNUSED sd_event_source *timer, UNUSED uint64_t now, void *context)
 {
 	struct user *user = context;
 	const struct helper_options options = { HELPER_EXPLAIN,        user->uid,
@@ -175,7 +174,6 @@ static int start(sd_event_source *timer, uint64_t now, void *context)
 	const struct pending_denial *pending = STAILQ_FIRST(&user->pending);
 	struct error error;
 
-	(void)timer, (void)now;
 	user->explained_mounts = user->idle_ticks = 0;
 	if (helper_start(&user->explainer, &options, &error) < 0) {
 		if (pending)

@@ -115,11 +115,10 @@ static void on_answer(void *context, struct job_result *result)
 	daemon_wake(sandbox->daemon);
 }
 
-static int on_timeout(sd_event_source *source, uint64_t now, void *context)
+static int on_timeout(UNUSED sd_event_source *source, UNUSED uint64_t now, void *context)
 {
 	struct sandbox *sandbox = context;
 
-	(void)source, (void)now;
 	job_cancel(&sandbox->reports.left_check);
 	daemon_wake(sandbox->daemon);
 	return 0;

@@ -9,23 +9,16 @@
 int systemd_bus_begin_call(const char *method, sd_bus **ret_bus, sd_bus_message **ret_call)
 {
 	AUTO(sd_bus_close_unrefp) sd_bus *bus = NULL;
-	int result = sd_bus_new(&bus);
 
-	if (result >= 0)
-		result = sd_bus_set_address(bus, SYSTEMD_BUS_ADDRESS);
+	RETURN_ON_ERROR(sd_bus_new(&bus));
+	RETURN_ON_ERROR(sd_bus_set_address(bus, SYSTEMD_BUS_ADDRESS));
 	/* Otherwise the daemon's exit would wait for systemd to read. */
-	if (result >= 0)
-		result = sd_bus_set_close_on_exit(bus, false);
-	if (result >= 0)
-		result = sd_bus_start(bus);
-	if (result >= 0)
-		result = sd_bus_attach_event(bus, main_loop(), SD_EVENT_PRIORITY_NORMAL);
-	if (result >= 0)
-		result = sd_bus_message_new_method_call(bus, ret_call, "org.freedesktop.systemd1",
-							"/org/freedesktop/systemd1",
-							SYSTEMD_BUS_INTERFACE, method);
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(sd_bus_set_close_on_exit(bus, false));
+	RETURN_ON_ERROR(sd_bus_start(bus));
+	RETURN_ON_ERROR(sd_bus_attach_event(bus, main_loop(), SD_EVENT_PRIORITY_NORMAL));
+	RETURN_ON_ERROR(sd_bus_message_new_method_call(bus, ret_call, "org.freedesktop.systemd1",
+						       "/org/freedesktop/systemd1",
+						       SYSTEMD_BUS_INTERFACE, method));
 	*ret_bus = TAKE(bus);
 	return 0;
 }
@@ -43,31 +36,30 @@ static void report_loose_limits(struct daemon *daemon, const char *reason)
 		       reason);
 }
 
-static int on_limits_taken(sd_bus_message *reply, void *daemon, sd_bus_error *unused)
+static int on_limits_taken(sd_bus_message *reply, void *daemon, UNUSED sd_bus_error *unused)
 {
 	const sd_bus_error *refusal = sd_bus_message_get_error(reply);
 
-	(void)unused;
 	if (refusal)
 		report_loose_limits(daemon, refusal->message ?: refusal->name);
 	sd_bus_close_unref(sd_bus_message_get_bus(reply));
 	return 1;
 }
 
-static int add_limits(sd_bus_message *call, const struct limits *limits)
+static int add_limits(sd_bus_message *call, const char *unit, const struct limits *limits)
 {
-	int result = sd_bus_message_open_container(call, 'a', "(sv)");
+	const uint64_t values[UNIT_LIMIT_COUNT] = {
+		[UNIT_MEMORY] = limits->memory,
+		[UNIT_TASKS] = limits->pids,
+		[UNIT_CPU] = limits->cpu_percent * MICROSECONDS_A_PERCENT,
+	};
 
-	if (result >= 0 && limits->memory)
-		result = systemd_bus_add_limit(call, UNIT_MEMORY, limits->memory);
-	if (result >= 0 && limits->memory)
-		result = systemd_bus_add_limit(call, UNIT_SWAP, 0);
-	if (result >= 0 && limits->pids)
-		result = systemd_bus_add_limit(call, UNIT_TASKS, limits->pids);
-	if (result >= 0 && limits->cpu_percent)
-		result = systemd_bus_add_limit(call, UNIT_CPU,
-					       limits->cpu_percent * MICROSECONDS_A_PERCENT);
-	return result < 0 ? result : sd_bus_message_close_container(call);
+	RETURN_ON_ERROR(sd_bus_message_append(call, "sb", unit, true));
+	RETURN_ON_ERROR(sd_bus_message_open_container(call, 'a', "(sv)"));
+	for (enum unit_limit limit = 0; limit < UNIT_LIMIT_COUNT; limit++)
+		if (values[limit == UNIT_SWAP ? UNIT_MEMORY : limit])
+			RETURN_ON_ERROR(systemd_bus_add_limit(call, limit, values[limit]));
+	return sd_bus_message_close_container(call);
 }
 
 void systemd_bus_keep_limits(const struct sandbox *sandbox, const struct limits *limits)
@@ -81,9 +73,7 @@ void systemd_bus_keep_limits(const struct sandbox *sandbox, const struct limits 
 		return;
 	int result = systemd_bus_begin_call("SetUnitProperties", &bus, &call);
 	if (result >= 0)
-		result = sd_bus_message_append(call, "sb", place.unit ?: place.slice, true);
-	if (result >= 0)
-		result = add_limits(call, limits);
+		result = add_limits(call, place.unit ?: place.slice, limits);
 	if (result >= 0)
 		result = sd_bus_call_async(bus, NULL, call, on_limits_taken, sandbox->daemon, 0);
 	if (result < 0) {

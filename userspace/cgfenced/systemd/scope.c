@@ -121,21 +121,19 @@ static int settle(struct scope *scope, const char *refusal)
 	return 1;
 }
 
-static int on_timeout(sd_event_source *source, uint64_t now, void *scope)
+static int on_timeout(UNUSED sd_event_source *source, UNUSED uint64_t now, void *scope)
 {
-	(void)source, (void)now;
 	resume_request(scope, "it does not answer");
 	return 0;
 }
 
 /* A direct connection gets every signal of the manager's without asking. */
-static int on_message(sd_bus_message *message, void *context, sd_bus_error *unused)
+static int on_message(sd_bus_message *message, void *context, UNUSED sd_bus_error *unused)
 {
 	const sd_bus_error *refusal = sd_bus_message_get_error(message);
 	struct scope *scope = context;
 	const char *unit, *outcome;
 
-	(void)unused;
 	if (refusal)
 		return settle(scope, refusal->message ?: refusal->name);
 	if (sd_bus_message_is_signal(message, "org.freedesktop.DBus.Local", "Disconnected") > 0)
@@ -154,18 +152,20 @@ static int add_properties(sd_bus_message *call, const struct scope *scope,
 			  const struct unit_place *place)
 {
 	uint64_t limits[UNIT_LIMIT_COUNT];
-	int result = sd_bus_message_append(
+
+	RETURN_ON_ERROR(sd_bus_message_open_container(call, 'a', "(sv)"));
+	RETURN_ON_ERROR(sd_bus_message_append(
 		call, "(sv)(sv)(sv)(sv)(sv)", "Description", "s", "cgfence sandbox", "Slice", "s",
 		place->slice, "PIDs", "au", 1, (uint32_t)scope->holder, "DelegateControllers", "as",
-		3, "cpu", "memory", "pids", "CollectMode", "s", "inactive-or-failed");
-
+		3, "cpu", "memory", "pids", "CollectMode", "s", "inactive-or-failed"));
 	/* Ending a session ends its sandboxes. A service may be meant to leave its children be. */
-	if (result >= 0 && unit_is_users(place))
-		result = sd_bus_message_append(call, "(sv)", "BindsTo", "as", 1, place->unit);
+	if (unit_is_users(place))
+		RETURN_ON_ERROR(
+			sd_bus_message_append(call, "(sv)", "BindsTo", "as", 1, place->unit));
 	unit_limits_below_slice(&scope->daemon->host, scope->origin, limits);
-	for (enum unit_limit limit = 0; result >= 0 && limit < UNIT_LIMIT_COUNT; limit++)
-		result = systemd_bus_add_limit(call, limit, limits[limit]);
-	return result;
+	for (enum unit_limit limit = 0; limit < UNIT_LIMIT_COUNT; limit++)
+		RETURN_ON_ERROR(systemd_bus_add_limit(call, limit, limits[limit]));
+	return sd_bus_message_close_container(call);
 }
 
 static int ask_for_scope(struct scope *scope, const struct unit_place *place)
@@ -173,28 +173,17 @@ static int ask_for_scope(struct scope *scope, const struct unit_place *place)
 	AUTO(sd_bus_close_unrefp) sd_bus *bus = NULL;
 	AUTO_BUS_MESSAGE sd_bus_message *call = NULL;
 
-	scope->holder = start_holder();
-	int result = scope->holder < 0 ? scope->holder
-				       : systemd_bus_begin_call("StartTransientUnit", &bus, &call);
-	if (result >= 0)
-		result = sd_bus_message_append(call, "ss", scope->name, "fail");
-	if (result >= 0)
-		result = sd_bus_message_open_container(call, 'a', "(sv)");
-	if (result >= 0)
-		result = add_properties(call, scope, place);
-	if (result >= 0)
-		result = sd_bus_message_close_container(call);
-	if (result >= 0)
-		result = sd_bus_message_append(call, "a(sa(sv))", 0);
-	if (result >= 0)
-		result = sd_bus_add_filter(bus, NULL, on_message, scope);
+	RETURN_ON_ERROR(scope->holder = start_holder());
+	RETURN_ON_ERROR(systemd_bus_begin_call("StartTransientUnit", &bus, &call));
+	RETURN_ON_ERROR(sd_bus_message_append(call, "ss", scope->name, "fail"));
+	RETURN_ON_ERROR(add_properties(call, scope, place));
+	RETURN_ON_ERROR(sd_bus_message_append(call, "a(sa(sv))", 0));
+	RETURN_ON_ERROR(sd_bus_add_filter(bus, NULL, on_message, scope));
 	timer_set(&scope->timeout, PATIENCE_US, on_timeout, scope);
 	/* Asking for the cookie is what makes it a call that gets a reply. */
-	if (result >= 0)
-		result = sd_bus_send(bus, call, &(uint64_t){ 0 });
-	if (result >= 0)
-		scope->bus = TAKE(bus);
-	return result;
+	RETURN_ON_ERROR(sd_bus_send(bus, call, &(uint64_t){ 0 }));
+	scope->bus = TAKE(bus);
+	return 0;
 }
 
 /* What a user's manager was delegated, it does not hand on. */

@@ -16,16 +16,14 @@
 
 static struct helper helper;
 
-static int on_retry(sd_event_source *source, uint64_t now, void *daemon)
+static int on_retry(UNUSED sd_event_source *source, UNUSED uint64_t now, void *daemon)
 {
-	(void)source, (void)now;
 	userdb_start(daemon);
 	return 0;
 }
 
-static void on_ended(void *daemon, int status, const char *how)
+static void on_ended(void *daemon, UNUSED int status, const char *how)
 {
-	(void)status;
 	problem_set(daemon, NULL, "userdb", "Accounts from userdb do not resolve in sandboxes: %s.",
 		    how);
 	helper_retry(&helper, on_retry, daemon);

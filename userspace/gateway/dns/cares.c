@@ -19,14 +19,13 @@ static int set_tries(struct ares_options *options, bool impatient)
 	return ARES_OPT_TRIES | ARES_OPT_MAXTIMEOUTMS | ARES_OPT_QUERY_CACHE;
 }
 
-static void on_reply(void *context, ares_status_t status, size_t timeouts,
+static void on_reply(void *context, ares_status_t status, UNUSED size_t timeouts,
 		     const ares_dns_record_t *reply)
 {
 	struct cares_query *query = context;
 	unsigned char *bytes = NULL;
 	size_t length = 0;
 
-	(void)timeouts;
 	if (status == ARES_SUCCESS)
 		status = ares_dns_write(reply, &bytes, &length);
 	query->done(query, (int)status, bytes, length);
@@ -63,11 +62,11 @@ static int set_tries(struct ares_options *options, bool impatient)
 	return ARES_OPT_TRIES;
 }
 
-static void on_reply(void *context, int status, int timeouts, unsigned char *bytes, int length)
+static void on_reply(void *context, int status, UNUSED int timeouts, unsigned char *bytes,
+		     int length)
 {
 	struct cares_query *query = context;
 
-	(void)timeouts;
 	query->done(query, status, bytes, (size_t)length);
 }
 

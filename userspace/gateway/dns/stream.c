@@ -47,9 +47,8 @@ static void take_query(struct bufferevent *socket, void *context)
 		stream_close(stream);
 }
 
-static void on_end(struct bufferevent *socket, short what, void *stream)
+static void on_end(UNUSED struct bufferevent *socket, UNUSED short what, void *stream)
 {
-	(void)socket, (void)what;
 	stream_close(stream);
 }
 

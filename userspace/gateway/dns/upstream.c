@@ -71,11 +71,10 @@ static void tick_soon(struct servers *servers)
 		evtimer_add(servers->tick, &((struct timeval){ 0, TICK_US }));
 }
 
-static void on_tick(evutil_socket_t fd, short what, void *context)
+static void on_tick(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
 	struct servers *servers = context;
 
-	(void)fd, (void)what;
 	ares_process_fd(servers->channel, ARES_SOCKET_BAD, ARES_SOCKET_BAD);
 	if (servers->pending) {
 		tick_soon(servers);

@@ -42,13 +42,12 @@ void outgoing_begin(struct http2_stream *stream)
 }
 
 static ssize_t give_body(nghttp2_session *library, int32_t id, uint8_t *bytes, size_t size,
-			 uint32_t *flags, nghttp2_data_source *source, void *session)
+			 uint32_t *flags, nghttp2_data_source *source, UNUSED void *session)
 {
 	struct http_message *message = source->ptr;
 	const size_t length = MIN(size, message->body.length);
 	AUTO(fields_done) struct fields trailers = { 0 };
 
-	(void)session;
 	memcpy(bytes, buffer_text(&message->body), length);
 	buffer_drop_front(&message->body, length);
 	if (!message->complete || message->body.length)

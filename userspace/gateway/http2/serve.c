@@ -11,11 +11,10 @@ struct serving {
 	bool is_leaving;
 };
 
-static void serving_free(struct connection *connection, struct connection_task *task)
+static void serving_free(UNUSED struct connection *connection, struct connection_task *task)
 {
 	struct serving *serving = (struct serving *)task;
 
-	(void)connection;
 	http2_session_done(&serving->session);
 	free(serving);
 }

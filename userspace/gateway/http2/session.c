@@ -62,24 +62,22 @@ static int on_begin_headers(nghttp2_session *library, const nghttp2_frame *frame
 
 /* nghttp2 ends both texts with a NUL, and lets no other control character but a tab into them. */
 static int on_header(nghttp2_session *library, const nghttp2_frame *frame, const uint8_t *name,
-		     size_t name_length, const uint8_t *value, size_t value_length, uint8_t flags,
-		     void *session)
+		     UNUSED size_t name_length, const uint8_t *value, UNUSED size_t value_length,
+		     UNUSED uint8_t flags, UNUSED void *session)
 {
 	struct http2_stream *stream =
 		nghttp2_session_get_stream_user_data(library, frame->hd.stream_id);
 
-	(void)name_length, (void)value_length, (void)flags, (void)session;
 	if (stream && frame->hd.type == NGHTTP2_HEADERS)
 		incoming_add_field(stream, (const char *)name, (const char *)value);
 	return 0;
 }
 
-static int on_data(nghttp2_session *library, uint8_t flags, int32_t id, const uint8_t *bytes,
-		   size_t length, void *session)
+static int on_data(nghttp2_session *library, UNUSED uint8_t flags, int32_t id, const uint8_t *bytes,
+		   size_t length, UNUSED void *session)
 {
 	struct http2_stream *stream = nghttp2_session_get_stream_user_data(library, id);
 
-	(void)flags, (void)session;
 	if (stream)
 		incoming_add_data(stream, bytes, length);
 	return nghttp2_session_consume_connection(library, length);
@@ -106,24 +104,22 @@ static int on_frame(nghttp2_session *library, const nghttp2_frame *frame, void *
 	return 0;
 }
 
-static int on_invalid_frame(nghttp2_session *library, const nghttp2_frame *frame, int code,
-			    void *context)
+static int on_invalid_frame(UNUSED nghttp2_session *library, UNUSED const nghttp2_frame *frame,
+			    int code, void *context)
 {
 	struct http2_session *session = context;
 
-	(void)library, (void)frame;
 	/* These two come of frames that crossed on the way. */
 	session->saw_malformed |=
 		code != NGHTTP2_ERR_REFUSED_STREAM && code != NGHTTP2_ERR_STREAM_CLOSED;
 	return 0;
 }
 
-static int on_frame_sent(nghttp2_session *library, const nghttp2_frame *frame, void *session)
+static int on_frame_sent(nghttp2_session *library, const nghttp2_frame *frame, UNUSED void *session)
 {
 	struct http2_stream *stream =
 		nghttp2_session_get_stream_user_data(library, frame->hd.stream_id);
 
-	(void)session;
 	if (!stream || !ends_stream(frame))
 		return 0;
 	stream->is_sent = true;
@@ -133,11 +129,10 @@ static int on_frame_sent(nghttp2_session *library, const nghttp2_frame *frame, v
 }
 
 /* What a server has sent is still to be delivered. A client wants nothing more. */
-static int on_close(nghttp2_session *library, int32_t id, uint32_t code, void *session)
+static int on_close(nghttp2_session *library, int32_t id, uint32_t code, UNUSED void *session)
 {
 	struct http2_stream *stream = nghttp2_session_get_stream_user_data(library, id);
 
-	(void)session;
 	if (!stream)
 		return 0;
 	stream->is_closed = true;

@@ -14,11 +14,10 @@
 /* The silence that is borne where the client may have gone, or has left bytes to deliver. */
 #define PEER_SILENCE_MS 60000
 
-static void wake(evutil_socket_t fd, short what, void *context)
+static void wake(evutil_socket_t fd, UNUSED short what, void *context)
 {
 	struct connection *connection = context, *part;
 
-	(void)what;
 	if (fd == connection->client.fd)
 		channel_wake(&connection->client);
 	else if (fd >= 0)

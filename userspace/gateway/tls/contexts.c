@@ -28,11 +28,9 @@ static SSL_CTX *context_new(const SSL_METHOD *method)
 	return context;
 }
 
-static int choose_protocol(SSL *tls, const unsigned char **ret, unsigned char *ret_length,
-			   const unsigned char *offers, unsigned size, void *unused)
+static int choose_protocol(UNUSED SSL *tls, const unsigned char **ret, unsigned char *ret_length,
+			   const unsigned char *offers, unsigned size, UNUSED void *unused)
 {
-	(void)tls;
-	(void)unused;
 	return SSL_select_next_proto((unsigned char **)ret, ret_length, http_2_or_1,
 				     sizeof(http_2_or_1) - 1, offers,
 				     size) == OPENSSL_NPN_NEGOTIATED

@@ -73,13 +73,12 @@ static char *only_name(const uint8_t *list, size_t size)
 }
 
 /* OpenSSL lists only the extensions that it knows or has been told of. */
-static int note_name(SSL *tls, int *alert, void *unused)
+static int note_name(SSL *tls, int *alert, UNUSED void *unused)
 {
 	struct sighting *sighting = SSL_get_app_data(tls);
 	const uint8_t *extension;
 	size_t size;
 
-	(void)unused;
 	sighting->valid =
 		!SSL_client_hello_get0_ext(tls, EXTENSION_ENCRYPTED_SNI, &extension, &size);
 	if (sighting->valid &&

@@ -16,6 +16,13 @@ PRINTF_LIKE(2, 3) int error_set_errno(struct error *error, const char *format, .
 #define fail(error, code, ...) (error_set(error, __VA_ARGS__), (code))
 #define fail_errno(error, ...) always_negative(error_set_errno(error, __VA_ARGS__))
 
+#define RETURN_ON_ERROR(call)                                                                      \
+	do {                                                                                       \
+		const int returned = (call);                                                       \
+		if (returned < 0)                                                                  \
+			return returned;                                                           \
+	} while (0)
+
 static inline int always_negative(int code)
 {
 	return code < 0 ? code : -1;

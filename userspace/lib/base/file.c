@@ -110,15 +110,12 @@ int folder_make(const char *path, mode_t mode)
 	if (errno != ENOENT || !slash || slash == path)
 		return -errno;
 	AUTO_FREE char *parent = xstrndup(path, (size_t)(slash - path));
-	const int result = folder_make(parent, 0755);
-	if (result < 0)
-		return result;
-	return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -errno;
+	return folder_make(parent, 0755) ?: mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -errno;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position)
+static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
+			UNUSED struct FTW *position)
 {
-	(void)status, (void)type, (void)position;
 	(void)remove(path);
 	return 0;
 }

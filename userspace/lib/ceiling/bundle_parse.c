@@ -40,9 +40,9 @@ static int parse_percent(struct parser *parser, const struct key *key, const str
 	return parse_number(parser, key, value, 0, 100);
 }
 
-static int skip(struct parser *parser, const struct key *key, const struct node *value)
+static int skip(UNUSED struct parser *parser, UNUSED const struct key *key,
+		UNUSED const struct node *value)
 {
-	(void)parser, (void)key, (void)value;
 	return 0;
 }
 

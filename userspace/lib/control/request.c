@@ -152,17 +152,13 @@ static int read_members(const json_t *json, unsigned int needs, struct control_r
 		{ "grant", ID_BYTES_MAX, &request->grant },
 		{ "answers", ID_BYTES_MAX, &request->answers },
 	};
-	int result = 0;
 
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
-		result = result
-				 ?: read_text(json, texts[i].key, texts[i].limit, texts[i].text,
-					      error);
-	result = result ?: read_secrets(json, &request->secrets, error);
-	result = result ?: read_command(json, &request->command, error);
-	result = result ?: read_decision(json, needs, request, error);
-	if (result < 0)
-		return result;
+		RETURN_ON_ERROR(
+			read_text(json, texts[i].key, texts[i].limit, texts[i].text, error));
+	RETURN_ON_ERROR(read_secrets(json, &request->secrets, error));
+	RETURN_ON_ERROR(read_command(json, &request->command, error));
+	RETURN_ON_ERROR(read_decision(json, needs, request, error));
 	request->policy = json_incref(json_object_get(json, "policy"));
 	request->spec = json_incref(json_object_get(json, "request"));
 	if (((needs & NEEDS_POLICY) && !json_is_object(request->policy)) ||

@@ -70,12 +70,9 @@ static int tag(int cgroup, void *context)
  */
 int kernel_confine(const struct kernel *kernel, int cgroup, uint32_t handle, uint32_t parent)
 {
-	FOR_EACH(program, &kernel->cgroup_programs) {
-		const int result = parent && parent != HELD_HANDLE ? 0 : attach(cgroup, program);
-
-		if (result < 0)
-			return result;
-	}
+	FOR_EACH(program, &kernel->cgroup_programs)
+		if (!parent || parent == HELD_HANDLE)
+			RETURN_ON_ERROR(attach(cgroup, program));
 	return cgroup_walk(cgroup, tag, &(struct tagging){ kernel, handle, parent, cgroup });
 }
 

@@ -144,15 +144,13 @@ int kernel_read_mounts(const struct kernel *kernel, int dir, const char *mountin
 	AUTO_MOUNTS struct mounts before = { 0 };
 	AUTO_MOUNTS struct mounts after = { 0 };
 	json_auto_t *lasting = json_object();
-	int result = mounts_read(&before, dir, mountinfo_path);
 
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(mounts_read(&before, dir, mountinfo_path));
 	if (before.count > LIMIT_MOUNTS)
 		return -E2BIG;
 	FOR_EACH(mount, &before)
 		mount->serial = serial_of(kernel, mount->device);
-	result = mounts_read(&after, dir, mountinfo_path);
+	const int result = mounts_read(&after, dir, mountinfo_path);
 	FOR_EACH(mount, &after) {
 		AUTO_FREE char *key = key_of(mount);
 

@@ -133,13 +133,11 @@ static int load(const char *folder, struct error *error)
 {
 	AUTO_FREE char *draft = xasprintf("%s-%llx", folder, (unsigned long long)random_number());
 	AUTO_OBJECT struct bpf_object *object = NULL;
-	int result = programs_load(MAP_DIR, &object, error);
 
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(programs_load(MAP_DIR, &object, error));
 	if (mkdir(draft, 0700) < 0)
 		return fail_errno(error, "cannot make %s", draft);
-	result = programs_attach(object, draft, error);
+	int result = programs_attach(object, draft, error);
 	if (result == 0 && rename(draft, folder) < 0)
 		result = fail_errno(error, "cannot rename %s", draft);
 	if (result < 0)
@@ -195,12 +193,10 @@ int kernel_open(struct kernel *kernel, struct error *error)
 	*kernel = (struct kernel){ 0 };
 	digest_object(kernel->digest);
 	AUTO_FREE char *folder = xasprintf(PROGRAM_DIR "/%s", kernel->digest);
-	int result = prepare_folders(error) ?: check_format(error);
 
-	if (result == 0 && access(folder, F_OK) < 0)
-		result = load(folder, error);
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(prepare_folders(error) ?: check_format(error));
+	if (access(folder, F_OK) < 0)
+		RETURN_ON_ERROR(load(folder, error));
 	if (!open_maps(kernel) || !hold_pins(kernel, folder))
 		return fail(error, -ENOENT,
 			    "some of the pins in " PIN_DIR

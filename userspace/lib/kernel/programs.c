@@ -143,10 +143,8 @@ int programs_load(const char *map_folder, struct bpf_object **ret, struct error 
 		return explain_failure(-errno, error);
 	bpf_object__for_each_map(map, object)
 		choose_pin(map, map_folder);
-	int result = fit_to_kernel(object, map_folder != NULL, error);
-	if (result < 0)
-		return result;
-	result = bpf_object__load(object);
+	RETURN_ON_ERROR(fit_to_kernel(object, map_folder != NULL, error));
+	const int result = bpf_object__load(object);
 	if (result < 0)
 		return explain_failure(result, error);
 	buffer_done(&library_log);

@@ -159,9 +159,8 @@ void helper_send(struct helper *helper, struct message message)
 	sd_event_source_set_io_events(helper->socket, EPOLLIN | EPOLLOUT);
 }
 
-static int on_socket(sd_event_source *source, int fd, uint32_t events, void *helper)
+static int on_socket(UNUSED sd_event_source *source, UNUSED int fd, uint32_t events, void *helper)
 {
-	(void)source, (void)fd;
 	if (events & EPOLLOUT)
 		helper_flush(helper);
 	take_messages(helper, MESSAGES_PER_TURN);
@@ -191,11 +190,10 @@ static int on_child(sd_event_source *source, const siginfo_t *child, void *conte
 }
 
 /* Ticks are counted rather than time, so that a pause of the daemon's is not held against it. */
-static int on_tick(sd_event_source *source, uint64_t now, void *context)
+static int on_tick(UNUSED sd_event_source *source, UNUSED uint64_t now, void *context)
 {
 	struct helper *helper = context;
 
-	(void)source, (void)now;
 	timer_set(&helper->ticker, HELPER_TICK_SECONDS * 1000000ULL, on_tick, helper);
 	if (helper->options.answers_pings && helper->silent_ticks++ == 0)
 		helper_send(helper, (struct message){ .json = json_pack("{ss}", "op", "ping") });
@@ -258,14 +256,11 @@ static int launch(struct helper *helper)
 {
 	const struct helper_options *options = &helper->options;
 	AUTO_CLOSE int far_end = -1;
-	int result = options->take ? open_socket(helper, &far_end) : 0;
 
-	if (result >= 0)
-		result = spawn(options, options->take ? far_end : 0, &helper->pid);
-	if (result < 0)
-		return result;
-	result = sd_event_add_child(main_loop(), &helper->child, helper->pid, WEXITED | WSTOPPED,
-				    on_child, helper);
+	RETURN_ON_ERROR(options->take ? open_socket(helper, &far_end) : 0);
+	RETURN_ON_ERROR(spawn(options, options->take ? far_end : 0, &helper->pid));
+	const int result = sd_event_add_child(main_loop(), &helper->child, helper->pid,
+					      WEXITED | WSTOPPED, on_child, helper);
 	if (result < 0) {
 		kill(helper->pid, SIGKILL);
 		waitpid(helper->pid, NULL, 0);

@@ -17,9 +17,8 @@
 #define PROMPT_US 250000
 #define LOWEST_PRIORITY 19
 
-static void give_way(int signal)
+static void give_way(UNUSED int signal)
 {
-	(void)signal;
 	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): a bare system call */
 	setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
 }

@@ -167,12 +167,11 @@ static void give_turn(struct job *job)
 	}
 }
 
-static int on_turn(sd_event_source *source, void *unused)
+static int on_turn(UNUSED sd_event_source *source, UNUSED void *unused)
 {
 	struct job *job = TAILQ_FIRST(&waiting);
 	struct job_result result = { 0 };
 
-	(void)source, (void)unused;
 	while (job && must_wait(job))
 		job = TAILQ_NEXT(job, link);
 	if (!job)

@@ -38,9 +38,8 @@ static bool reaches_beneath(const char *pattern, const char *folder)
 	return tails.count > 0;
 }
 
-static bool is_uniform(const struct policy *layer, const char *folder, bool is_folder)
+static bool is_uniform(const struct policy *layer, const char *folder, UNUSED bool is_folder)
 {
-	(void)is_folder;
 	FOR_EACH(rule, &layer->paths) {
 		if ((rule->kind == RULE_DENY || rule->kind == RULE_HIDE) &&
 		    reaches_beneath(rule->pattern, folder))

@@ -14,9 +14,8 @@
 
 typedef bool rule_choice_t(const struct policy *policy, const struct path_rule *rule);
 
-static bool is_restricting_pattern(const struct policy *policy, const struct path_rule *rule)
+static bool is_restricting_pattern(UNUSED const struct policy *policy, const struct path_rule *rule)
 {
-	(void)policy;
 	return rule_restricts(rule->kind) && rule->kind != RULE_EXEC_DENY &&
 	       path_rule_is_pattern(rule);
 }

@@ -59,9 +59,9 @@ int add_entry(struct parser *parser, const struct key *key, const struct node *v
 	return 0;
 }
 
-int already_read(struct parser *parser, const struct key *key, const struct node *value)
+int already_read(UNUSED struct parser *parser, UNUSED const struct key *key,
+		 UNUSED const struct node *value)
 {
-	(void)parser, (void)key, (void)value;
 	return 0;
 }
 

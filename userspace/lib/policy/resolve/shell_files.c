@@ -78,12 +78,11 @@ static bool is_keyword(const char *word)
 	return IS_AMONG(word, keywords);
 }
 
-static char *on_command(void *context, const struct strlist *list, const char *input)
+static char *on_command(void *context, const struct strlist *list, UNUSED const char *input)
 {
 	struct start_up *self = context;
 	char *const *word = list->items, *const *end = word + list->count;
 
-	(void)input;
 	for (; word < end && (is_keyword(*word) || shell_is_assignment(*word)); word++) {
 		AUTO_FREE char *name = xstrndup(*word, strcspn(*word, "="));
 
@@ -103,9 +102,8 @@ static char *on_command(void *context, const struct strlist *list, const char *i
 	return NULL;
 }
 
-static void on_nest(void *context, bool enters)
+static void on_nest(UNUSED void *context, UNUSED bool enters)
 {
-	(void)context, (void)enters;
 }
 
 /* Returns whether it may hold a secret. */
