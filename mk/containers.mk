@@ -8,6 +8,8 @@ $(CONTAINER_TOOLS):
 
 .PHONY: test-containers
 test-containers:
-	$(Q)tools/install-packages build guest test containers
+	$(Q)tools/install-packages build guest test docker containers
 	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) $(CONTAINER_TOOLS)
-	+$(Q)GUEST_TIMEOUT=$${GUEST_TIMEOUT:-5400} tools/guest-suite one-cpu real_containers.py $(TEST)
+	+$(Q)export GUEST_TIMEOUT=$${GUEST_TIMEOUT:-5400}; \
+		KERNELS=oldest tools/guest-suite one-cpu real_containers.py $(TEST) && \
+		KERNELS=newest tools/guest-suite under-systemd real_containers.py $(TEST)

@@ -60,9 +60,10 @@ guest-test:
 
 # One CPU is cheaper to emulate. The races still get two, in the second boot.
 test:
-	$(Q)tools/install-packages build guest test
+	$(Q)tools/install-packages build guest test docker
 	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) unit gateway-test signer-test bundle-test
-	+$(Q)tools/guest-suite "one-cpu preempt no-bpf" --quick --split
+	+$(Q)tools/guest-suite "one-cpu preempt no-bpf" --quick --split \
+		'--override-ini=python_files=test_*.py with_docker.py'
 
 test-smoke:
 	$(Q)tools/install-packages build guest

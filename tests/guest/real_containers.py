@@ -5,7 +5,7 @@ import signal
 import socket
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -99,7 +99,7 @@ def test_the_policy_holds_in_the_workspace_for_root_too(inside, workspace, event
     output = inside("""
         docker run -d --name work -v $PWD:/w -v /w/cache -v data:/data -w /w box sleep 900 >/dev/null
         docker exec work sh -ec 'cat README; echo made > new; echo x > cache/x
-            mkdir /data/db; chown app /data/db; su app -c "id -un; echo x > /data/db/x"
+            mkdir -p /data/db; chown app /data/db; su app -c "id -un; echo x > /data/db/x"
             cp /bin/busybox /tmp/own; chmod u+s /tmp/own
             for act in "cat .env" "touch .git/hooks/pre-commit" "chmod u+s new" "mknod disk b 8 0"
             do $act 2>/dev/null && echo "$act" passed; done; true'
@@ -190,8 +190,8 @@ for fd in os.pipe()[0], os.open("/etc", os.O_PATH): socket.send_fds(client, [b"x
 def test_published_ports_are_on_loopback_and_open_while_it_runs(inside):
     output = inside("""
         docker run -d --name web -p 80 -p 8099:81 box httpd -f -h /etc >/dev/null
-        place=$(docker port web 80); echo ${place%:*}; docker port web 81 | head -1
-        curl -sS --retry 9 --retry-all-errors http://$place/group | head -1
+        place=$(docker port web 80); echo ${place%:*}; docker port web 81 | grep -F 0.0.0.0
+        curl -sS --retry 9 --retry-all-errors http://$place/group | grep root
         docker kill web >/dev/null
         while cgfence show | grep -q localhost:${place#*:}; do sleep 1; done
     """, "--listen", "8099")
@@ -206,7 +206,7 @@ RUN wget -qO /page listed.test && \\
 FROM box
 COPY --from=first /page /
 COPY . /src
-RUN adduser -D made
+RUN mkdir /made && chown app /made
 CMD cat /page; ls -A /src
 """)
     before = engine.outside("inspect", "--format", "{{.Id}}", "box")
@@ -304,7 +304,8 @@ def test_containers_outlast_a_restart_of_the_daemon_but_not_the_sandbox(
             filters = as_root("pgrep", "-g", as_root("pgrep", "-P", run.pid, "-x",
                                                      "cgfence-engine").strip()).split()
             for pid in filters:
-                os.kill(int(pid), signal.SIGKILL)
+                with suppress(ProcessLookupError):
+                    os.kill(int(pid), signal.SIGKILL)
         finally:
             cgfence("stop", "job", check=True)
     events.wait_for(120, type="stop", container="long")

@@ -42,5 +42,6 @@ def prepare(kernel: series.Series, debian: int | None, systemd: bool) -> System:
     if debian is None:
         return this_machine()
     builder = root.prepare(debian)
-    builder.run("tools/install-packages", "build", "guest", "test", *["fleet"] * systemd)
+    builder.run("tools/install-packages", "build", "guest", "test", "docker",
+                *["fleet"] * systemd)
     return System(builder.folder, builder.command("make"), root.as_root())

@@ -3,12 +3,16 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/strmap.h"
 #include "base/text.h"
 #include "cgfence/limits.h"
 
 #define CHUNK_BYTES (64 << 10)
+#define TAR_BLOCK 512
 #define IGNORE_FILE ".dockerignore"
 
 struct copier {
@@ -165,6 +169,16 @@ static int copy_entries(struct copier *copier, struct error *error)
 	return result;
 }
 
+/* Docker's client leaves the last block unfilled when it adds a Dockerfile from elsewhere. */
+static int fill_last_block(int file, struct error *error)
+{
+	struct stat status;
+
+	if (fstat(file, &status) < 0 || ftruncate(file, roundup(status.st_size, TAR_BLOCK)) < 0)
+		return fail(error, FAILED, "cgfence: /var/tmp is full");
+	return 0;
+}
+
 int context_rewrite(const struct context_plan *plan, struct error *error)
 {
 	AUTO(copier_done)
@@ -175,7 +189,7 @@ int context_rewrite(const struct context_plan *plan, struct error *error)
 
 	archive_read_support_format_tar(copier.from);
 	archive_read_support_filter_gzip(copier.from);
-	int result = copy_entries(&copier, error)
+	int result = fill_last_block(plan->from, error) ?: copy_entries(&copier, error)
 			     ?: plan->edit(plan->context, buffer_text(&copier.dockerfile),
 					   &dockerfile, error);
 

@@ -59,7 +59,7 @@ static bool serve(struct session *own, int parent)
 					 : -1;
 		if (client < 0 || clients >= LIMIT_ENGINE_CLIENTS)
 			continue;
-		if (!was_used && engine_learn(own) == 0)
+		if (!was_used && engine_learn_version(own) == 0 && engine_learn(own) == 0)
 			engine_sweep(own);
 		was_used = true;
 		const pid_t pid = fork();

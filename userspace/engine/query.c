@@ -23,9 +23,9 @@ static int add_pair(char *pair, const char *allowed, struct query *query, struct
 	if (!value || strlen(value) != length || query->count == MOST_PARAMETERS)
 		return fail(error, MALFORMED, "cgfence: the query holds a NUL, or is too long");
 	const char *known = names_find(allowed, name);
-	if (known && !strncmp(known, name, strlen(name)))
+	if (known && !strncmp(known, name, strlen(name)) && !text_equal(name, DROP_OTHERS))
 		query_add(query, name, value);
-	else if (!says_nothing(value))
+	else if (!says_nothing(value) && !names_find(allowed, DROP_OTHERS))
 		return fail(error, REFUSED,
 			    "a request with the parameter %.64s, which cgfence cannot hold", name);
 	return 0;

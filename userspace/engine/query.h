@@ -15,6 +15,9 @@ struct query {
 
 #define AUTO_QUERY AUTO(query_done)
 
+/* In `allowed`. Node's client repeats a request's body in its query. */
+#define DROP_OTHERS "..."
+
 /* `allowed` has names with spaces between. Any other is refused, unless its value says nothing. */
 int query_parse(const char *text, const char *allowed, struct query *ret, struct error *error);
 /* The first value, or NULL. */

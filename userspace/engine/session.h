@@ -18,6 +18,7 @@ struct filter {
 	bool has_authority;            /* whose certificates are in that folder */
 
 	bool knows_engine, is_podman, uses_systemd;
+	char api_version[sizeof("1.100")]; /* or empty */
 };
 
 struct session {

@@ -128,21 +128,30 @@ int handle_plainly(struct session *session)
 						     .query = &session->query });
 }
 
+int engine_learn_version(struct session *session)
+{
+	struct filter *filter = session->filter;
+	json_auto_t *version = NULL;
+
+	if (*filter->api_version)
+		return 0;
+	RETURN_ON_ERROR(engine_do(session, &version, "GET", "/version"));
+	const char *number = json_get_text(version, "ApiVersion");
+
+	snprintf(filter->api_version, sizeof(filter->api_version), "%s",
+		 name_is_plain(number) ? number : "1.41");
+	return 0;
+}
+
 /* The engine's own answer would have clients choose BuildKit. */
 int handle_ping(struct session *session)
 {
-	json_auto_t *version = NULL;
-
 	*session->version = '\0';
-	const int result = engine_do(session, &version, "GET", "/version");
-	const char *number = json_get_text(version, "ApiVersion");
-
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(engine_learn_version(session));
 	dprintf(session->client,
 		"HTTP/1.1 200 OK\r\nApi-Version: %s\r\nBuilder-Version: 1\r\nOSType: linux\r\n"
 		"Content-Type: text/plain\r\nContent-Length: 2\r\nConnection: close\r\n\r\n%s",
-		name_is_plain(number) ? number : "1.41",
+		session->filter->api_version,
 		text_equal(session->request.method, "HEAD") ? "" : "OK");
 	return 0;
 }

@@ -9,6 +9,8 @@
 
 /* Learns what kind it is, and refuses one whose containers cannot be held. */
 int engine_learn(struct session *session);
+/* Once is enough. Every client asks, and Podman runs the package manager to answer. */
+int engine_learn_version(struct session *session);
 /* Removes the containers and networks of this project's sandboxes that have ended. */
 void engine_sweep(struct session *session);
 

@@ -8,6 +8,7 @@
 #include "cgfence/client/ask.h"
 #include "cgfence/client/prepare.h"
 #include "cgfence/commands/command.h"
+#include "cgfence/options/container_files.h"
 #include "cgfence/options/policy_spec.h"
 #include "cgfence/view/output.h"
 #include "rules/hosts.h"
@@ -68,7 +69,8 @@ static bool limits_requests(const json_t *json)
 	return false;
 }
 
-static void report(const struct arguments *arguments, const json_t *prepared, const json_t *sandbox)
+static void report(const struct arguments *arguments, const json_t *prepared, const json_t *sandbox,
+		   bool is_container)
 {
 	AUTO_STRLIST struct strlist notes = { 0 };
 	AUTO_FREE char *name = member_bytes(sandbox, "name");
@@ -79,6 +81,8 @@ static void report(const struct arguments *arguments, const json_t *prepared, co
 	if (limits_requests(json_object_get(prepared, "policy")))
 		strlist_add(&notes, "nor can it have programs trust the gateway, so HTTPS fails to "
 				    "hosts whose rule has `methods`, `paths` or `push`");
+	if (is_container)
+		strlist_add(&notes, "this is a container, so it also keeps the files of its image");
 	remark_notes(&notes);
 	if (option_given(arguments, OPTION_JSON))
 		print_json(sandbox);
@@ -96,6 +100,7 @@ static int attach(const struct arguments *arguments)
 
 	if (cgroup < 0 || request_for_owner(arguments, &request, &error) < 0)
 		return complain(EXIT_NO_ANSWER, "%s", error.text);
+	const bool is_container = spec_add_container_files(&request, cgroup);
 	json_auto_t *wire = policy_spec_to_json(&request);
 	if (prepare_policy(wire, geteuid(), request.uid, &prepared, &error) < 0)
 		return complain(EXIT_NO, "%s", error.text);
@@ -103,7 +108,7 @@ static int attach(const struct arguments *arguments)
 				       cgroup, &reply, &error);
 	if (result < 0)
 		return ask_failed(result, &error);
-	report(arguments, prepared, json_object_get(reply, "sandbox"));
+	report(arguments, prepared, json_object_get(reply, "sandbox"), is_container);
 	return EXIT_YES;
 }
 
