@@ -37,14 +37,14 @@ static void check_spec(json_t *spec)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	AUTO(session_done) struct session session = { 0 };
+	AUTO(engine_session_done) struct session session = { 0 };
 	json_auto_t *spec = NULL;
 	handler *handle = NULL;
 
 	buffer_add(&session.input, data, size);
 	http_message_init(&session.request, HTTP_REQUEST);
 	if (http_message_read_head(&session.request, &session.input) < 0 ||
-	    route_find(&session, &handle) < 0)
+	    engine_route_find(&session, &handle) < 0)
 		return 0;
 	AUTO_FREE char *query = query_format(&session.query);
 	require(handle && !strpbrk(query, " \r\n#"));

@@ -61,24 +61,6 @@ int handle_container(struct session *session)
 		       ?: relay_about(session, json_get_text(container, "Id"));
 }
 
-int handle_attach(struct session *session)
-{
-	static const struct members members = { "attaching", NULL,
-						"stream stdin stdout stderr logs hijack" };
-	json_auto_t *container = NULL;
-	json_auto_t *body = NULL;
-	const int result = client_read_json(session, &members, &body)
-				   ?: container_find(session, session->subject, &container);
-
-	if (result < 0)
-		return result;
-	AUTO_FREE char *path = xasprintf("/containers/%s/attach", json_get_text(container, "Id"));
-
-	return engine_tunnel(
-		session,
-		&(struct call){ .method = "POST", .path = path, .query = &session->query });
-}
-
 int handle_new_exec(struct session *session)
 {
 	static const struct members members = { "a command in a container",

@@ -9,14 +9,14 @@ typedef int handler(struct session *session);
 void session_serve(struct session *session);
 
 /* system.c */
-handler handle_ping, handle_plainly, handle_events;
+handler handle_ping, handle_plainly, handle_engine_events;
 /* create.c */
 handler handle_create;
 /* containers.c */
-handler handle_own_list, handle_container, handle_attach, handle_new_exec, handle_exec,
+handler handle_own_list, handle_container, handle_container_attach, handle_new_exec, handle_exec,
 	handle_exec_start;
 /* start.c */
-handler handle_start;
+handler handle_container_start;
 /* archive.c */
 handler handle_archive;
 /* networks.c */

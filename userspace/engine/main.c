@@ -5,9 +5,11 @@
  *   {"parent":PID of `run`,"sandbox":ID,"project":KEY,"engine":its socket,"own":the sandbox's,
  *    "authorities":PEM, if the gateway ends TLS}
  */
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -29,15 +31,17 @@
 static bool make_folder(struct filter *filter, const char *authorities)
 {
 	AUTO_FREE char *path = xasprintf("%s/" CONTAINERS_AUTHORITIES, filter->folder);
+	AUTO_FREE char *alive = xasprintf("%s/" ALIVE_FILE, filter->folder);
 
 	filter->has_authority = authorities;
 	return mkdir(filter->folder, 0755) == 0 && chmod(filter->folder, 0755) == 0 &&
+	       flock(open(alive, O_RDWR | O_CREAT | O_CLOEXEC, 0600), LOCK_EX) == 0 &&
 	       (!authorities || file_replace(path, authorities, 0644) == 0);
 }
 
 static void serve_client(struct filter *filter, int client)
 {
-	AUTO(session_done) struct session session = { .filter = filter, .client = client };
+	AUTO(engine_session_done) struct session session = { .filter = filter, .client = client };
 
 	close(ENGINE_LISTENER_FD);
 	session_serve(&session);
@@ -85,7 +89,7 @@ int main(void)
 				 .folder = folder,
 				 .sandbox = json_get_text(plan, "sandbox"),
 				 .project = json_get_text(plan, "project") };
-	AUTO(session_done) struct session own = { .filter = &filter, .client = -1 };
+	AUTO(engine_session_done) struct session own = { .filter = &filter, .client = -1 };
 	AUTO_CLOSE int parent = (int)syscall(SYS_pidfd_open, getppid(), 0);
 
 	if (!engine || !own_socket || !filter.sandbox || !filter.project || parent < 0 ||

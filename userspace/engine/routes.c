@@ -11,7 +11,8 @@
 #define LIST "filters"
 #define BUILD                                                                                      \
 	"t dockerfile q nocache rm forcerm pull buildargs labels target platform networkmode "     \
-	"shmsize memory memswap cpushares cpuperiod cpuquota extrahosts ulimits version"
+	"shmsize memory memswap cpushares cpuperiod cpuquota extrahosts ulimits version "          \
+	"buildid session"
 
 /* In a path, * is a name, and @ that of an image, which may have slashes. The first match counts.
  */
@@ -22,14 +23,14 @@ static const struct route {
 	{ "GET HEAD", "/_ping", "", handle_ping },
 	{ "GET", "/version", "", handle_plainly },
 	{ "GET", "/info", "", handle_plainly },
-	{ "GET", "/events", "since until filters", handle_events },
+	{ "GET", "/events", "since until filters", handle_engine_events },
 
 	{ "GET", "/containers/json", "all limit size filters", handle_own_list },
 	{ "POST", "/containers/create", "name platform " DROP_OTHERS, handle_create },
-	{ "POST", "/containers/*/start", "detachKeys", handle_start },
-	{ "POST", "/containers/*/restart", "t signal", handle_start },
+	{ "POST", "/containers/*/start", "detachKeys", handle_container_start },
+	{ "POST", "/containers/*/restart", "t signal", handle_container_start },
 	{ "POST", "/containers/*/attach", "detachKeys logs stream stdin stdout stderr",
-	  handle_attach },
+	  handle_container_attach },
 	{ "POST", "/containers/*/exec", DROP_OTHERS, handle_new_exec },
 	{ "GET HEAD PUT", "/containers/*/archive", "path noOverwriteDirNonDir copyUIDGID",
 	  handle_archive },
@@ -108,7 +109,7 @@ static int read_target(struct session *session, const char **ret_query)
 	return 0;
 }
 
-int route_find(struct session *session, handler **ret)
+int engine_route_find(struct session *session, handler **ret)
 {
 	const char *query = NULL, *method = session->request.method;
 	const int result = read_target(session, &query);
@@ -134,7 +135,7 @@ int route_find(struct session *session, handler **ret)
 void session_serve(struct session *session)
 {
 	handler *handle = NULL;
-	const int result = client_read_head(session) ?: route_find(session, &handle) ?: handle(session);
+	const int result = client_read_head(session) ?: engine_route_find(session, &handle) ?: handle(session);
 
 	if (result < 0 && session->request.method)
 		client_answer_error(session, result);

@@ -4,4 +4,4 @@
 #include "engine/handlers.h"
 
 /* Fills in the session's version, path, subject and query from its request. */
-int route_find(struct session *session, handler **ret);
+int engine_route_find(struct session *session, handler **ret);

@@ -14,7 +14,7 @@
 #define PATIENCE_MS 120000
 #define COMM_BYTES 64
 
-void session_done(struct session *session)
+void engine_session_done(struct session *session)
 {
 	buffer_done(&session->input);
 	http_message_done(&session->request);

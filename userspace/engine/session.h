@@ -11,6 +11,9 @@
 #define SANDBOX_LABEL "cgfence.sandbox"
 #define PROJECT_LABEL "cgfence.project"
 
+/* In the filter's folder. It is locked for as long as the filter runs. */
+#define ALIVE_FILE ".alive"
+
 struct filter {
 	char *engine_socket, *own_socket;
 	const char *sandbox, *project; /* the values of those labels */
@@ -40,7 +43,7 @@ struct session {
 	struct host_layers layers;
 };
 
-void session_done(struct session *session);
+void engine_session_done(struct session *session);
 /* Takes `request` over. `fd` goes with it, unless it is negative. `ret` may be NULL. */
 int daemon_ask(json_t *request, int fd, json_t **ret, struct error *error);
 /* Those in force now, grants included. */

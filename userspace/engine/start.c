@@ -55,6 +55,33 @@ static int prepare(struct session *session, const json_t *container, struct hold
 	return add_networks(session, container, &hold->policy);
 }
 
+/* Podman has the runtime make a container as soon as a client attaches to it. */
+int handle_container_attach(struct session *session)
+{
+	static const struct members members = { "attaching", NULL,
+						"stream stdin stdout stderr logs hijack" };
+	AUTO(hold_done) struct hold hold = { 0 };
+	json_auto_t *container = NULL;
+	json_auto_t *body = NULL;
+
+	RETURN_ON_ERROR(client_read_json(session, &members, &body));
+	RETURN_ON_ERROR(container_find(session, session->subject, &container));
+	RETURN_ON_ERROR(engine_learn(session));
+	const bool makes_it = session->filter->is_podman && !container_is_running(container);
+	AUTO_FREE char *path = xasprintf("/containers/%s/attach", json_get_text(container, "Id"));
+
+	if (makes_it)
+		RETURN_ON_ERROR(session_load_rules(session) ?: prepare(session, container, &hold));
+	const int result =
+		engine_tunnel(session, &(struct call){ .method = "POST",
+						       .path = path,
+						       .query = &session->query,
+						       .hold = makes_it ? &hold : NULL });
+	if (hold.result < 0)
+		session->error = hold.error;
+	return hold.result ?: result;
+}
+
 /* A start that found it running already has nothing to look after. */
 static int start(struct session *session, const json_t *container, bool *ret_is_new)
 {
@@ -73,11 +100,12 @@ static int start(struct session *session, const json_t *container, bool *ret_is_
 	buffer_done(&reply.body);
 	if (hold.result < 0)
 		session->error = hold.error;
-	*ret_is_new = hold.seen.count;
+	*ret_is_new = hold.seen.count ||
+		      (reply.status == HTTP_STATUS_NO_CONTENT && !container_is_running(container));
 	return hold.result ?: result;
 }
 
-int handle_start(struct session *session)
+int handle_container_start(struct session *session)
 {
 	AUTO_STRLIST struct strlist grants = { 0 };
 	json_auto_t *container = NULL;

@@ -1,7 +1,9 @@
 #include "engine/system.h"
 
 #include <event2/http.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -92,6 +94,15 @@ int engine_learn(struct session *session)
 	return 0;
 }
 
+/* The lock goes with a filter that is killed, though its folder stays. */
+static bool has_living_filter(const char *folder)
+{
+	AUTO_FREE char *path = xasprintf("%s/" ALIVE_FILE, folder);
+	AUTO_CLOSE int lock = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	return lock >= 0 && flock(lock, LOCK_SH | LOCK_NB) < 0;
+}
+
 static void sweep(struct session *session, const char *list, const char *kind, const char *options)
 {
 	AUTO_QUERY struct query query = { 0 };
@@ -109,7 +120,7 @@ static void sweep(struct session *session, const char *list, const char *kind, c
 		const char *id = json_get_text(object, "Id");
 		AUTO_FREE char *folder = xasprintf(CONTAINERS_FOLDER "%s", sandbox ?: "");
 
-		if (sandbox && name_is_plain(id) && access(folder, F_OK) < 0 &&
+		if (sandbox && name_is_plain(id) && !has_living_filter(folder) &&
 		    has_label(object, PROJECT_LABEL, session->filter->project))
 			engine_do(session, NULL, "DELETE", "/%s/%s%s", kind, id, options);
 	}
@@ -168,7 +179,7 @@ static int pass_own_events(struct session *session, json_t *event)
 }
 
 /* Podman takes any one of several labels as a match, so the engine's filter would not do. */
-int handle_events(struct session *session)
+int handle_engine_events(struct session *session)
 {
 	return engine_stream(
 		session,

@@ -61,7 +61,7 @@ static int send_call(struct session *session, const struct call *call, bool upgr
 }
 
 /* False at the end. A container that is starting is seen through, even if the client has gone. */
-static bool receive(struct session *session, const struct call *call, int fd, struct buffer *into,
+static bool receive(struct session *session, struct hold *hold, int fd, struct buffer *into,
 		    bool ends_with_client)
 {
 	struct pollfd waits[] = { { fd, POLLIN, 0 },
@@ -69,9 +69,9 @@ static bool receive(struct session *session, const struct call *call, int fd, st
 	char bytes[CHUNK_BYTES];
 
 	do {
-		if (call->hold)
-			hold_look(session, call->hold);
-	} while (poll(waits, COUNT_OF(waits), call->hold ? LOOK_MS : -1) == 0);
+		if (hold)
+			hold_look(session, hold);
+	} while (poll(waits, COUNT_OF(waits), hold ? LOOK_MS : -1) == 0);
 	const ssize_t length = waits[1].revents ? 0 : read(fd, bytes, sizeof(bytes));
 
 	if (length > 0)
@@ -86,13 +86,13 @@ static int read_reply(struct session *session, const struct call *call, int fd,
 	int result = -EAGAIN;
 
 	http_message_init(&response, HTTP_RESPONSE);
-	while (result == -EAGAIN && receive(session, call, fd, input, false))
+	while (result == -EAGAIN && receive(session, call->hold, fd, input, false))
 		result = http_message_read_head(&response, input);
 	ret->status = response.parser.status_code;
 	while (result == 0 && ret->status != HTTP_STATUS_SWITCHING_PROTOCOLS) {
 		result = http_message_read_body(&response, input);
 		if (response.complete || response.body.length > LARGEST_REPLY ||
-		    !receive(session, call, fd, input, false))
+		    !receive(session, call->hold, fd, input, false))
 			break;
 	}
 	if (result < 0)
@@ -143,7 +143,7 @@ int engine_relay(struct session *session, const struct call *call)
 
 	if (fd < 0)
 		return fd;
-	while (receive(session, call, fd, &bytes, true)) {
+	while (receive(session, call->hold, fd, &bytes, true)) {
 		session->is_answered = true;
 		if (fd_write_all(session->client, bytes.data, bytes.length) < 0)
 			break;
@@ -175,8 +175,8 @@ int engine_tunnel(struct session *session, const struct call *call)
 	AUTO_BUFFER struct buffer early = { 0 };
 	AUTO_CLOSE int fd = engine_upgrade(session, call, &early);
 
-	if (fd < 0)
-		return fd;
+	RETURN_ON_ERROR(fd);
+	RETURN_ON_ERROR(call->hold ? call->hold->result : 0);
 	session->is_answered = true;
 	dprintf(session->client,
 		"HTTP/1.1 %s\r\nContent-Type: application/vnd.docker.raw-stream\r\n\r\n",
@@ -195,7 +195,7 @@ int engine_tunnel(struct session *session, const struct call *call)
 		if (fd_write_all(session->client, early.data, early.length) < 0)
 			break;
 		buffer_done(&early);
-	} while (sender > 0 && receive(session, call, fd, &early, true));
+	} while (sender > 0 && receive(session, NULL, fd, &early, true));
 	shutdown(session->client, SHUT_RDWR);
 	shutdown(fd, SHUT_RDWR);
 	return 0;
@@ -226,7 +226,7 @@ int engine_stream(struct session *session, const struct call *call,
 	http_message_init(&response, HTTP_RESPONSE);
 	if (fd < 0)
 		return fd;
-	while (result == -EAGAIN && receive(session, call, fd, &input, true))
+	while (result == -EAGAIN && receive(session, call->hold, fd, &input, true))
 		result = http_message_read_head(&response, &input);
 	if (result < 0 || response.parser.status_code != HTTP_STATUS_OK)
 		return fail(&session->error, MALFORMED,
@@ -237,7 +237,8 @@ int engine_stream(struct session *session, const struct call *call,
 	do {
 		result = http_message_read_body(&response, &input)
 				 ?: take_lines(session, &response.body, take);
-	} while (result == 0 && !response.complete && receive(session, call, fd, &input, true));
+	} while (result == 0 && !response.complete &&
+		 receive(session, call->hold, fd, &input, true));
 	dprintf(session->client, "0\r\n\r\n");
 	return 0;
 }

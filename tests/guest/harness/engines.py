@@ -89,6 +89,9 @@ def start_docker(stack):
 
 def start_podman(stack):
     load_modules()
+    # Podman asks dpkg about each of its helpers, which takes minutes over 9p.
+    as_root("mount", "-t", "tmpfs", "none", "/var/lib/dpkg")
+    stack.callback(as_root, "umount", "-l", "/var/lib/dpkg")
     make_file(Path("/etc/containers/registries.conf.d/mock.conf"), user="root", text="".join(
         f'[[registry]]\nlocation = "{name}"\ninsecure = true\n' for name in REGISTRIES))
     make_file(Path("/etc/containers/storage.conf"), user="root", text=(

@@ -48,13 +48,13 @@ TEST(a_setting_is_refused_in_any_case_unless_it_is_empty)
 /* The query that would be passed on, or NULL. */
 static char *routed(const char *line)
 {
-	AUTO(session_done) struct session session = { 0 };
+	AUTO(engine_session_done) struct session session = { 0 };
 	handler *handle = NULL;
 
 	buffer_printf(&session.input, "%s HTTP/1.1\r\nHost: docker\r\n\r\n", line);
 	http_message_init(&session.request, HTTP_REQUEST);
 	assert_int_equal(http_message_read_head(&session.request, &session.input), 0);
-	return route_find(&session, &handle) < 0 ? NULL : query_format(&session.query);
+	return engine_route_find(&session, &handle) < 0 ? NULL : query_format(&session.query);
 }
 
 TEST(only_known_requests_and_parameters_pass)
