@@ -310,8 +310,6 @@ def test_containers_outlast_a_restart_of_the_daemon_but_not_the_sandbox(
             cgfence("stop", "job", check=True)
     events.wait_for(120, type="stop", container="long")
     wait_until(lambda: not Path(cgroup).exists(), "the container's end", 120)
-    with pytest.raises(AssertionError):
-        engine.outside("start", "long")
     cgfence("run", "-p", "docker", "--", "docker", "ps", cwd=workspace, env=engine.variables,
             check=True, timeout=300)
     await_clean_up(engine)

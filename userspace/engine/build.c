@@ -77,8 +77,7 @@ static void make_query(const struct session *session, struct query *ret)
 		AUTO_FREE char *own = image_own_name(session->filter, parameter->value);
 
 		if (*parameter->value &&
-		    !names_find("pull version buildid session networkmode platform",
-				parameter->name))
+		    !names_find("pull version networkmode platform", parameter->name))
 			query_add(ret, parameter->name,
 				  text_equal(parameter->name, "t") ? own : parameter->value);
 	}

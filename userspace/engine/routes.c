@@ -11,8 +11,7 @@
 #define LIST "filters"
 #define BUILD                                                                                      \
 	"t dockerfile q nocache rm forcerm pull buildargs labels target platform networkmode "     \
-	"shmsize memory memswap cpushares cpuperiod cpuquota extrahosts ulimits version "          \
-	"buildid session"
+	"shmsize memory memswap cpushares cpuperiod cpuquota extrahosts ulimits version"
 
 /* In a path, * is a name, and @ that of an image, which may have slashes. The first match counts.
  */
@@ -114,6 +113,10 @@ int engine_route_find(struct session *session, handler **ret)
 	const char *query = NULL, *method = session->request.method;
 	const int result = read_target(session, &query);
 
+	/* They would be refused anyway, with a poorer reason. */
+	if (result == 0 && (names_find("/session /grpc", session->path) ||
+			    (text_equal(session->path, "/build") && strstr(query, "version=2"))))
+		return fail(&session->error, REFUSED, BUILDKIT_REFUSAL);
 	for (const struct route *route = routes; result == 0 && route < routes + COUNT_OF(routes);
 	     route++) {
 		const char *known = names_find(route->methods, method);
@@ -124,8 +127,6 @@ int engine_route_find(struct session *session, handler **ret)
 		*ret = route->handle;
 		return query_parse(query, route->parameters, &session->query, &session->error);
 	}
-	if (result == 0 && names_find("/session /grpc", session->path))
-		return fail(&session->error, REFUSED, BUILDKIT_REFUSAL);
 	return result
 		       ?: fail(&session->error, REFUSED,
 			       "%.16s %.200s to the engine, which cgfence cannot hold", method,

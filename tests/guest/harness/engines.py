@@ -9,7 +9,7 @@ import tarfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from .system import as_root, make_file, spawn, wait_until
+from .system import as_root, make_file, run, spawn, wait_until
 
 STORE = Path("/home/engines")
 IMAGE = "docker.io/library/box:latest"
@@ -87,7 +87,7 @@ def start_docker(stack):
     return Engine(path)
 
 
-def start_podman(stack):
+def prepare_podman(stack):
     load_modules()
     # Podman asks dpkg about each of its helpers, which takes minutes over 9p.
     as_root("mount", "-t", "tmpfs", "none", "/var/lib/dpkg")
@@ -95,14 +95,33 @@ def start_podman(stack):
     make_file(Path("/etc/containers/registries.conf.d/mock.conf"), user="root", text="".join(
         f'[[registry]]\nlocation = "{name}"\ninsecure = true\n' for name in REGISTRIES))
     make_file(Path("/etc/containers/storage.conf"), user="root", text=(
-        f'[storage]\ndriver = "overlay"\ngraphroot = "{STORE}/podman"\nrunroot = "/run/containers"\n'))
+        f'[storage]\ndriver = "overlay"\ngraphroot = "{STORE}/podman"\nrunroot = "/run/containers"\n'
+        f'rootless_storage_path = "{STORE}/rootless"\n'))
     make_file(Path("/etc/containers/containers.conf"), user="root", text=(
         '[containers]\nlog_driver = "k8s-file"\n[engine]\nevents_logger = "file"\n'
         '[network]\nnetwork_backend = "netavark"\n'))
+
+
+def start_podman(stack):
+    prepare_podman(stack)
     path = "/run/podman.sock"
     stack.enter_context(service(path, "podman", "system", "service", "--time=0", f"unix://{path}"))
     return Engine(path)
 
 
+def start_rootless(stack):
+    """Podman as most people have it: a socket of the user's own systemd."""
+    prepare_podman(stack)
+    for name in "subuid", "subgid":
+        make_file(Path("/etc") / name, "dev:100000:65536\n", user="root")
+    as_root("install", "-d", "-o", "dev", "-g", "dev", STORE / "rootless")
+    as_root("chmod", "666", "/dev/net/tun")
+    as_root("systemctl", "start", "user@1000.service", timeout=START_TIME)
+    stack.callback(as_root, "systemctl", "stop", "user@1000.service", timeout=START_TIME)
+    run("systemctl", "--user", "start", "podman.socket", check=True,
+        env={"XDG_RUNTIME_DIR": "/run/user/1000"})
+    return Engine("/run/user/1000/podman/podman.sock")
+
+
 def available():
-    return ["docker", "podman"]
+    return ["docker", "podman"] + ["rootless"] * Path("/run/systemd/system").exists()

@@ -40,8 +40,11 @@ static int parse_line(struct mounts *mounts, char *line)
 	const unsigned long major = strtoul(device, &minor, 10);
 	if (*minor != ':' || point[0] != '/')
 		return -EINVAL;
+	/* Runtimes mask a file with /dev/null, which must not get that file's rules. */
+	const bool is_mask = text_equal(root, "/null") && strstr(type, "tmpfs") &&
+			     !text_equal(strrchr(point, '/'), root);
 	/* Such roots are "net:[4026531840]" and "/file//deleted". */
-	if (root[0] == '/' && !strstr(root, "//"))
+	if (root[0] == '/' && !strstr(root, "//") && !is_mask)
 		mounts_add(mounts,
 			   &(struct mount){ .device = (uint32_t)(major << MINOR_BITS |
 								 strtoul(minor + 1, NULL, 10)),
