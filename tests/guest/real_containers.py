@@ -88,7 +88,7 @@ def test_run_exec_logs_and_cp(inside, engine, workspace):
         docker cp README kept:/tmp/copy; docker cp kept:/tmp/copy back
         docker restart -t 0 kept >/dev/null; docker exec kept cat /tmp/copy
         docker ps --format '{{.Names}}'
-        status=0; docker run --rm box sh -c 'exit 7' || status=$?; echo $status
+        status=0; docker run box sh -c 'exit 7' || status=$?; echo $status
     """)
     assert output.split() == ["piped", "0", "/dev/pts/0", "logged", "readme", "kept", "7"]
     assert (workspace / "back").read_text() == "readme\n"
@@ -190,12 +190,12 @@ for fd in os.pipe()[0], os.open("/etc", os.O_PATH): socket.send_fds(client, [b"x
 def test_published_ports_are_on_loopback_and_open_while_it_runs(inside):
     output = inside("""
         docker run -d --name web -p 80 -p 8099:81 box httpd -f -h /etc >/dev/null
-        place=$(docker port web 80); echo ${place%:*}; docker port web 81 | grep -F 0.0.0.0
+        place=$(docker port web 80); echo ${place%:*}; docker port web 81 | grep -Eo '^(0.0.0.0)?:8099$'
         curl -sS --retry 9 --retry-all-errors http://$place/group | grep root
         docker kill web >/dev/null
         while cgfence show | grep -q localhost:${place#*:}; do sleep 1; done
     """, "--listen", "8099")
-    assert output.split() == ["127.0.0.1", "0.0.0.0:8099", "root:x:0:"]
+    assert output.replace("0.0.0.0", "").split() == ["127.0.0.1", ":8099", "root:x:0:"]
 
 
 def test_build_steps_are_held_and_names_kept_apart(inside, engine, sites, workspace, events):

@@ -1,5 +1,7 @@
 #include "engine/build.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 #include "engine/client.h"
 #include "engine/context.h"
@@ -17,8 +19,10 @@ void build_add_parameters(const struct filter *filter, struct query *query)
 {
 	AUTO_FREE char *parent = filter_cgroup_parent(filter, true);
 	AUTO_FREE char *name = filter_cgroup(filter, true);
+	AUTO_FREE char *top =
+		filter->is_rootless ? xasprintf(USER_MANAGER, getuid(), getuid()) : NULL;
 	/* Podman takes it for the step's own cgroup. */
-	AUTO_FREE char *own = xasprintf("/%s/step-%08x", name, arc4random());
+	AUTO_FREE char *own = xasprintf("%s/%s/step-%08x", top ?: "", name, arc4random());
 
 	query_set(query, "cgroupparent", filter->is_podman ? own : parent);
 	query_set(query, "rm", "1");

@@ -19,12 +19,11 @@
 #define PARENTS_NAME_BYTES 24
 #define OWN_NAME_BYTES 30
 
-/* A rootless engine's are beneath the user's manager. */
-static void find_cgroups(const struct filter *filter, const char *parent, glob_t *ret)
+/* A rootless engine's are beneath the user's manager. Podman builds without systemd's help. */
+static void find_cgroups(const char *parent, glob_t *ret)
 {
-	AUTO_FREE char *pattern =
-		xasprintf("/sys/fs/cgroup/{,user.slice/user-%u.slice/user@%u.service/}%s%s/*/",
-			  getuid(), getuid(), parent, filter->uses_systemd ? ".slice" : "");
+	AUTO_FREE char *pattern = xasprintf("/sys/fs/cgroup{," USER_MANAGER "}/%s{,.slice}/*/",
+					    getuid(), getuid(), parent);
 
 	glob(pattern, GLOB_BRACE | GLOB_ONLYDIR, NULL, ret);
 }
@@ -114,7 +113,7 @@ void hold_look(struct session *session, struct hold *hold)
 	AUTO_FREE char *parent = filter_cgroup(session->filter, hold->for_builds);
 	AUTO(globfree) glob_t found = { 0 };
 
-	find_cgroups(session->filter, parent, &found);
+	find_cgroups(parent, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		if (hold->id && !strstr(found.gl_pathv[i], hold->id))
 			continue;
@@ -141,7 +140,7 @@ void holds_expire(struct session *session, int seconds)
 	AUTO_FREE char *both = xasprintf("%s*", parent);
 	AUTO(globfree) glob_t found = { 0 };
 
-	find_cgroups(session->filter, both, &found);
+	find_cgroups(both, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		AUTO_CLOSE int cgroup = open(found.gl_pathv[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 		struct stat status;

@@ -14,13 +14,16 @@
 /* In the filter's folder. It is locked for as long as the filter runs. */
 #define ALIVE_FILE ".alive"
 
+/* The cgroup of a user's own systemd. It takes the uid twice. */
+#define USER_MANAGER "/user.slice/user-%u.slice/user@%u.service"
+
 struct filter {
 	char *engine_socket, *own_socket;
 	const char *sandbox, *project; /* the values of those labels */
 	char *folder;                  /* see CONTAINERS_FOLDER */
 	bool has_authority;            /* whose certificates are in that folder */
 
-	bool knows_engine, is_podman, uses_systemd;
+	bool knows_engine, is_podman, is_rootless, uses_systemd;
 	char api_version[sizeof("1.100")]; /* or empty */
 };
 

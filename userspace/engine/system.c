@@ -90,6 +90,7 @@ int engine_learn(struct session *session)
 			driver, storage);
 	filter->uses_systemd = text_equal(driver, "systemd");
 	filter->is_podman = json_object_get(info, "BuildahVersion");
+	filter->is_rootless = json_is_true(json_object_get(info, "Rootless"));
 	filter->knows_engine = true;
 	return 0;
 }
