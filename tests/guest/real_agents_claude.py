@@ -101,8 +101,8 @@ def test_trust_is_remembered_for_sandboxes_alone(model, lived_in, workspace, hom
                        f"{PROGRAMS}/claude hello --allowedTools Bash")
         if name == "first":
             terminal.expect("Yes, I trust this folder", timeout=SLOW)
-            terminal.wait(lambda screen: "❯ Yes" in screen or terminal.keys("Down") or time.sleep(3),
-                          "the choice")
+            terminal.wait(lambda screen: "❯ Yes" in screen or terminal.keys("Down")
+                          or time.sleep(3), "the choice")
             terminal.keys("Enter")
         terminal.expect(LAST_WORDS, timeout=SLOW)
         cgfence("stop", name, check=True)
@@ -118,7 +118,8 @@ def test_trust_is_remembered_for_sandboxes_alone(model, lived_in, workspace, hom
 
 def test_an_editor_talks_to_it_through_the_shim(model, workspace, home, events):
     cgfence("shim", "--host", model.address, "claude", env=on_path(PROGRAMS), check=True)
-    bundled = make_link(home / ".vscode/extensions/claude/native-binary/claude", PROGRAMS / "claude")
+    bundled = make_link(home / ".vscode/extensions/claude/native-binary/claude",
+                        PROGRAMS / "claude")
     message = {"type": "user", "message": {"role": "user", "content": "hello"}}
     model.command = "cat .env; echo edited > result"
     result = run(home / ".config/cgfence/shims/claude", bundled, "--output-format", "stream-json",

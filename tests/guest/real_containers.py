@@ -97,7 +97,8 @@ def test_run_exec_logs_and_cp(inside, engine, workspace):
 
 def test_the_policy_holds_in_the_workspace_for_root_too(inside, workspace, events):
     output = inside("""
-        docker run -d --name work -v $PWD:/w -v /w/cache -v data:/data -w /w box sleep 900 >/dev/null
+        docker run -d --name work -v $PWD:/w -v /w/cache -v data:/data -w /w box \\
+            sleep 900 >/dev/null
         docker exec work sh -ec 'cat README; echo made > new; echo x > cache/x
             mkdir -p /data/db; chown app /data/db; su app -c "id -un; echo x > /data/db/x"
             cp /bin/busybox /tmp/own; chmod u+s /tmp/own
@@ -111,7 +112,8 @@ def test_the_policy_holds_in_the_workspace_for_root_too(inside, workspace, event
     assert (workspace / "new").exists() and (workspace / "src/copy").exists()
     assert (workspace / "back").read_text() == "readme\n" and not (workspace / "secret").exists()
     for name in ".env", ".git/hooks/pre-commit", "new":
-        assert events.wait_for(type="denial", sandbox="job", container="work", target=workspace / name)
+        assert events.wait_for(type="denial", sandbox="job", container="work",
+                               target=workspace / name)
     assert "In container job.work" in cgfence("events", "--sandbox", "job", check=True).stdout
 
 
@@ -126,7 +128,9 @@ def test_hosts_by_name_and_siblings_by_theirs(inside, sites, events, cleanup):
             nc -w 20 $(ip route | awk "/default/ {{print \\$3}}") 7001 </dev/null || echo no'
     """, "--host", "listed.test", "--host", "listed.test:7000")
     assert output.splitlines() == ["a page", "a page", "root:x:0:", "no", "no", "no", "no"]
-    assert events.wait_for(type="denial", sandbox="job", container="client", op="resolve", target="unlisted.test")
+    assert events.wait_for(type="denial", sandbox="job", container="client", op="resolve",
+                           target="unlisted.test")
+    assert not events.matching(type="denial", target="web.dns.podman")
     outsider.setblocking(False)
     with pytest.raises(BlockingIOError):
         outsider.accept()
@@ -140,7 +144,8 @@ def test_what_the_filter_refuses(inside, engine, home, events):
             for flag in --privileged --cap-add=SYS_ADMIN --device=/dev/null --pid=host --ipc=host \\
                 --network=host --userns=host --uts=host --runtime=other --cgroup-parent=/ \\
                 --security-opt=seccomp=unconfined --log-driver=syslog --volumes-from=theirs \\
-                -v/:/x -v/etc:/x:ro -v$HOME:/x -v{home}/elsewhere:/x -v$PWD/.env:/x -v$PWD/link:/x \\
+                -v/:/x -v/etc:/x:ro -v$HOME:/x -v{home}/elsewhere:/x \\
+                -v$PWD/.env:/x -v$PWD/link:/x \\
                 -vtheirs:/x -p192.0.2.1:80:80 --mount=type=volume,dst=/x,volume-opt=device=/
             do ln -sfn / link; refused 'cgfence: Blocked' docker create $flag box; done
             refused 'cgfence: Blocked' docker volume create -o o=bind -o device=/ -o type=none mine
@@ -190,7 +195,8 @@ for fd in os.pipe()[0], os.open("/etc", os.O_PATH): socket.send_fds(client, [b"x
 def test_published_ports_are_on_loopback_and_open_while_it_runs(inside):
     output = inside("""
         docker run -d --name web -p 80 -p 8099:81 box httpd -f -h /etc >/dev/null
-        place=$(docker port web 80); echo ${place%:*}; docker port web 81 | grep -Eo '^(0.0.0.0)?:8099$'
+        place=$(docker port web 80); echo ${place%:*}
+        docker port web 81 | grep -Eo '^(0.0.0.0)?:8099$'
         curl -sS --retry 9 --retry-all-errors http://$place/group | grep root
         docker kill web >/dev/null
         while cgfence show | grep -q localhost:${place#*:}; do sleep 1; done
@@ -259,7 +265,8 @@ def test_testcontainers(inside, workspace):
         const { GenericContainer, Network, Wait } = require("testcontainers");
         (async () => {
             const network = await new Network().start();
-            const web = await new GenericContainer("box").withNetwork(network).withNetworkAliases("db")
+            const web = await new GenericContainer("box").withNetwork(network)
+                .withNetworkAliases("db")
                 .withCommand(["httpd", "-f", "-h", "/tmp"]).withExposedPorts(80)
                 .withCopyContentToContainer([{ content: "copied", target: "/tmp/a" }])
                 .withStartupTimeout(300000).start();
@@ -297,7 +304,8 @@ def test_containers_outlast_a_restart_of_the_daemon_but_not_the_sandbox(
             wait_until((workspace / "started").exists, "the container", 300)
             daemon.restart()
             make_file(workspace / "go")
-            assert events.wait_for(120, type="denial", sandbox="job", container="long", target=workspace / ".env")
+            assert events.wait_for(120, type="denial", sandbox="job", container="long",
+                                   target=workspace / ".env")
             assert (workspace / "page").read_text() == "a page\n"
             cgroup, = [each["cgroup"] for each in cgfence_json("ps") if each["name"] == "job.long"]
             # With the filter gone too, only the daemon is left to end it.
@@ -316,8 +324,8 @@ def test_containers_outlast_a_restart_of_the_daemon_but_not_the_sandbox(
 
 
 def test_attach_holds_a_container_that_was_started_outside(engine, sites, workspace, home, events):
-    engine.outside("run", "-d", "--name", "given", "-v", f"{workspace}:{workspace}", "-w", workspace,
-                   "box", "sleep", "900")
+    engine.outside("run", "-d", "--name", "given", "-v", f"{workspace}:{workspace}",
+                   "-w", workspace, "box", "sleep", "900")
     try:
         pid = engine.outside("inspect", "--format", "{{.State.Pid}}", "given")
         cgroup = Path(f"/proc/{pid}/cgroup").read_text().split("::")[1].strip()

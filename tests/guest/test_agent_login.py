@@ -55,7 +55,8 @@ def test_a_refresh_is_saved_outside_and_no_token_gets_in(preset, home, workspace
         post {login.token_url.split("/")[0]}/oauth/revoke
         cgfence run -p {preset} -- sh -c 'echo child $CODEX_HOME$CLAUDE_SECURESTORAGE_CONFIG_DIR'
         """)
-    assert [line[-3:] for line in result.stdout.splitlines() if " status " in line] == ["401", "200"]
+    statuses = [line[-3:] for line in result.stdout.splitlines() if " status " in line]
+    assert statuses == ["401", "200"]
     assert not [each for each in login.secrets(0) + login.secrets(1) if each in result.stdout]
     assert "stand-ins for this login" in result.stderr and "can only refresh" in result.stdout
     assert "/agents/" in result.stdout.split("child ")[1]

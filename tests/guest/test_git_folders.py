@@ -68,7 +68,8 @@ def test_a_repository_beneath_the_workspace_keeps_its_settings(box, nested):
         assert box.attempt("chmod", path, 0o755) == "EACCES", name
         assert box.attempt("link", path, "second-name") == "EACCES", name
         assert box.attempt("rename", "README", path) == "EACCES", name
-    assert box.attempt("rename", "third_party/one/.git/hooks", "third_party/one/.git/refs/x") == "EACCES"
+    assert box.attempt("rename", "third_party/one/.git/hooks",
+                       "third_party/one/.git/refs/x") == "EACCES"
     assert "did not make" in box.denial(op="write")["message"]
     # Neither a new place nor a folder of the sandbox's own around it makes it the sandbox's.
     assert box.attempt("mkdir", "own.git", 0o755) == OK

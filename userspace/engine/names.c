@@ -13,10 +13,11 @@
 #define LARGEST_FILE (1 << 20)
 #define SHORT_ID_DIGITS 12
 
+/* Podman has a container try its search domain first. */
 static void add_name(struct buffer *text, const char *name)
 {
 	if (name_is_plain(name))
-		buffer_printf(text, " %s", name);
+		buffer_printf(text, " %s %s.dns.podman", name, name);
 }
 
 static void add_lines(struct buffer *text, const json_t *container, const char *mark)

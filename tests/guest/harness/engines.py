@@ -62,8 +62,8 @@ class Engine:
     def __init__(self, path):
         self.variables = {"DOCKER_HOST": f"unix://{path}"}
         os.chown(path, 1000, 1000)
-        subprocess.run(["/usr/bin/docker", "import", "-c", 'CMD ["/bin/sh"]', "-", IMAGE], check=True,
-                       input=root_filesystem(), env=os.environ | self.variables)
+        subprocess.run(["/usr/bin/docker", "import", "-c", 'CMD ["/bin/sh"]', "-", IMAGE],
+                       check=True, input=root_filesystem(), env=os.environ | self.variables)
 
     def outside(self, *words):
         return as_root("/usr/bin/docker", *words, env=self.variables, timeout=START_TIME).strip()
@@ -95,8 +95,8 @@ def prepare_podman(stack):
     make_file(Path("/etc/containers/registries.conf.d/mock.conf"), user="root", text="".join(
         f'[[registry]]\nlocation = "{name}"\ninsecure = true\n' for name in REGISTRIES))
     make_file(Path("/etc/containers/storage.conf"), user="root", text=(
-        f'[storage]\ndriver = "overlay"\ngraphroot = "{STORE}/podman"\nrunroot = "/run/containers"\n'
-        f'rootless_storage_path = "{STORE}/rootless"\n'))
+        f'[storage]\ndriver = "overlay"\ngraphroot = "{STORE}/podman"\n'
+        f'runroot = "/run/containers"\nrootless_storage_path = "{STORE}/rootless"\n'))
     make_file(Path("/etc/containers/containers.conf"), user="root", text=(
         '[containers]\nlog_driver = "k8s-file"\n[engine]\nevents_logger = "file"\n'
         '[network]\nnetwork_backend = "netavark"\n'))

@@ -169,7 +169,8 @@ def make_authority(folder, names):
     """Writes authority.pem, and site.pem and site.key from it. Codex takes no self-signed site."""
     request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
                "-nodes", "-days", "2"]
-    for words in (["-subj", f"/CN=authority {time.time_ns()}", "-keyout", "authority.key", "-out", "authority.pem"],
+    for words in (["-subj", f"/CN=authority {time.time_ns()}", "-keyout", "authority.key",
+                   "-out", "authority.pem"],
                   ["-subj", "/CN=site", "-keyout", "site.key", "-out", "site.pem",
                    "-CA", "authority.pem", "-CAkey", "authority.key",
                    "-addext", "basicConstraints=CA:FALSE",
