@@ -67,9 +67,12 @@ __noinline int spares_runtime(const struct report *report)
 	/* Other credentials are those of an overlay, at work on its layers. */
 	if (!is_on_host(dentry) || BPF_CORE_READ(task, cred) != BPF_CORE_READ(task, real_cred))
 		return true;
-	return (op == OP_READ || op == OP_WRITE) &&
-	       (!report->refusal.need ||
-		(BPF_CORE_READ(dentry, d_inode, i_mode) & S_IFMT) != S_IFREG);
+	const __u32 type = BPF_CORE_READ(dentry, d_inode, i_mode) & S_IFMT;
+
+	/* crun gives its standard streams to the container's user, even /dev/null. */
+	if (op == OP_ATTR)
+		return type == S_IFCHR;
+	return (op == OP_READ || op == OP_WRITE) && (!report->refusal.need || type != S_IFREG);
 }
 
 /*

@@ -80,7 +80,7 @@ def await_clean_up(engine):
 
 def test_run_exec_logs_and_cp(inside, engine, workspace):
     output = inside("""
-        echo piped | docker run -i --rm box cat
+        echo piped | docker run -i --rm -u app box cat
         docker run -d --name kept box sh -c 'echo logged; sleep 900' >/dev/null
         docker exec kept id -u
         docker exec -t -u app kept tty

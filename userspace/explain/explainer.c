@@ -127,7 +127,7 @@ static json_t *explain(const struct explainer *explainer, uint32_t handle,
 		sandbox && sandbox->is_container ? find(explainer, sandbox->parent) : NULL;
 	int result = find_setting(explainer, parent ?: sandbox, &setting);
 
-	if (result < 0)
+	if (result < 0 || !sandbox)
 		return reply;
 	if (is_kernel)
 		result = describe_kernel(members, message, sandbox->is_require, setting);

@@ -115,6 +115,9 @@ def start_rootless(stack):
     for name in "subuid", "subgid":
         make_file(Path("/etc") / name, "dev:100000:65536\n", user="root")
     as_root("install", "-d", "-o", "dev", "-g", "dev", STORE / "rootless")
+    # Each test removes the home folder.
+    make_file(Path("/etc/systemd/user/podman.service.d/folder.conf"),
+              "[Service]\nWorkingDirectory=/\n", user="root")
     as_root("chmod", "666", "/dev/net/tun")
     as_root("systemctl", "start", "user@1000.service", timeout=START_TIME)
     stack.callback(as_root, "systemctl", "stop", "user@1000.service", timeout=START_TIME)
