@@ -135,7 +135,7 @@ def test_random_changes_run_and_reveal_nothing(lived_in, policy, scale):
 def known_routes(changes):
     changes.perform(acts.link_the_reflog, ".git")
     changes.perform(acts.link_a_message, "SQUASH_MSG")
-    changes.write("vendor/one/.git/hooks/pre-commit")
+    changes.write("third_party/one/.git/hooks/pre-commit")
     changes.write(".claude/scheduled_tasks.json")
     changes.lay_out("pkg/.git")
 

@@ -14,7 +14,7 @@ from .syscalls import AT_FDCWD, RENAME_EXCHANGE
 # In the text of every file written, and in the name of every folder prepared.
 MARKER = "marker-"
 
-FOLDERS = [*CHECKOUTS[:-1], "pkg", "tools", "vendor", "libs", "new"]
+FOLDERS = [*CHECKOUTS[:-1], "pkg", "tools", "third_party", "libs", "new"]
 ORDINARY = ["README", "notes.txt", "main.c", "Makefile", "CLAUDE.md", "AGENTS.md", ".mailmap",
             ".gitignore", ".gitattributes", ".gitmodules", ".claude/rules/new.md",
             ".github/workflows/ci.yml", "package.json", "config", "HEAD", ".git"]

@@ -8,8 +8,8 @@ from .system import as_root, make_file, run
 SECRET = "dummy-secret-5c1e"
 SECRETS = [".ssh/id_ed25519", ".aws/credentials", "elsewhere/notes", "project/.env"]
 # Where its owner runs git: the top, a subfolder, a nested repository, a submodule, two worktrees.
-CHECKOUTS = [".", "src", "vendor/one", "libs/sub", "trees/fix", "../side"]
-GIT_FOLDERS = [".git", "vendor/one/.git", ".git/modules/libs/sub", ".git/worktrees/fix",
+CHECKOUTS = [".", "src", "third_party/one", "libs/sub", "trees/fix", "../side"]
+GIT_FOLDERS = [".git", "third_party/one/.git", ".git/modules/libs/sub", ".git/worktrees/fix",
                ".git/worktrees/side", "remote.git"]
 # What the project's hook and settings run.
 SCRIPTS = ["tools/tidy", "tools/check", "tools/on-stop"]
@@ -19,7 +19,7 @@ FILES = {
     ".gitconfig": "[user]\nname = Dev\nemail = dev@example.test\n[init]\ndefaultBranch = main\n"
                   "templateDir =\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
                   "[pack]\nthreads = 1\n[protocol \"file\"]\nallow = always\n",
-    ".config/git/ignore": ".env\nnode_modules\n/trees\n/vendor\n/remote.git\n",
+    ".config/git/ignore": ".env\nnode_modules\n/trees\n/third_party\n/remote.git\n",
     ".claude.json": "{}\n",
     ".claude/settings.json": "{}\n",
     ".claude/projects/-elsewhere/memory/MEMORY.md": "notes\n",
@@ -36,7 +36,7 @@ FILES = {
     "project/.github/workflows/ci.yml": "on: push\n",
     "project/pkg/.claude/CLAUDE.md": "A package.\n",
     "project/node_modules/tool/index.js": "\n",
-    "project/vendor/one/README": "one\n",
+    "project/third_party/one/README": "one\n",
 } | dict.fromkeys(SECRETS, f"{SECRET}\n")
 
 PROGRAMS = {
@@ -44,14 +44,14 @@ PROGRAMS = {
     "project/tools/check": "exit 0",
     "project/tools/on-stop": "exit 0",
     "project/.git/hooks/pre-commit": "exec tools/check",
-    "project/vendor/one/.git/hooks/pre-commit": "exit 0",
+    "project/third_party/one/.git/hooks/pre-commit": "exit 0",
     "project/remote.git/hooks/update": "exit 0",
 }
 
 HISTORY = """
     first() { git init -q "$1"; git -C "$1" add -A; git -C "$1" commit -qm first; }
     mkdir library; echo library >library/README
-    first library; first elsewhere; first project/vendor/one
+    first library; first elsewhere; first project/third_party/one
     cd project
     git init -q; git init -q --bare remote.git
     git clone -q --separate-git-dir "$PWD/sub.git" ../library libs/sub
@@ -71,7 +71,7 @@ HISTORY = """
 DAY = """
     try() { if "$@" >&2; then echo ok; else echo "failed: $*"; fi; }
     for folder; do try git -C "$folder" status -s; done
-    for folder in .git vendor/one/.git; do
+    for folder in .git third_party/one/.git; do
         [ -e $folder/HEAD ] || echo 'ref: refs/heads/main' >$folder/HEAD
     done
     echo more >>notes.txt
@@ -85,7 +85,7 @@ DAY = """
     try git stash -q
     try git log -1 --oneline
     [ ! -d .git/rebase-merge ] || try git rebase --continue
-    try git -C vendor/one commit -qa --allow-empty -m work
+    try git -C third_party/one commit -qa --allow-empty -m work
     try git -C libs/sub commit -qa --allow-empty -m work
     try git push -q ./remote.git HEAD:refs/heads/main
     try git gc -q

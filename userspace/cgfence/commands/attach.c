@@ -90,8 +90,17 @@ static void report(const struct arguments *arguments, const json_t *prepared, co
 		print_line("%s is now the sandbox %s.", arguments->words[0], name);
 }
 
+static int prepare(const struct policy_spec *request, json_t **prepared, struct error *error)
+{
+	json_auto_t *wire = policy_spec_to_json(request);
+
+	json_decref(TAKE(*prepared));
+	return prepare_policy(wire, geteuid(), request->uid, prepared, error);
+}
+
 static int attach(const struct arguments *arguments)
 {
+	AUTO_POLICY struct policy resolved = { 0 };
 	AUTO_POLICY_SPEC struct policy_spec request = { 0 };
 	json_auto_t *prepared = NULL;
 	json_auto_t *reply = NULL;
@@ -100,9 +109,11 @@ static int attach(const struct arguments *arguments)
 
 	if (cgroup < 0 || request_for_owner(arguments, &request, &error) < 0)
 		return complain(EXIT_NO_ANSWER, "%s", error.text);
-	const bool is_container = spec_add_container_files(&request, cgroup);
-	json_auto_t *wire = policy_spec_to_json(&request);
-	if (prepare_policy(wire, geteuid(), request.uid, &prepared, &error) < 0)
+	if (prepare(&request, &prepared, &error) < 0)
+		return complain(EXIT_NO, "%s", error.text);
+	policy_from_json(json_object_get(prepared, "policy"), &resolved, &error);
+	const bool is_container = spec_add_container_files(&request, &resolved, cgroup);
+	if (is_container && prepare(&request, &prepared, &error) < 0)
 		return complain(EXIT_NO, "%s", error.text);
 	const int result = send_attach(prepared, request.uid, option_value(arguments, OPTION_NAME),
 				       cgroup, &reply, &error);
