@@ -14,8 +14,8 @@
 #define WIDEST_LINE 100
 #define MOST_GRANTS 100
 #define MOST_RESTRICTIONS 14
-/* Of the restrictions that every sandbox has, about two lines of each kind fit on a screen. */
-#define COMMON_RESTRICTION_COLUMNS 140
+/* Of the restrictions that every sandbox has, about a line of each kind fits on a screen. */
+#define COMMON_RESTRICTION_COLUMNS 70
 
 enum rank {
 	RANK_OWN,
