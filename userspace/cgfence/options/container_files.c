@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/mounts.h"
 #include "base/text.h"
+#include "rules/find_rule.h"
 
 #define LONGEST_LIST (16 << 20)
 
@@ -32,6 +33,7 @@ static bool grants_any_of(const struct policy *policy, const char *folder)
 {
 	FOR_EACH(rule, &policy->paths)
 		if ((rule->kind == RULE_READ || rule->kind == RULE_WRITE) &&
+		    !path_rule_is_folder_only(rule) &&
 		    (path_beneath(rule->pattern, folder) || path_beneath(folder, rule->pattern)))
 			return true;
 	return false;
