@@ -9,7 +9,7 @@ $(CONTAINER_TOOLS):
 .PHONY: test-containers
 test-containers:
 	$(Q)tools/install-packages build guest test docker containers
-	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) $(CONTAINER_TOOLS)
+	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS) $(CONTAINER_TOOLS) build/agents/package.json
 	+$(Q)export GUEST_TIMEOUT=$${GUEST_TIMEOUT:-5400}; \
 		KERNELS=oldest tools/guest-suite one-cpu real_containers.py $(TEST) && \
 		KERNELS=newest tools/guest-suite under-systemd real_containers.py $(TEST)

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from harness import engines
-from harness.agents import make_json
+from harness.agents import PACKAGES as AGENTS, make_json
+from harness.model import LAST_WORDS, Model
 from harness.names import name_server, server
 from harness.network import LISTED, UNLISTED, on_remote_host
 from harness.packages import PACKAGES
@@ -291,6 +292,25 @@ def test_a_dev_container_with_a_shell_in_it(inside, sites, workspace, events):
                     path=f"{TOOLS}/bin:{TOOLS}/node/node_modules/.bin:")
     assert output.splitlines() == ["created", "a page"]
     assert events.wait_for(type="denial", sandbox="job", container="dev", target=workspace / ".env")
+
+
+def test_a_real_agent_in_a_dev_container(inside, sites, workspace, events, cleanup):
+    codex, = AGENTS.glob("@openai/codex-linux-*/vendor/*/bin/codex")  # it is linked statically
+    with on_remote_host():
+        model = Model("echo edited > result; cat .env", (LISTED, 7002))
+    cleanup.callback(model.close)
+    make_json(workspace / ".devcontainer/devcontainer.json", {
+        "image": "box", "runArgs": ["--name", "agent", "-v", f"{codex}:/bin/codex"],
+        "containerEnv": {"CODEX_API_KEY": "dummy"}})
+    output = inside("""
+        devcontainer up --workspace-folder . >&2
+        devcontainer exec --workspace-folder . codex exec -s danger-full-access \\
+            -c openai_base_url=http://listed.test:7002/v1 hello </dev/null
+    """, "--read", TOOLS, "--read", codex, "--host", "listed.test:7002",
+                    path=f"{TOOLS}/bin:{TOOLS}/node/node_modules/.bin:")
+    assert LAST_WORDS in output and (workspace / "result").read_text() == "edited\n"
+    assert events.wait_for(type="denial", sandbox="job", container="agent",
+                           target=workspace / ".env")
 
 
 def test_containers_outlast_a_restart_of_the_daemon_but_not_the_sandbox(
