@@ -29,7 +29,9 @@ def test_the_real_folder_and_other_copies_are_out_of_reach(sandbox, workspace, h
     assert not (tree / ".env").exists() and not (tree / "absolute").exists()
 
     assert box.write(tree / "README") == other.write(others / "README") == "OK"
-    assert box.write(home / "elsewhere/notes") == "OK" and "the workspace" not in box.stderr()
+    assert box.write(home / "elsewhere/notes") == "OK"
+    # A slow machine also shows the copy's progress.
+    assert "the workspace" not in box.stderr().replace("copying the workspace", "")
     assert box.read(workspace / "README") == "EACCES"
     cgfence("allow", box.name, "--write", workspace)
     cgfence("allow", box.name, "--write", STORE)
