@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/strmap.h"
 #include "base/text.h"
+#include "cgfence/run/script.h"
 #include "policy/environment.h"
 #include "policy/survey/paths.h"
 
@@ -53,25 +54,13 @@ static bool can_start(const struct search *search, const char *path)
 	return !interpreter || rules_let_run(search->rules, interpreter);
 }
 
-/* Single quotes, which every sh reads alike. */
-static void add_quoted(struct buffer *script, const char *text)
-{
-	buffer_add_byte(script, '\'');
-	for (; *text; text++)
-		if (*text == '\'')
-			buffer_add_text(script, "'\\''");
-		else
-			buffer_add_byte(script, *text);
-	buffer_add_byte(script, '\'');
-}
-
 static void pin(struct search *search, const char *program)
 {
 	AUTO_FREE char *path = place_join(search->scripts, basename(program));
 	AUTO_BUFFER struct buffer script = { 0 };
 
 	buffer_add_text(&script, "#!/bin/sh\nexec ");
-	add_quoted(&script, program);
+	script_add_quoted(&script, program);
 	buffer_add_text(&script, " \"$@\"\n");
 	if (folder_make(search->scripts, 0700) == 0 && file_replace(path, script.data, 0700) == 0)
 		strlist_add(&search->pinned, program);

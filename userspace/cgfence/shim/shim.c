@@ -9,21 +9,10 @@
 #include "base/text.h"
 #include "cgfence/copy/tree.h"
 #include "cgfence/options/policy_spec.h"
+#include "cgfence/run/script.h"
 #include "policy/resolve/agent.h"
 
 #define SHIM_START "#!/bin/sh\n# cgfence shim, format "
-
-/* text_for_shell() may write $'...', which sh lacks. */
-static void add_quoted(struct buffer *script, const char *word)
-{
-	buffer_add_byte(script, '\'');
-	for (; *word; word++)
-		if (*word == '\'')
-			buffer_add_text(script, "'\\''");
-		else
-			buffer_add_byte(script, *word);
-	buffer_add_byte(script, '\'');
-}
 
 int shim_write(const char *path, const char *program, const struct strlist *flags,
 	       struct error *error)
@@ -37,18 +26,18 @@ int shim_write(const char *path, const char *program, const struct strlist *flag
 		return fail_errno(error, "cannot tell where cgfence is installed");
 	buffer_add_text(&script, SHIM_START "1. Change it with `cgfence shim`.\n"
 					    "# An editor's PATH may lack the agent.\nagent=");
-	add_quoted(&script, installed_in);
+	script_add_quoted(&script, installed_in);
 	buffer_add_text(&script,
 			"\ncase :$PATH: in *:\"$agent\":*) ;; *) PATH=$PATH:$agent ;; esac\n"
 			"export PATH\nexec ");
-	add_quoted(&script, self);
+	script_add_quoted(&script, self);
 	buffer_add_text(&script, " " SHIM_ENTRY " ");
 	FOR_EACH(flag, flags) {
-		add_quoted(&script, *flag);
+		script_add_quoted(&script, *flag);
 		buffer_add_byte(&script, ' ');
 	}
 	buffer_add_text(&script, "-- ");
-	add_quoted(&script, basename(path));
+	script_add_quoted(&script, basename(path));
 	buffer_add_text(&script, " \"$@\"\n");
 
 	const int result = folder_make(shims, 0755) ?: file_replace(path, script.data, 0755);
