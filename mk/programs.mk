@@ -36,8 +36,8 @@ $(eval $(call program, cgfence-authority, authority, $(LIBEXEC), \
 	crypto jansson))
 
 $(eval $(call program, cgfence-ceiling, ceiling, $(LIBEXEC), \
-	base process ip rules table policy bundle ceiling, \
-	yaml jansson idn2 crypto md))
+	base process ip rules table eventlog policy bundle ceiling, \
+	yaml jansson idn2 crypto md resolv))
 
 $(eval $(call program, cgfence-compile, compile, $(LIBEXEC), \
 	base process ip rules decide table explain, \
@@ -91,13 +91,17 @@ $(eval $(call program, cgfence-monitor, monitor, $(LIBEXEC), \
 	base process ip, \
 	jansson))
 
+$(eval $(call program, cgfence-notice, notice, $(LIBEXEC), \
+	base process eventlog, \
+	systemd jansson))
+
 $(eval $(call program, cgfence-preflight, preflight, $(LIBEXEC), \
 	base process host btf, \
 	bpf elf jansson z))
 
 $(eval $(call program, cgfence-settings, settings, $(LIBEXEC), \
 	base process ip rules table policy ceiling, \
-	yaml jansson idn2 crypto))
+	yaml jansson idn2 resolv))
 
 $(eval $(call program, cgfence-signer, signer, $(LIBEXEC), \
 	base process ip rules decide control policy, \

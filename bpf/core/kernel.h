@@ -104,6 +104,7 @@ struct dentry {
 	struct inode *d_inode;
 	unsigned char d_iname[32];
 	struct super_block *d_sb;
+	void *d_fsdata;
 };
 
 /* The room for a short name became a union in 6.14. */

@@ -40,7 +40,7 @@ static __always_inline int ask_member_cache(__u64 cgroup_id)
 /* On the path of every process on the machine. */
 static __always_inline __u32 current_sandbox(void)
 {
-	const int handle = ask_member_cache(bpf_get_current_cgroup_id());
+	const int handle = ask_member_cache(bpf_get_current_task_btf()->cgroups->dfl_cgrp->kn->id);
 
 	return handle == ASK_THE_MAP ? sandbox_of_task(bpf_get_current_task()) : handle;
 }

@@ -8,6 +8,7 @@
 #include "task/container.h"
 
 #include "core/accounts.h"
+#include "core/nfs.h"
 
 #define DRAFTS_PER_CPU 4
 #define NAME_BYTES 256
@@ -56,6 +57,21 @@ struct naming {
 	address_t dentry;
 };
 
+/* The path on the server stands as one name. */
+static __always_inline void add_export(struct draft *draft, struct denial_path *part,
+				       address_t path)
+{
+	const __u64 at = draft->length & (DENIAL_TEXT_BYTES - 1);
+	const long size =
+		bpf_probe_read_kernel_str(draft->text + at, NAME_BYTES, (const void *)path);
+
+	if (size > 1) {
+		draft->length = at + size;
+		part->length += size;
+	}
+	part->whole = size > 0 && size < NAME_BYTES;
+}
+
 static long add_name(__u32 index, void *context)
 {
 	struct naming *naming = context;
@@ -66,7 +82,8 @@ static long add_name(__u32 index, void *context)
 		naming->part->whole = 1;
 		return 1;
 	}
-	if (naming->part->length > LIMIT_PATH_BYTES)
+	if (naming->part->length > LIMIT_PATH_BYTES ||
+	    (parent == dentry && is_on_nfs(naming->dentry)))
 		return 1;
 	naming->part->length +=
 		add_text(naming->draft, (address_t)BPF_CORE_READ(dentry, d_name.name),
@@ -86,6 +103,9 @@ __noinline int draft_path(__u32 index, __u64 part, address_t dentry)
 	struct naming naming = { draft, &draft->denial.parts[part], dentry };
 	naming.part->device = BPF_CORE_READ(AS(dentry, dentry), d_sb, s_dev);
 	repeat(LIMIT_PATH_BYTES, add_name, &naming);
+	address_t export = 0;
+	if (naming.part->length <= LIMIT_PATH_BYTES && nfs_export_of(naming.dentry, &export))
+		add_export(draft, &draft->denial.parts[part], export);
 	return 0;
 }
 

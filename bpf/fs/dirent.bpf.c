@@ -85,6 +85,7 @@ int OBSERVER(mark_new_entry, struct dentry *dentry, struct inode *inode)
 	if ((inode->i_mode & S_IFMT) == S_IFDIR) {
 		const __u32 maker = current_sandbox();
 
+		count_new_folder();
 		if (maker)
 			own_if_expected(address_of(dentry), address_of(inode), maker);
 	}
@@ -223,6 +224,8 @@ SEC("lsm/inode_rename")
 int HOOK(guard_rename, struct inode *old_folder, struct dentry *from, struct inode *new_folder,
 	 struct dentry *to)
 {
+	if (type_of(from) == S_IFDIR)
+		count_folder_move(old_folder);
 	return guard_move(from, to, OP_RENAME);
 }
 

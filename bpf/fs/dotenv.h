@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 #pragma once
 
-#include "fs/cache.h"
+#include "fs/names.h"
 
 /* Whether the task asks if a `.env` or `.env.*` file is there to be read. */
 int probes_dotenv(address_t dentry);

@@ -4,14 +4,17 @@
  *
  * No hook runs after a rename, so it is never invalidated. Instead an entry is valid only for a
  * fingerprint of the folder and of every ancestor as it is now; renaming one changes its d_seq.
+ * quick.h keeps further entries here, which are cheaper to check.
  */
 #pragma once
 
 #include "fs/locate.h"
 
 #ifndef CACHE_ENTRIES
-#define CACHE_ENTRIES 32768
+#define CACHE_ENTRIES 16384
 #endif
+
+#define FINGERPRINT_DEPTH 65535
 
 struct cache_entry {
 	__u64 seal; /* covers the finding too, so a torn entry is a miss */
@@ -84,4 +87,13 @@ static __always_inline void cache_write(volatile struct cache_entry *entry, __u6
 	for (int i = 0; i < 3; i++)
 		entry->path_rights[i] = words[i];
 	entry->seal = seal_of(key, words);
+}
+
+static __always_inline bool recall(struct search *search, __u64 fingerprint, __u32 page,
+				   const struct settings *shared)
+{
+	const __u64 key = fingerprint + page;
+	const volatile struct cache_entry *entry = cache_slot(key, shared);
+
+	return entry && cache_read(entry, key, &search->path_rights);
 }

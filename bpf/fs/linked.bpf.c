@@ -5,19 +5,13 @@
  */
 #include "fs/linked.h"
 
-#include "cgfence/table.h"
+#include "fs/locks.h"
 
 #define DCACHE_CANT_MOUNT 0x100 /* set on a name as it is removed, before its file is unlocked */
-#define RWSEM_WRITER_LOCKED 1
-#define RT_WRITER_BIAS (1 << 30)
 
 static __always_inline bool is_write_locked(const struct inode *inode)
 {
-	const address_t lock = (address_t)&inode->i_rwsem;
-
-	if (bpf_core_field_exists(AS(rw_semaphore, 0)->count.counter))
-		return BPF_CORE_READ(AS(rw_semaphore, lock), count.counter) & RWSEM_WRITER_LOCKED;
-	return BPF_CORE_READ(AS(rw_semaphore___rt, lock), rwbase.readers.counter) == RT_WRITER_BIAS;
+	return IS_WRITE_LOCKED(inode, BPF_CORE_READ);
 }
 
 /* The reads go in the order in which a removal writes. */

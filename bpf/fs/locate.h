@@ -15,9 +15,15 @@ struct path_rights {
 			*/
 	__u16 unknown; /* rights that could not be worked out */
 	__u8 cause;    /* of a doubt or a forced restriction */
-	__u8 opaque;   /* names on this filesystem prove nothing */
-	__u8 shared;   /* the last name stands directly in a shared folder */
-	__u8 no_cache; /* must not be cached */
+	__u8 filesystem; /* its enum filesystem_flag */
+	union {
+		struct {
+			__u8 shared;   /* the last name stands directly in a shared folder */
+			__u8 no_cache; /* must not be cached */
+		};
+		__u16 in_overflows; /* in a quick entry: the rights that overflow tables have a say
+				       in */
+	};
 } __attribute__((aligned(8)));
 _Static_assert(sizeof(struct path_rights) == 24, "the cache copies and hashes three words");
 
@@ -35,6 +41,8 @@ struct search {
 /* These return 0, or -EAGAIN if a rename or a reload got in the way. */
 int walk_to(struct search *search, address_t dentry);
 int step_to(struct search *search, address_t name, __u32 length, __u32 folder_flags);
+/* As match_prefix(), of a name whose first bytes are in `prefix`. */
+int step_by_prefix(struct search *search, __u64 prefix, __u32 length);
 int claim_shared_entry(struct search *search, address_t inode);
 
 /* Takes in the finding of an overflow table, or completes that of the stage. Returns whether it is

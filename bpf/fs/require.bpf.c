@@ -12,6 +12,7 @@
 #define ON_TRIAL RIGHT_EXEC
 #define SHOWN_BYTES 255
 #define LENGTH_SHIFT 16
+#define MINOR_MASK ((1U << 20) - 1)
 
 struct typed {
 	struct cursor cursor;
@@ -74,6 +75,18 @@ __noinline int read_typed(address_t path)
 	return (int)(typed.end << LENGTH_SHIFT | (typed.failed ? 0 : typed.cursor.as_file));
 }
 
+/* A pseudo-terminal's driver keeps its dentry there. */
+static __always_inline void note_terminal(struct refusal *refusal)
+{
+	const struct task_struct *task = AS(task_struct, bpf_get_current_task());
+	const struct dentry *terminal = BPF_CORE_READ(task, signal, tty, driver_data);
+
+	if (BPF_CORE_READ(terminal, d_sb, s_magic) != DEVPTS_SUPER_MAGIC)
+		return;
+	refusal->terminal.device = BPF_CORE_READ(terminal, d_sb, s_dev);
+	refusal->terminal.number = BPF_CORE_READ(terminal, d_inode, i_rdev) & MINOR_MASK;
+}
+
 /* `typed` is what read_typed() says of `path`. Calling that from here would overrun the stack. */
 __noinline int judge_start(__u32 rights, address_t dentry, address_t path, __u32 typed)
 {
@@ -83,7 +96,7 @@ __noinline int judge_start(__u32 rights, address_t dentry, address_t path, __u32
 	if (!(rights & (REQUIRED | ON_TRIAL)))
 		return 0;
 	const __u32 length = end < SHOWN_BYTES ? end : SHOWN_BYTES;
-	const struct report report = {
+	struct report report = {
 		.refusal = { .op = OP_EXEC,
 			     .cause = CAUSE_UNCONFINED,
 			     .target_kind = TARGET_TEXT,
@@ -93,6 +106,7 @@ __noinline int judge_start(__u32 rights, address_t dentry, address_t path, __u32
 		.handle = REQUIRE_HANDLE,
 		.enforced_ok = !(rights & REQUIRED),
 	};
+	note_terminal(&report.refusal);
 	const int verdict = refuse(&report, -EACCES);
 	return rights & REQUIRED ? verdict : 0;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* The uncached way to a dentry's rights: from its filesystem's root down, one name at a time. */
+#include "core/nfs.h"
 #include "core/owners.h"
 #include "fs/locate.h"
 #include "task/container.h"
@@ -73,6 +74,16 @@ __noinline int join_overflows(struct search *search, __u32 fingerprint)
 	return 1;
 }
 
+static __always_inline bool proves_nothing(const struct path_rights *folder, address_t name)
+{
+	__u32 start = 0;
+
+	if (!(folder->filesystem & FILESYSTEM_NFS))
+		return folder->filesystem & FILESYSTEM_OPAQUE;
+	bpf_probe_read_kernel(&start, sizeof(start), (const void *)name);
+	return start == *(const __u32 *)NFS_REMOVED_PREFIX;
+}
+
 __noinline int step_to(struct search *search, address_t name, __u32 length, __u32 folder_flags)
 {
 	struct table table;
@@ -85,7 +96,7 @@ __noinline int step_to(struct search *search, address_t name, __u32 length, __u3
 		path_rights->cursor.as_file = path_rights->cursor.as_folder;
 		return 0;
 	}
-	if (path_rights->opaque || (folder_flags & S_CASEFOLD)) {
+	if ((folder_flags & S_CASEFOLD) || proves_nothing(path_rights, name)) {
 		stop_here(path_rights, CAUSE_OPAQUE_NAMES);
 		return 0;
 	}
@@ -93,6 +104,15 @@ __noinline int step_to(struct search *search, address_t name, __u32 length, __u3
 		return -EAGAIN;
 	path_rights->shared = (path_rights->cursor.as_folder & RIGHT_SHARED) != 0;
 	return match_name(&table, &path_rights->cursor, (const char *)name, length) ? -EAGAIN : 0;
+}
+
+__noinline int step_by_prefix(struct search *search, __u64 prefix, __u32 length)
+{
+	struct table table;
+
+	return search && open_table(search->handle, &table) &&
+	       table.header->serial == search->serial &&
+	       match_prefix(&table, &search->path_rights.cursor, (const __u8 *)&prefix, length);
 }
 
 /* A name that does not exist yet is about to be the sandbox's own. */
@@ -131,7 +151,7 @@ static __always_inline bool find_root(const struct table *table, struct search *
 
 	if (known && is_alive(device, known->serial)) {
 		path_rights->cursor = known->root;
-		path_rights->opaque = known->flags & FILESYSTEM_OPAQUE;
+		path_rights->filesystem = known->flags;
 	} else if (has_mark(&own, search->handle) || is_containers_own(search->handle, magic)) {
 		path_rights->forced = OWNED;
 	} else if (magic == PROC_SUPER_MAGIC) {
@@ -284,6 +304,25 @@ static long descend_once(__u32 index, void *context)
 	return descent->result || settled ? 1 : 0;
 }
 
+/* The scratch holds the start of the name that is being read, and its length so far. */
+static long read_export_byte(__u32 index, void *context)
+{
+	struct descent *descent = context;
+	struct climb *name = &descent->scratch;
+	char byte = 0;
+
+	bpf_probe_read_kernel(&byte, 1, (const char *)name->at + name->steps);
+	if (byte && byte != '/') {
+		name->steps++;
+		return 0;
+	}
+	if (name->steps)
+		descent->result = step_to(descent->search, name->at, name->steps, 0);
+	name->at += name->steps + 1;
+	name->steps = 0;
+	return descent->result || !byte ? 1 : 0;
+}
+
 /* Takes the finding from the root of the dentry's filesystem down to the dentry. */
 static __always_inline int descend(struct search *search, address_t dentry)
 {
@@ -295,9 +334,17 @@ static __always_inline int descend(struct search *search, address_t dentry)
 		return -EAGAIN;
 	descent.depth = descent.scratch.steps;
 	if (descent.scratch.at != (address_t)BPF_CORE_READ(AS(dentry, dentry), d_sb, s_root)) {
-		stop_here(&search->path_rights,
-			  descent.depth == CLIMB_MAX ? CAUSE_TOO_DEEP : CAUSE_OPAQUE_NAMES);
-		return 0;
+		if (descent.depth == CLIMB_MAX ||
+		    !(search->path_rights.filesystem & FILESYSTEM_NFS) ||
+		    !nfs_export_of(descent.scratch.at, &descent.scratch.at)) {
+			stop_here(&search->path_rights,
+				  descent.depth == CLIMB_MAX ? CAUSE_TOO_DEEP : CAUSE_OPAQUE_NAMES);
+			return 0;
+		}
+		descent.scratch.steps = opaque(0);
+		repeat(LIMIT_PATH_BYTES + 1, read_export_byte, &descent);
+		if (descent.result)
+			return -EAGAIN;
 	}
 	repeat(descent.depth, descend_once, &descent);
 	climb_from(&descent.scratch, dentry, CLIMB_MAX);

@@ -19,11 +19,38 @@ struct socket_address {
 	__u32 ipv6[4];
 };
 
+#define VERDICT_SLOTS 1024
+#define VERDICT_BITS (PORT_ALLOW | PORT_DENY)
+
+/* Each is a keyed hash of a table and an endpoint, above the verdict. One word cannot be torn. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, VERDICT_SLOTS);
+	__type(key, __u32);
+	__type(value, __u64);
+} recent_verdicts SEC(".maps");
+
+/* A connection is judged by an LSM hook and by a cgroup program, and most peers recur. */
 __noinline int listed_verdict(__u32 handle, const struct endpoint *to)
 {
+	const struct settings *shared = get_settings();
 	struct table table;
 
-	return to && open_table(handle, &table) ? (int)match_endpoint(&table, to) : 0;
+	if (!to || !shared || !open_table(handle, &table))
+		return 0;
+	const __u64 high = (__u64)to->address[0] << 32 | to->address[1];
+	const __u64 low = (__u64)to->address[2] << 32 | to->address[3];
+	const __u64 hash = mix_well(mix_well(mix(table.header->serial, to->port), high), low);
+	const __u32 index = hash >> 32 & shared->cache_mask & (VERDICT_SLOTS - 1);
+	volatile __u64 *slot = bpf_map_lookup_elem(&recent_verdicts, &index);
+	if (!slot)
+		return 0;
+	const __u64 known = *slot;
+	if ((known ^ hash) <= VERDICT_BITS)
+		return (int)(known & VERDICT_BITS);
+	const __u32 verdict = match_endpoint(&table, to) & VERDICT_BITS;
+	*slot = (hash & ~(__u64)VERDICT_BITS) | verdict;
+	return (int)verdict;
 }
 
 __noinline int enforced_verdict(__u32 handle, const struct endpoint *to)

@@ -146,6 +146,10 @@ static __always_inline int egress(struct __sk_buff *buffer)
 
 	if (!sock || (sock->protocol == IPPROTO_TCP && sock->state != BPF_TCP_SYN_SENT))
 		return PASS;
+	/* connect() has judged this one, and there is no routing header in IPv4. */
+	if (sock->protocol == IPPROTO_TCP && sock->family == AF_INET &&
+	    buffer->ifindex != LOOPBACK_INTERFACE && bpf_ntohl(sock->dst_ip4) >> 24 != 127)
+		return PASS;
 	read_packet(buffer, &packet);
 	if (buffer->ifindex == LOOPBACK_INTERFACE)
 		buffer->priority = OWN_PACKET_PRIORITY;

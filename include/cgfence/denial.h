@@ -89,7 +89,13 @@ struct refusal {
 	__u16 rights; /* of a path, and what was needed of them */
 	__u16 need;
 	__u32 number; /* a pid, a capability, a local port: what the cause implies */
-	struct endpoint endpoint;
+	union {
+		struct endpoint endpoint;
+		struct {
+			__u32 device; /* of its devpts, or 0 */
+			__u32 number;
+		} terminal; /* the caller's, with CAUSE_UNCONFINED */
+	};
 };
 _Static_assert(sizeof(struct refusal) == 32, "padding would enter the signature");
 

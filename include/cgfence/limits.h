@@ -89,10 +89,10 @@
  */
 #define LIMIT_INODES_LISTED 256
 #define LIMIT_OWNED_OBJECTS 32768
-#define LIMIT_OWNED_OBJECTS_PER_USER 131072
-#define LIMIT_OWNED_OBJECTS_IN_ALL 393216
+#define LIMIT_OWNED_OBJECTS_PER_USER 40960
+#define LIMIT_OWNED_OBJECTS_IN_ALL 98304
 /* An outermost sandbox may own this many, whatever the others own. */
-#define LIMIT_OWNED_OBJECTS_RESERVED 32
+#define LIMIT_OWNED_OBJECTS_RESERVED 8
 
 /* What a sandbox leaves: the paths that are kept track of, and how many its `stop` event lists. */
 #define LIMIT_LEFT_PATHS 4096

@@ -2,7 +2,7 @@
 /*
  * Keys and values of the pinned maps. They outlive the daemon and are shared by old and new
  * programs during an upgrade, so a change here or in table.h or denial.h needs a new
- * PINNED_FORMAT and a migration.
+ * PINNED_FORMAT. Pins keep their format, and their sizes, for as long as they last.
  */
 #pragma once
 
@@ -10,7 +10,8 @@
 
 #include "cgfence/limits.h"
 
-#define PINNED_FORMAT 1
+/* 2 brought sparse rows. */
+#define PINNED_FORMAT 2
 
 /*
  * A handle names a sandbox: its slot in the arrays, under a count of that slot's uses. It is
@@ -65,7 +66,7 @@ struct mark {
 	__u32 unused;
 };
 
-#define MARK_ENTRIES (16 * LIMIT_OWNED_OBJECTS)
+#define MARK_ENTRIES (4 * LIMIT_OWNED_OBJECTS)
 _Static_assert(LIMIT_OWNED_OBJECTS_IN_ALL + LIMIT_SANDBOXES * LIMIT_OWNED_OBJECTS_RESERVED <=
 		       MARK_ENTRIES,
 	       "the map holds every sandbox's reserve");

@@ -18,6 +18,7 @@
 #define MATCH_INLINE static inline __attribute__((always_inline))
 #define MATCH_STEP static __attribute__((unused))
 #define NAME_CHUNK 16
+#define PREFIX_BYTES 8
 #define NAME_BYTES_MAX 1024
 #define SEARCH_STEPS 32
 
@@ -37,24 +38,76 @@ struct name_match {
 	__u8 chunk[NAME_CHUNK];
 };
 
-MATCH_INLINE __u32 follow_branch(struct name_match *match, __u32 symbol)
+MATCH_INLINE __u32 target_of(__u32 cell, __u32 symbol, __u32 otherwise)
 {
-	const __u32 *cell = table_words(&match->table,
-					match->table.header->cells_at + match->branch + symbol, 1);
-
-	if (!cell) {
-		match->failed = 1;
-		return 0;
-	}
-	return (*cell & ((1 << CELL_SYMBOL_BITS) - 1)) == symbol + 1 ? *cell >> CELL_SYMBOL_BITS
-								     : 0;
+	return (cell & ((1 << CELL_SYMBOL_BITS) - 1)) == symbol + 1 ? cell >> CELL_SYMBOL_BITS
+								    : otherwise;
 }
 
-MATCH_INLINE __u32 row_of(const struct name_match *match)
+MATCH_INLINE __u32 cell_of(struct name_match *match, __u32 branch, __u32 symbol)
+{
+	const __u32 *cell =
+		table_words(&match->table, match->table.header->cells_at + branch + symbol, 1);
+
+	if (!cell)
+		match->failed = 1;
+	return cell ? *cell : 0;
+}
+
+MATCH_INLINE __u32 follow_branch(struct name_match *match, __u32 symbol)
+{
+	return target_of(cell_of(match, match->branch, symbol), symbol, 0);
+}
+
+MATCH_INLINE __u32 dense_row_at(const struct name_match *match)
 {
 	const struct table_header *header = match->table.header;
 
 	return header->rows_at + (match->state & ~STATE_SETTLED) * header->row_words;
+}
+
+MATCH_INLINE __u32 follow_dense_row(struct name_match *match, __u32 column)
+{
+	const __u32 *pair = table_words(
+		&match->table, dense_row_at(match) + WORDS_OF(struct cursor) + column / 2, 1);
+
+	if (!pair)
+		match->failed = 1;
+	return pair ? (__u16)(*pair >> (column % 2 * 16)) : 0;
+}
+
+MATCH_INLINE struct sparse_row sparse_row_of(struct name_match *match)
+{
+	const __u32 words = WORDS_OF(struct sparse_row);
+	const struct sparse_row *row = table_words(
+		&match->table,
+		match->table.header->rows_at + (match->state & ~STATE_SETTLED) * words, words);
+
+	if (!row)
+		match->failed = 1;
+	return row ? *row : (struct sparse_row){ 0 };
+}
+
+MATCH_INLINE __u32 follow_sparse_row(struct name_match *match, struct sparse_row row, __u32 column)
+{
+	const __u32 cell = row.cells & ROW_BRANCHES
+				   ? cell_of(match, row.cells & ~ROW_BRANCHES, column)
+				   : row.cells;
+
+	return target_of(cell, column, row.otherwise);
+}
+
+MATCH_INLINE __u32 place_at_index(const struct table *table, __u32 place)
+{
+	return table->header->places_at + place * WORDS_OF(struct cursor);
+}
+
+/* Where the cursor is for a name that ends in this state, off the trie. */
+MATCH_INLINE __u32 end_of_state(struct name_match *match)
+{
+	if (match->table.header->row_words)
+		return dense_row_at(match);
+	return place_at_index(&match->table, sparse_row_of(match).place & ~ROW_DECIDED);
 }
 
 /* Returns whether the rest of the name can change nothing. */
@@ -64,13 +117,10 @@ MATCH_INLINE int match_next(struct name_match *match, __u8 byte)
 		match->branch = follow_branch(match, byte);
 	if (!(match->state & STATE_SETTLED)) {
 		const __u32 column = match->table.header->byte_class[byte];
-		const __u32 *pair = table_words(
-			&match->table, row_of(match) + WORDS_OF(struct cursor) + column / 2, 1);
 
-		if (pair)
-			match->state = (__u16)(*pair >> (column % 2 * 16));
-		else
-			match->failed = 1;
+		match->state = match->table.header->row_words
+				       ? follow_dense_row(match, column)
+				       : follow_sparse_row(match, sparse_row_of(match), column);
 	}
 	return !match->branch && (match->state & STATE_SETTLED) ? 1 : 0;
 }
@@ -107,13 +157,54 @@ MATCH_INLINE int match_name(const struct table *table, struct cursor *cursor, co
 	*(__u64 *)&match.chunk[0] = *(__u64 *)&match.chunk[8] = opaque(0);
 	repeat(length, match_byte, &match);
 	const __u32 place = match.branch ? follow_branch(&match, END_OF_NAME) : 0;
-	const __u32 at =
-		place ? table->header->places_at + place * WORDS_OF(struct cursor) : row_of(&match);
+	const __u32 at = place ? place_at_index(table, place) : end_of_state(&match);
 	const struct cursor *next = table_words(table, at, WORDS_OF(struct cursor));
 	if (!next || match.failed)
 		return -EIO;
 	*cursor = *next;
 	return 0;
+}
+
+/* Whether an entry's first byte shows that it has its folder's rights, of those that are wanted. */
+MATCH_INLINE int has_plain_initial(const struct cursor *folder, __u8 byte, __u32 wanted)
+{
+	const __u32 initial = INITIAL_BIT(byte);
+
+	return (folder->plain_initials & initial) ||
+	       (initial != INITIAL_BIT('.') && !(wanted & ~folder->dot_rights));
+}
+
+/*
+ * Gives the cursor an entry's rights, but for RIGHT_WAYPOINT, if the first bytes of its name decide
+ * them. Returns whether they do. The rest of the cursor stays the folder's.
+ */
+MATCH_INLINE int match_prefix(const struct table *table, struct cursor *cursor, const __u8 *prefix,
+			      __u32 length)
+{
+	struct name_match match = { .table = *table,
+				    .state = cursor->state,
+				    .branch = cursor->branch };
+
+	if (table->header->row_words)
+		return 0;
+	struct sparse_row row = sparse_row_of(&match);
+	for (__u32 at = 0; match.branch || !(row.place & ROW_DECIDED); at++) {
+		if (at == PREFIX_BYTES || at == length)
+			return 0;
+		if (match.branch)
+			match.branch = follow_branch(&match, prefix[at]);
+		match.state = follow_sparse_row(&match, row, table->header->byte_class[prefix[at]]);
+		row = sparse_row_of(&match);
+		if (match.failed)
+			return 0;
+	}
+	const struct cursor *end = table_words(
+		table, place_at_index(table, row.place & ~ROW_DECIDED), WORDS_OF(struct cursor));
+	if (!end || match.failed)
+		return 0;
+	cursor->as_folder = end->as_folder;
+	cursor->as_file = end->as_file;
+	return 1;
 }
 
 /* The rights that can change the answer for `need`. */

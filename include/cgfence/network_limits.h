@@ -4,7 +4,7 @@
 
 /* Pairs of a name and an address that are remembered. Past these the oldest are forgotten. */
 #define LIMIT_ADDRESSES_PER_SANDBOX 4096
-#define LIMIT_ADDRESSES_PER_USER 65536
+#define LIMIT_ADDRESSES_PER_USER 16384
 #define LIMIT_ADDRESSES (4 * LIMIT_ADDRESSES_PER_USER)
 #define LIMIT_ANSWER_ADDRESSES 512
 /* Separate runs of ports that the names of one address may open. */

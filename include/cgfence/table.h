@@ -45,6 +45,9 @@ enum right {
 #define REPORTS (RIGHT_REPORT | RIGHT_REPORT_LINKS)
 #define GRANTED_RIGHTS (RIGHT_READ | RIGHT_WRITE | RIGHT_SOCKET | RIGHT_EXEC)
 
+#define CELL_SYMBOL_BITS 9
+#define DOT_RIGHTS_ALL ((1U << CELL_SYMBOL_BITS) - 1)
+
 /*
  * Where a path has got to. Literal paths live in a trie and patterns in an automaton; a name that
  * leaves the trie takes the automaton's answer. Two folders with the same state and branch give
@@ -55,7 +58,10 @@ struct cursor {
 	__u16 as_folder; /* this path's rights */
 	__u16 as_file;
 	__u16 varies; /* the rights that differ from as_folder somewhere beneath */
-	__u32 branch; /* 0 once off the trie */
+	__u32 branch : 32 - CELL_SYMBOL_BITS; /* 0 once off the trie */
+	/* Of the lowest rights, those in which an entry differs only if its INITIAL_BIT() is the
+	 * dot's. Beside dense rows, none. */
+	__u32 dot_rights : CELL_SYMBOL_BITS;
 	union {
 		/* In a table: an entry whose INITIAL_BIT() is set has the rights in as_folder,
 		 * and perhaps RIGHT_WAYPOINT. */
@@ -69,23 +75,43 @@ _Static_assert(sizeof(struct cursor) == 16, "a record's size is its alignment");
 /* Of a name's first byte. The dot, which starts most rules' names, shares it with no letter. */
 #define INITIAL_BIT(byte) ((byte) == '.' ? 1U : 1U << ((byte) % 32))
 
-/*
- * An automaton row is the cursor for a name that ends in this state, then one 16-bit next state
- * for each class of bytes. The flag says that the rest of the name cannot change the state.
- */
+/* On a next state: the rest of the name cannot change it. */
 #define STATE_SETTLED 0x8000
+
+/*
+ * The automaton has a row for each state. A dense one, the only kind in format 1, is the cursor for
+ * a name that ends there, then one 16-bit next state for each class of bytes.
+ */
+enum row_kind {
+	ROWS_SPARSE,
+	ROWS_DENSE,
+};
+
+struct sparse_row {
+	__u16 otherwise; /* the next state for a class without a cell */
+	__u16 place;     /* for a name that ends here; perhaps with ROW_DECIDED */
+	__u32 cells; /* its only cell, or with ROW_BRANCHES a branch, whose symbols are classes */
+};
+
+/* The rest of the name can change no right but RIGHT_WAYPOINT. */
+#define ROW_DECIDED 0x8000
+#define ROW_BRANCHES 0x80000000U
 
 /*
  * A trie branch is an offset into the cells, unique to it. Adding a symbol gives the cell that
  * holds that symbol plus one, and above it the next branch or, for END_OF_NAME, a place's index.
  */
 #define END_OF_NAME 256
-#define CELL_SYMBOL_BITS 9
 
 enum filesystem_flag {
 	/* Its names fold case or its dentries need not lead to the root, so names prove nothing. */
 	FILESYSTEM_OPAQUE = 1 << 0,
+	/* Its paths are those on the server. */
+	FILESYSTEM_NFS = 1 << 1,
 };
+
+/* NFS gives such a name to a file that is removed while in use, so it could be any. */
+#define NFS_REMOVED_PREFIX ".nfs"
 
 #define FILESYSTEM_PROBES 4
 
@@ -147,7 +173,7 @@ struct table_header {
 	/* A user namespace, besides the first, whose overlay mounts were made outside the sandbox.
 	 */
 	__u32 mounter_namespace;
-	__u32 rows_at, row_words;
+	__u32 rows_at, row_words; /* the latter is 0 for sparse rows */
 	__u32 cells_at, places_at;
 	__u32 filesystems_at, filesystem_mask;
 	struct table_list ipv4, ipv6, listen;

@@ -49,9 +49,11 @@ static void compile(const struct policy *policy)
 	struct error error;
 
 	require(policy_from_json(recorded, &restored, &error) == 0);
-	require(mounts_parse(&mounts, "1 0 8:1 / / rw - ext4 /dev/a rw\n"
-				      "2 1 8:1 /w/a /b rw - ext4 /dev/a rw\n"
-				      "3 1 0:9 / /w/c rw - vfat /dev/b rw\n") == 0);
+	require(mounts_parse(&mounts,
+			     "1 0 8:1 / / rw - ext4 /dev/a rw\n"
+			     "2 1 8:1 /w/a /b rw - ext4 /dev/a rw\n"
+			     "3 1 0:9 / /w/c rw - vfat /dev/b rw\n",
+			     "") == 0);
 	const int result = table_compile(policy, &mounts, &table, &error)
 				   ?: table_check_usable(&table, policy, &mounts, &error);
 	require(result == 0 || result == -E2BIG || result == -EOPNOTSUPP);

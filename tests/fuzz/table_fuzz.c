@@ -135,41 +135,58 @@ static void compare(const struct trial *trial, const struct u32_array *table, co
 	abort();
 }
 
-/* The kernel gives a name with a plain initial its folder's rights, without matching it. */
-static void check_initials(const struct u32_array *words, const char *path)
+/* The kernel gives a name its rights by its first bytes where it can, without matching it all. */
+static void check_shortcuts(const struct u32_array *words, const char *path)
 {
 	const struct table table = table_open(words);
 	struct cursor cursor = find_filesystem(&table, 1)->root;
 
 	for (const char *name = path + 1; name[-1] && *name; name += strcspn(name, "/") + 1) {
-		const struct cursor folder = cursor;
+		const uint32_t length = (uint32_t)strcspn(name, "/");
+		struct cursor quick = cursor;
 
-		require(match_name(&table, &cursor, name, (uint32_t)strcspn(name, "/")) == 0);
-		require(!(folder.plain_initials & INITIAL_BIT((uint8_t)*name)) ||
-			(cursor.as_folder == folder.as_folder &&
-			 (cursor.as_file & ~RIGHT_WAYPOINT) == folder.as_folder));
+		require(match_name(&table, &cursor, name, length) == 0);
+		for (uint32_t right = 1; right < NEED_REMOVAL; right *= 2)
+			require(right == RIGHT_WAYPOINT ||
+				!has_plain_initial(&quick, (uint8_t)*name, right) ||
+				!(right & ((cursor.as_folder ^ quick.as_folder) |
+					   (cursor.as_file ^ quick.as_folder))));
+		require(!match_prefix(&table, &quick, (const uint8_t *)name, length) ||
+			(cursor.as_folder == quick.as_folder &&
+			 !((cursor.as_file ^ quick.as_file) & ~RIGHT_WAYPOINT)));
+	}
+}
+
+static void try_table(const struct trial *trial, enum row_kind rows)
+{
+	AUTO_U32_ARRAY struct u32_array table = { 0 };
+	struct error error;
+	const int result = table_add_stage(&table, ONE_LAYER(&trial->policy), &trial->mounts,
+					   (struct stage_options){ .rows = rows }, &error);
+
+	require(result == 0 || result == -E2BIG);
+	FOR_EACH(question, &trial->questions) {
+		AUTO_FREE char *path = xstrdup(*question);
+
+		for (char *slash; result == 0 && (slash = strrchr(path, '/')); *slash = '\0')
+			if (names_fit(path)) {
+				compare(trial, &table, path);
+				check_shortcuts(&table, path);
+			}
 	}
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *text = xstrndup((const char *)data, size);
-	AUTO_U32_ARRAY struct u32_array table = { 0 };
 	struct trial trial = { 0 };
-	struct error error;
 
 	mount_at(&trial, "/");
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
 		if (*line)
 			read_line(&trial, line);
-	const int result = table_compile(&trial.policy, &trial.mounts, &table, &error);
-	require(result == 0 || result == -E2BIG);
-	FOR_EACH(path, &trial.questions)
-		for (char *slash; result == 0 && (slash = strrchr(*path, '/')); *slash = '\0')
-			if (names_fit(*path)) {
-				compare(&trial, &table, *path);
-				check_initials(&table, *path);
-			}
+	try_table(&trial, ROWS_SPARSE);
+	try_table(&trial, ROWS_DENSE);
 	policy_done(&trial.policy);
 	mounts_done(&trial.mounts);
 	strlist_done(&trial.questions);

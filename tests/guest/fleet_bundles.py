@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -175,3 +176,33 @@ def test_a_trial_reports_on_its_share_of_machines(admin, publisher, cleanup, san
         ("read", "trial: deny ~/elsewhere/notes"), ("exec", "trial: require agent"),
         ("resolve", "trial: network.allow"), ("connect", "trial: network.allow")}
     assert "Blocked" in box.stderr() and "Would block" not in box.stderr()
+
+
+def test_an_expired_bundle_stays_in_force_and_is_reported(admin, publisher, sandbox, home, events):
+    notes = home / "elsewhere/notes"
+    soon = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 15))
+    publisher.publish(bundle(1, NO_NOTES, expires=soon))
+    admin.settings(from_file(publisher, interval=1) | {"metrics": True})
+    assert not status()["policy_expired"]
+    # Whoever serves it need not answer for that to be seen.
+    publisher.path.unlink()
+    events.wait_for(60, healthy=False, message="The policy bundle has expired. It stays in force.")
+    box = sandbox("--read", notes)
+    assert (box.read(notes), box.read("README")) == ("EACCES", OK)
+    assert "has expired" in cgfence("status", check=True).stdout
+    assert scrape(9464)["cgfence_policy_expired"] == 1
+    publisher.publish(bundle(2, NO_NOTES, expires="2099-01-01"))
+    events.wait_for(60, healthy=True, message="A policy bundle that has not expired is in force.")
+    assert not status()["policy_expired"] and len(events.matching(type="reload", serial=1)) == 1
+
+
+def test_keys_change_without_a_visit(admin, publisher, daemon):
+    old, new = publisher.key, publisher.next_key
+    publisher.publish(bundle(1, keys=[new.public]), old, also=new)
+    admin.settings(from_file(publisher))
+    daemon.stop()
+    daemon.start()
+    for number, key, in_force in [(2, new, 2), (3, old, 2), (4, new, 4)]:
+        publisher.publish(bundle(number), key)
+        admin.reload(check=False)
+        assert status()["policy_serial"] == in_force

@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 
 from harness.probe import OK
-from harness.system import cgfence, make_file, make_folder, make_link, run, wait_until
+from harness.system import cgfence, make_file, make_folder, make_link, run, spawn, wait_until
+from harness.terminal import Terminal
 
 
 def program(path):
@@ -73,3 +74,33 @@ def test_a_list_that_would_lock_everyone_out_is_refused(admin, outsider, workspa
         refusal = admin.settings({"require": [entry]}, check=False)
         assert refusal.returncode == 1 and "name the agent alone" in refusal.stderr
     assert outsider.execute(agent) == "EACCES" and os.system("true") == 0
+
+
+def test_the_terminal_says_why_and_what_to_type(admin, workspace, cleanup):
+    program(workspace / "agent\x1b[2J")
+    admin.settings({"require": ["agent*"]})
+    terminal = Terminal(workspace)
+    cleanup.callback(terminal.tmux, "kill-server")
+    terminal.enter("./agent*")
+    terminal.expect("Start it with: cgfence run -- ")
+    screen = terminal.screen()
+    assert "Permission denied" in screen and "it may start only in a sandbox" in screen
+    terminal.enter(screen.rpartition("Start it with: ")[2] + "; echo status $?")
+    terminal.expect("status 0")
+
+
+def test_without_a_terminal_the_desktop_says_it(admin, workspace, cleanup, home):
+    folder, calls = make_folder(Path("/run/user/1000")), home / "calls"
+    cleanup.callback(shutil.rmtree, folder)
+    bus = {"DBUS_SESSION_BUS_ADDRESS": f"unix:path={folder}/bus"}
+    for command, sign in [
+            (["dbus-daemon", "--session", "--address", *bus.values()], folder / "bus"),
+            (["/usr/bin/python3", "-m", "dbusmock", "-t", "notification_daemon", "-l", calls],
+             calls)]:
+        process = cleanup.enter_context(spawn(*command, env=bus))
+        cleanup.callback(process.terminate)
+        wait_until(sign.exists, command[0], 120)
+    agent = program(workspace / "agent")
+    admin.settings({"require": ["agent"]})
+    wait_until(lambda: run("setsid", "-w", agent).returncode == 126
+               and f"Start it with: cgfence run -- {agent}" in calls.read_text(), "a notification")

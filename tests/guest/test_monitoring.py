@@ -1,6 +1,8 @@
 """The chain and the metrics of the real daemon. real_collectors.py has the slower tests."""
 
 import json
+import os
+import socket
 import time
 
 from harness.collectors import monitoring, scrape
@@ -33,3 +35,24 @@ def test_metrics_count_denials_and_are_closed_to_sandboxes(daemon, box, sandbox)
     assert after[series] == before.get(series, 0) + 1
     assert after['cgfence_sandboxes{mode="enforce"}'] >= 2
     assert "cgfence-metrics" not in daemon.children()
+
+
+def test_heartbeats_come_only_with_a_sink(admin, box, events, cleanup):
+    admin.settings({"heartbeat": 1})
+    assert not events.matching(type="heartbeat")
+    collector = cleanup.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+    collector.bind(("127.0.0.1", 0))
+    collector.settimeout(60)
+    admin.settings({"heartbeat": 1, "sinks": [{
+        "type": "syslog", "url": "udp://%s:%d" % collector.getsockname(), "types": ["heartbeat"]}]})
+    first, second = (json.loads(b"{" + collector.recv(65536).partition(b"{")[2]) for _ in range(2))
+    assert first.items() >= {
+        "type": "heartbeat", "kernel": os.uname().release, "enforcing": True, "policy_serial": 0,
+        "version": cgfence("--version").stdout.split()[1], "interval": 1}.items()
+    assert first["sandboxes"] == len(cgfence("ps", "--json", user="root").stdout.splitlines()) > 0
+    assert cgfence("verify-log", "--anchor", second["log_anchor"], user="root").returncode == 0
+    assert "heartbeat" not in cgfence("events", "--json", "--since", "1m", check=True).stdout
+    admin.settings(None)
+    sent = len(events.matching(type="heartbeat"))
+    time.sleep(2)
+    assert len(events.matching(type="heartbeat")) == sent

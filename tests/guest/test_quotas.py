@@ -34,8 +34,8 @@ def attempts(probe, name):
 
 @pytest.mark.parametrize("account, limit, words", [
     ("sandbox", 32768, "the sandbox owns too many"),
-    ("user", 131072, "this user's sandboxes own too many"),
-    ("machine", 393216, "this machine's sandboxes own too many")])
+    ("user", 40960, "this user's sandboxes own too many"),
+    ("machine", 98304, "this machine's sandboxes own too many")])
 def test_running_out_is_reported_as_what_it_is(account, limit, words, sandbox, cleanup, workspace):
     parent, modest = sandbox(), sandbox()
     child = start_child(cleanup, parent, workspace)

@@ -1,14 +1,20 @@
 """What makes a verdict quick never changes it."""
 
+import ctypes
+import os
 import shutil
 from pathlib import Path
+from socket import SOCK_DGRAM
 
 import pytest
 
 from harness.attach import Cgroup
-from harness.maps import colliding_member_cache
+from harness.maps import colliding_cache, colliding_member_cache
+from harness.network import LISTED, UNLISTED, connect
 from harness.probe import OK
 from harness.system import as_root, make_file
+
+AT_FDCWD, RENAME_EXCHANGE = -100, 2
 
 
 def test_a_colliding_member_cache_gives_the_same_members(cleanup, unconfined, workspace):
@@ -34,12 +40,42 @@ def test_a_cached_folder_does_not_speak_for_its_successor(sandbox, workspace):
 
 
 def test_cached_verdicts_hold_at_every_depth(box, workspace):
-    """The second asking is answered from the cache, by one way up to 24 names and another past."""
+    """A new folder is judged from its parent, then by its fingerprint, then by its generation."""
     for depth in range(19, 27):
         folder = workspace.joinpath(*["d"] * depth)
         for name, verdict in (("file", OK), (".envoy", OK), (".env", "EACCES")):
             file = make_file(folder / name)
-            assert box.read(file) == box.read(file) == verdict
+            assert [box.read(file) for _ in range(3)] == [verdict] * 3
+
+
+@pytest.mark.parametrize("mkfs", [None, "mkfs.btrfs", "mkfs.xfs"])
+def test_a_cached_folder_follows_each_way_to_move_an_ancestor(sandbox, mount, disk, workspace, mkfs):
+    top = mount(workspace / "disk", "-o", "loop", disk(mkfs, "-q")) if mkfs else workspace
+    box = sandbox(policy={"files": {"deny": [f"{top}/shut"]}})
+    make_file(top / "open/a/b/file")
+    held = box.call("open", top / "open/a/b", os.O_PATH)
+
+    def verdicts():
+        return {box.read(f"/proc/self/fd/{held}/file") for _ in range(4)}
+
+    assert verdicts() == {OK}
+    (top / "open").rename(top / "shut")
+    assert verdicts() == {"EACCES"}
+    (top / "shut/a").rename(top / "a")
+    assert verdicts() == {OK}
+    # The folder is the second end of this exchange, and the first is a file.
+    (top / "shut").rmdir()
+    assert ctypes.CDLL(None).renameat2(AT_FDCWD, bytes(make_file(top / "shut")), AT_FDCWD,
+                                       bytes(top / "a"), RENAME_EXCHANGE) == 0
+    assert verdicts() == {"EACCES"}
+
+
+def test_recent_destinations_keep_their_own_verdicts(sandbox, cleanup):
+    cleanup.enter_context(colliding_cache())
+    boxes = sandbox("--host", f"{LISTED}:2222"), sandbox()
+    peers = (LISTED, 2222), (LISTED, 2222), (LISTED, 2223), (UNLISTED, 2222)
+    assert [connect(box, peer, SOCK_DGRAM) for box in boxes * 2 for peer in peers] == [
+        OK, OK, *["EACCES"] * 6] * 2
 
 
 def test_a_first_byte_speaks_only_for_names_that_no_rule_starts_with(sandbox, workspace):

@@ -26,14 +26,14 @@ static void publish(void *unused, json_t *event)
 	json_decref(event);
 }
 
-static json_t *examine(void *unused)
+static json_t *status(void *unused, uid_t viewer)
 {
-	(void)unused;
-	if (!signs)
-		return json_pack("{si si}", "enforcing", 1, "gateway_up", 1);
-	json_t *state = json_copy(signs);
-	json_object_set(state, "policy_serial", json_object_get(signs, "serial"));
-	return state;
+	(void)unused, (void)viewer;
+	json_t *members =
+		json_pack("{sb sb ss?}", "enforcing", true, "gateway", true, "log_problem",
+			  the_log.failure ? strerror(-the_log.failure) : NULL);
+	json_object_update(members, signs);
+	return members;
 }
 
 static int configure(struct error *error)
@@ -45,7 +45,7 @@ static int configure(struct error *error)
 		return -1;
 	if (!monitor)
 		monitor = monitor_new(&(struct monitor_host){ &the_log, "sinks", .publish = publish,
-							      .examine = examine });
+							      .status = status });
 	monitor_configure(monitor, &settings.monitor);
 	return 0;
 }

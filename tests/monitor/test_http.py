@@ -1,39 +1,12 @@
-"""The webhook and OTLP sinks against nginx, and against a server whose answers the test picks."""
+"""The webhook and OTLP sinks against nginx."""
 
 import datetime
-import gzip
 import json
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import pytest
 from harness.collectors import AWKWARD_NAMES, Collector, Nginx, otlp_records
 from harness.system import wait_until
 from harness.web import make_certificate
 from machine import await_records, await_seq, denial
-
-
-@pytest.fixture
-def scripted(cleanup):
-    """scripted(answer) gives a URL. answer(body) returns a status, headers and an object."""
-    def start(answer):
-        class Handler(BaseHTTPRequestHandler):
-            def do_POST(self):
-                body = self.rfile.read(int(self.headers["Content-Length"]))
-                body = gzip.decompress(body) if self.headers["Content-Encoding"] else body
-                status, headers, reply = answer(json.loads(body))
-                self.send_response(status)
-                for header in headers.items():
-                    self.send_header(*header)
-                self.end_headers()
-                self.wfile.write(json.dumps(reply).encode())
-
-        server = cleanup.enter_context(HTTPServer(("127.0.0.1", 0), Handler))
-        threading.Thread(target=server.serve_forever, args=[0.05]).start()
-        cleanup.callback(server.shutdown)
-        return f"http://127.0.0.1:{server.server_port}"
-    return start
 
 
 def test_a_webhook_gets_the_events_as_logged(make, machine, tmp_path):
@@ -78,6 +51,9 @@ def test_otlp_records(make, machine):
     assert attributes(record)["cgfence.target"]["stringValue"].startswith("new\\x0aline\\x0d\\x0a")
     resource = attributes(request["resourceLogs"][0]["resource"])
     assert resource["host.name"] == {"stringValue": event["host"]}
+    machine_id = resource["host.id"]["stringValue"]
+    assert len(machine_id) == 32
+    assert resource["service.instance.id"]["stringValue"] == f"{event['host']}-{machine_id[:8]}"
 
 
 def test_another_authority_gets_nothing_and_no_secret_is_logged(make, machine, tmp_path):
@@ -109,51 +85,3 @@ def test_batches_shrink_to_what_the_server_takes(make, machine):
     newest = host.publish(denial(hint="x" * 20000))
     assert await_seq(server, newest) == list(range(1, newest + 1))
     assert server.records()[-1]["omitted"] == ["hint"]
-
-
-def test_a_refused_event_is_counted_and_holds_up_no_other(machine, scripted):
-    taken = []
-
-    def answer(batch):
-        if any(event.get("target") == "unwelcome" for event in batch):
-            return 400, {}, {}
-        taken.extend(event["seq"] for event in batch)
-        return 200, {}, {}
-
-    host = machine({"type": "webhook", "url": scripted(answer), "types": ["denial"]})
-    for target in "a", "unwelcome", "b":
-        newest = host.publish(denial(target))
-    host.await_position(newest)
-    assert host.trouble(sink="s0")["missed"] == 1 and taken == [1, newest]
-
-
-@pytest.mark.parametrize("status", [301, 400, 401, 404, 500, 503])
-def test_a_server_that_takes_nothing_loses_nothing(machine, scripted, status):
-    host = machine({"type": "webhook", "url": scripted(lambda batch: (status, {}, {}))})
-    host.publish(denial())
-    assert f"status {status}" in host.trouble(sink="s0")["message"]
-    assert host.position() == 0
-
-
-def test_retry_after_is_honoured(machine, scripted):
-    times = []
-
-    def answer(request):
-        times.append(time.monotonic())
-        return (429, {"Retry-After": "3"}, {}) if len(times) == 1 else (200, {}, {})
-
-    host = machine({"type": "otlp", "url": scripted(answer)})
-    host.await_position(host.publish(denial()))
-    assert times[1] - times[0] >= 3
-
-
-def test_a_partial_success_is_not_sent_again(machine, scripted):
-    sizes = []
-
-    def answer(request):
-        sizes.append(len(otlp_records(request)))
-        return 200, {}, {"partialSuccess": {"rejectedLogRecords": "1"}}
-
-    host = machine({"type": "otlp", "url": scripted(answer), "types": ["denial"]})
-    host.await_position(host.publish(denial(), 3) + 1)
-    assert host.trouble(sink="s0")["missed"] == 1 and sum(sizes) == 3

@@ -41,8 +41,8 @@ def host(machine, port, cleanup):
 
 
 def test_the_values(host, port):
-    host.tell(signs={"enforcing": 1, "gateway_up": 0, "enforce": 3, "audit": 2, "serial": 17,
-                     "problems": 4})
+    host.tell(signs={"gateway": False, "sandboxes": 5, "auditing": 2, "policy_serial": 17,
+                     "policy_expired": True, "problems": list("abcd")})
     host.publish(denial(count=5), 2)
     host.publish(denial(op="connect", verdict="would-deny", policy="node"))
     host.publish({"type": "lost", "count": 40})

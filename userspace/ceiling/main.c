@@ -2,13 +2,14 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/machine.h"
 #include "base/mounts_json.h"
 #include "base/text.h"
 #include "bundle/bundle.h"
 #include "bundle/trial.h"
 #include "ceiling/require.h"
 #include "ceiling/resolve.h"
-#include "ceiling/signature.h"
+#include "ceiling/signers.h"
 #include "process/job_main.h"
 #include "rules/json.h"
 
@@ -22,22 +23,16 @@ static int resolve(const json_t *input, json_t *answer, struct error *error)
 		       ?: json_object_set_new(answer, "ceilings", ceilings_to_json(&ceilings));
 }
 
-/* No byte of it is parsed before its signature is known to be good. */
 static int open_bundle(const json_t *input, json_t *answer, struct error *error)
 {
 	AUTO_FREE char *text = json_to_bytes(json_object_get(input, "bundle"));
 	AUTO_FREE char *signature = json_to_bytes(json_object_get(input, "signature"));
-	AUTO_STRLIST struct strlist keys = { 0 };
-	AUTO_STRLIST struct strlist warnings = { 0 };
 	json_t *bundle = NULL;
 
 	if (!text)
 		return fail(error, -EINVAL, "it holds a NUL byte. Save it as UTF-8");
-	json_to_strlist(json_object_get(input, "keys"), &keys);
-	int result = signature_verify(&keys, signature ?: "", text, strlen(text), error);
-	result = result ?: bundle_parse("bundle", text, &bundle, &warnings, error);
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(bundle_open(text, signature ?: "", json_object_get(input, "keys"),
+				    json_object_get(input, "signers"), &bundle, error));
 	AUTO_FREE char *machine = machine_identity();
 	const json_int_t percent = json_get_integer(json_object_get(bundle, "trial"), "percent");
 	return json_object_update_new(answer, json_pack("{so sb}", "bundle", bundle, "on_trial",

@@ -21,6 +21,7 @@
 #include "cgfenced/enforce/mounts.h"
 #include "cgfenced/enforce/tables.h"
 #include "cgfenced/fleet/fleet.h"
+#include "cgfenced/fleet/status.h"
 #include "cgfenced/report/denials.h"
 #include "cgfenced/report/explainer.h"
 #include "cgfenced/systemd/notify.h"
@@ -78,22 +79,6 @@ static void publish_for_monitor(void *daemon, json_t *event)
 	publish(daemon, event);
 }
 
-static json_t *examine(void *context)
-{
-	struct daemon *daemon = context;
-	json_auto_t *problems = problems_list(daemon, 0);
-	struct error ignored;
-	int auditing = 0, enforcing = 0;
-
-	FOR_EACH_SANDBOX(sandbox, daemon)
-		++*(policy_of(sandbox)->audit ? &auditing : &enforcing);
-	return json_pack("{si si sI si si si}", "enforcing",
-			 prove_enforcement(daemon, &ignored) == 0, "gateway_up",
-			 gateways_are_well(daemon, 0), "policy_serial", fleet_policy_serial(daemon),
-			 "problems", (int)json_array_size(problems), "enforce", enforcing, "audit",
-			 auditing);
-}
-
 /* The monitor comes with the log, so that no event precedes a new sink's first. */
 static int open_log(struct daemon *daemon, struct error *error)
 {
@@ -101,7 +86,7 @@ static int open_log(struct daemon *daemon, struct error *error)
 
 	RETURN_ON_ERROR(event_log_open(&daemon->log, LOG_DIR, settings->log_size, error));
 	daemon->monitor = monitor_new(&(struct monitor_host){
-		&daemon->log, STATE_DIR "/sinks", daemon, publish_for_monitor, examine });
+		&daemon->log, STATE_DIR "/sinks", daemon, publish_for_monitor, fleet_status });
 	monitor_configure(daemon->monitor, settings);
 	return 0;
 }
@@ -153,8 +138,8 @@ static int start_enforcing(struct daemon *daemon, struct error *error)
 	RETURN_ON_ERROR(table_prepare_probe(&daemon->kernel, error));
 	RETURN_ON_ERROR(open_log(daemon, error));
 	RETURN_ON_ERROR(mounts_start(daemon, error));
-	RETURN_ON_ERROR(prove_enforcement(daemon, error));
-	return dns_prepare(daemon, error);
+	dns_prepare(daemon);
+	return prove_enforcement(daemon, error);
 }
 
 static int start_serving(struct daemon *daemon, struct error *error)

@@ -1,7 +1,6 @@
 /* cgfence-compile: checks a sandbox's rules and compiles its table, so that root does neither. */
 #include <errno.h>
 
-#include "base/digest.h"
 #include "compile/protocol.h"
 #include "compile/stages.h"
 #include "explain/overruled.h"
@@ -62,9 +61,7 @@ static void describe(const struct granted_policy *own, json_t *answer)
 	AUTO_POLICY struct policy effective = { 0 };
 
 	policy_with_grants(&own->policy, &own->grants, boot_time_now(), &effective);
-	json_auto_t *rules = rules_to_json(&effective);
-	AUTO_FREE char *text = json_dumps(rules, JSON_CANONICAL);
-	json_object_set_new(answer, "rules", json_string(text));
+	json_object_set_new(answer, "rules", rules_to_json(&effective));
 	if (own->grants.count)
 		json_object_set_new(answer, "effective", policy_to_json(&effective));
 }

@@ -27,6 +27,7 @@ int stack_from_json(const json_t *input, struct stack *ret, struct error *error)
 	     i++)
 		container_add_own_rules(&ret->layers.items[i].policy, &ret->layers.items[0].policy);
 	mounts_from_json(json_object_get(input, "mounts"), &ret->mounts);
+	ret->rows = json_get_integer(input, "format") < 2 ? ROWS_DENSE : ROWS_SPARSE;
 	ret->expires = (uint64_t)json_get_integer(input, "expires");
 	return result
 		       ?: ceilings_from_json(json_object_get(input, "ceilings"), &ret->ceilings,
@@ -48,7 +49,7 @@ static uint64_t next_expiry(const struct stack *stack, uint64_t moment)
 static int add_stage(const struct stack *stack, uint64_t from, uint64_t until,
 		     struct u32_array *table, struct error *error)
 {
-	const struct table_header header = { .expires = until == END_OF_TIME ? NEVER : until };
+	const struct stage_options options = { until == END_OF_TIME ? NEVER : until, stack->rows };
 	struct policy granted[LAYERS_MAX] = { 0 };
 	struct layers layers = { 0 };
 
@@ -60,7 +61,7 @@ static int add_stage(const struct stack *stack, uint64_t from, uint64_t until,
 		layers.items[layers.count++] = layer->grants.count ? copy : &layer->policy;
 	}
 	ceilings_add_layers(&stack->ceilings, &layers);
-	const int result = table_add_stage(table, &layers, &stack->mounts, header, error);
+	const int result = table_add_stage(table, &layers, &stack->mounts, options, error);
 	for (size_t i = 0; i < layers.count; i++)
 		policy_done(&granted[i]);
 	return result;

@@ -15,6 +15,7 @@ struct stack {
 	struct ceilings ceilings;
 	struct mounts mounts;
 	uint64_t expires;
+	enum row_kind rows;
 };
 
 #define AUTO_STACK AUTO(stack_done)

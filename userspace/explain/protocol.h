@@ -18,8 +18,8 @@
  *   {"op":"kernel","handle":H,"host_name":BYTES or null}, with a struct denial as its bytes
  *   {"op":"network","handle":H,"audited":BOOL,"facts":FACTS}, with FACTS as in gateway/protocol.h
  * The members are those of a `denial` event that apply among op, target, from, to, address,
- * started_as, rule, exe (for `kernel` only), message, hint, access and quiet. `members` is absent
- * if the denial is malformed, the sandbox or an ancestor is unknown, or the reply would be too
- * long.
+ * started_as, terminal, rule, exe (for `kernel` only), message, hint, access and quiet. `members`
+ * is absent if the denial is malformed, the sandbox or an ancestor is unknown, or the reply would
+ * be too long.
  */
 #pragma once

@@ -16,7 +16,7 @@ const char *const operation_names[OPERATION_COUNT] = {
 const char *const verdict_names[VERDICT_COUNT] = { "denied", "would-deny" };
 const char *const event_type_names[EVENT_TYPE_COUNT] = {
 	"denial",  "lost",   "start",  "stop",        "grant", "revoke",
-	"request", "reload", "health", "unreachable", "sign",
+	"request", "reload", "health", "unreachable", "sign",  "heartbeat",
 };
 
 static bool is_among(const char *name, const char *const *names, size_t count)

@@ -13,7 +13,7 @@
 
 #define OPERATION_COUNT 19
 #define VERDICT_COUNT 2
-#define EVENT_TYPE_COUNT 11
+#define EVENT_TYPE_COUNT 12
 
 extern const char *const operation_names[OPERATION_COUNT];
 extern const char *const verdict_names[VERDICT_COUNT];

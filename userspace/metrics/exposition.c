@@ -122,6 +122,7 @@ void exposition_write(const json_t *state, const json_t *counters, struct buffer
 		{ "gateway_up", "1 while cgfence-gateway runs." },
 		{ "log_writable", "0 while the event log cannot be written." },
 		{ "policy_serial", "Of the signed bundle in force, or 0." },
+		{ "policy_expired", "1 if that bundle has expired." },
 	};
 
 	labelled(family(into, "build_info", "gauge", "The daemon's version."), "version",

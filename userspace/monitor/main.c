@@ -19,9 +19,25 @@ static struct metrics_state metrics;
 static json_int_t newest;
 static bool is_stopping;
 
+static json_t *gauges_of(const json_t *status)
+{
+	const json_int_t auditing = json_get_integer(status, "auditing");
+
+	return json_pack("{si si si sI si sI sI sI}", "enforcing",
+			 json_is_true(json_object_get(status, "enforcing")), "gateway_up",
+			 json_is_true(json_object_get(status, "gateway")), "log_writable",
+			 !json_get_text(status, "log_problem"), "policy_serial",
+			 json_get_integer(status, "policy_serial"), "policy_expired",
+			 json_is_true(json_object_get(status, "policy_expired")), "problems",
+			 (json_int_t)json_array_size(json_object_get(status, "problems")),
+			 "enforce", json_get_integer(status, "sandboxes") - auditing, "audit",
+			 auditing);
+}
+
 static void answer_state(const json_t *message)
 {
-	json_t *state = json_object_get(message, "state"), *list = json_array();
+	json_auto_t *state = gauges_of(json_object_get(message, "status"));
+	json_t *list = json_array();
 
 	FOR_EACH(sink, &sinks)
 		json_array_append_new(list, sink_state_describe(sink, newest));

@@ -34,10 +34,12 @@ int64_t position_announce(struct sink_state *sink)
 
 	if (!missed || deadline_left(sink->announcement))
 		return missed ? sink->announcement : DEADLINE_NEVER;
-	order_health(false, json_pack("{s:s,s:I}", "sink", sink->name, "missed", missed),
-		     "Sink %s has missed %lld event%s, which the log no longer held or the "
-		     "collector refused.",
-		     sink->name, missed, missed == 1 ? "" : "s");
+	AUTO_FREE char *refusal = TAKE(sink->refusal);
+	order_health(
+		false, json_pack("{s:s,s:I,s:i}", "sink", sink->name, "missed", missed, "owner", 0),
+		"Sink %s has missed %lld event%s, which the log no longer held or the "
+		"collector refused%s%s.",
+		sink->name, missed, missed == 1 ? "" : "s", refusal ? "; " : "", refusal ?: "");
 	sink->unannounced = 0;
 	save(sink);
 	sink->announcement = deadline_in(ANNOUNCE_EVERY_MS);

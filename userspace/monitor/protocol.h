@@ -10,13 +10,15 @@
  *   {"op":"reload","id"}, {"op":"drop","id"}
  *   {"op":"skip","id","through"}                  the log no longer holds these
  *   {"op":"report","id","through","handled","problem","wait","fed"}
+ *                                                 with `through`, `problem` is of a refused event
  *   {"op":"ended","id","status","how"}            one for each start; no `how` if it was told to
- *   {"op":"state","id","state"}                   to be given `sinks`, and sent back
+ *   {"op":"state","id","status"}                  asks for the metrics' gauges
  *   {"op":"stop"}                                 exit once the sinks have ended
  *
  * To the daemon:
- *   {"op":"start","id","after"}, {"op":"kill","id"}, {"op":"state","id","state"}
- *   {"op":"health","healthy","message","sink","missed"}
+ *   {"op":"start","id","after","failures"}, {"op":"kill","id"}, {"op":"state","id","state"}
+ *   {"op":"health","healthy","message","sink","missed","owner"}
+ *                                                 root owns those that may quote a collector
  */
 #pragma once
 

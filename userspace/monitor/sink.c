@@ -19,7 +19,7 @@ static void note_failure(struct sink_state *sink, const char *problem)
 				  sink->asked_pause * 1000);
 	sink->asked_pause = 0;
 	if (sink->failures_in_a_row == 1)
-		order_health(false, json_pack("{s:s}", "sink", sink->name),
+		order_health(false, json_pack("{s:s,s:i}", "sink", sink->name, "owner", 0),
 			     "Sink %s cannot deliver: %s. Its events wait in the log.", sink->name,
 			     problem);
 }
@@ -47,7 +47,10 @@ static void take_report(struct sink_state *sink, const json_t *report, json_int_
 {
 	char *problem = json_to_bytes(json_object_get(report, "problem"));
 
-	if (!problem) {
+	if (json_get_integer(report, "through") || !problem) {
+		if (problem)
+			SWAP(sink->refusal, problem);
+		free(problem);
 		take_progress(sink, report, newest);
 		return;
 	}
@@ -89,8 +92,8 @@ int64_t sink_state_advance(struct sink_state *sink, json_int_t newest)
 	if (deadline_left(sink->retry))
 		return sink->retry;
 	if (!sink->is_running)
-		order_send(json_pack("{ss sI sI}", "op", "start", "id", sink->id, "after",
-				     sink->done));
+		order_send(json_pack("{ss sI sI si}", "op", "start", "id", sink->id, "after",
+				     sink->done, "failures", sink->failures_in_a_row));
 	sink->is_running = true;
 	return DEADLINE_NEVER;
 }
@@ -121,4 +124,5 @@ void sink_state_done(struct sink_state *sink)
 	close_fd(&sink->position_file);
 	free(sink->name);
 	free(sink->problem);
+	free(sink->refusal);
 }

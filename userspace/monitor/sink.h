@@ -19,6 +19,7 @@ struct sink_state {
 
 	bool is_running, is_cut_off;
 	char *problem;
+	char *refusal;   /* the answer to the last event that was given up, until it is announced */
 	int asked_pause; /* in seconds */
 };
 

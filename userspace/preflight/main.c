@@ -58,7 +58,10 @@ static int fit(json_t *answer, struct error *error)
 	if (result < 0)
 		return result;
 	json_object_set_new(answer, "unused", list_unused(object));
-	json_object_set_new(answer, "lost", json_from_strlist(&lost));
+	FOR_EACH(sentence, &lost)
+		fprintf(stderr, "cgfenced: %s\n", *sentence);
+	AUTO_FREE char *lines = strlist_join(&lost, "\n");
+	json_object_set_new(answer, "lost", json_string(lines));
 	return 0;
 }
 

@@ -3,8 +3,7 @@
 
 #include "base/text.h"
 #include "base/url.h"
-#include "ceiling/signature.h"
-#include "cgfence/limits.h"
+#include "ceiling/public_key.h"
 #include "settings/sections.h"
 
 #define DEFAULT_INTERVAL 300
@@ -36,19 +35,7 @@ static int parse_url(struct parser *parser, const struct key *key, const struct 
 
 static int parse_key(struct parser *parser, const struct key *key, const struct node *value)
 {
-	json_t *keys = list_member(parser, key->name);
-	const int result = expect_word(parser, key, value);
-
-	if (result < 0)
-		return result;
-	if (!public_key_is_valid(value->text))
-		return refuse(parser, value,
-			      "this is not a public key; write the second line of minisign.pub, "
-			      "which starts with RW");
-	if (json_array_size(keys) == LIMIT_BUNDLE_KEYS)
-		return refuse(parser, value, "more than %d keys; remove retired ones",
-			      LIMIT_BUNDLE_KEYS);
-	return json_array_append_new(keys, json_from_bytes(value->text));
+	return public_key_parse(parser, key, value, list_member(parser, key->name));
 }
 
 static const struct key keys[] = {

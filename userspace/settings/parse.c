@@ -32,6 +32,7 @@ static const struct key keys[] = {
 	{ .name = "address_grace", .parse = parse_seconds },
 	{ .name = "log", .parse = parse_log_settings },
 	{ .name = "sinks", .parse = parse_list, .item = parse_sink_settings },
+	{ .name = "heartbeat", .parse = parse_seconds },
 	{ .name = "metrics", .parse = parse_metrics_settings },
 	{ 0 },
 };

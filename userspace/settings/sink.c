@@ -22,15 +22,19 @@ static const struct sink_type {
 	{ "syslog", "udp tcp tls", "facility " TLS_KEYS, "tls://HOST:6514, or tcp:// or udp://" },
 	{ "otlp", "http https", HTTP_KEYS " " TLS_KEYS, "https://HOST:4318" },
 	{ "webhook", "http https", "body " HTTP_KEYS " " TLS_KEYS, "https://HOST/PATH" },
+	{ "splunk", "http https", HTTP_KEYS " " TLS_KEYS, "https://HOST:8088" },
+	{ "elasticsearch", "http https", HTTP_KEYS " " TLS_KEYS,
+	  "https://HOST:9200, or that with /INDEX/_bulk" },
 };
 
 static const char *const choices[][2] = {
-	{ "type", "journald syslog otlp webhook" },
+	{ "type", "journald syslog otlp webhook splunk elasticsearch" },
 	{ "format", "native ocsf" },
 	{ "body", "array lines" },
 	{ "facility",
 	  "auth authpriv daemon local0 local1 local2 local3 local4 local5 local6 local7" },
-	{ "types", "denial lost start stop grant revoke request reload health unreachable sign" },
+	{ "types",
+	  "denial lost start stop grant revoke request reload health unreachable sign heartbeat" },
 	{ "backfill", "true false" },
 	{ "compress", "true false" },
 };
@@ -301,7 +305,8 @@ int parse_sink_settings(struct parser *parser, const struct key *key, const stru
 			reader.type = &types[i];
 	if (!reader.type)
 		return refuse(parser, type ?: value,
-			      "a sink is a mapping with `type:` journald, syslog, otlp or webhook");
+			      "a sink is a mapping with `type:` journald, syslog, otlp, webhook, "
+			      "splunk or elasticsearch");
 	json_auto_t *sink = json_pack("{s:s,s:{}}", "name", reader.type->name, "headers");
 	reader.base.object = sink;
 	int result =

@@ -1,226 +1,182 @@
+/*
+ * No status says whether a record or the collector is at fault. So a record is given up only when
+ * the collector is seen to take something else, and otherwise all wait for it.
+ */
 #include "sink/http.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/param.h>
-#define ZLIB_CONST
-#include <zlib.h>
+#include <time.h>
 
-#include "base/text.h"
-
-#define ANSWER_BYTES_MAX (1 << 16)
-#define CONNECT_SECONDS 10L
-#define REQUEST_SECONDS 300L
-#define GZIP_WINDOW (MAX_WBITS + 16)
-#define GZIP_MEMORY_LEVEL 8
 /* A record that is refused at this size is not refused for its size. */
 #define SMALL_RECORD_BYTES 2048
+/* Loki refuses what is an hour behind its stream. */
+#define OLD_SECONDS 1800
+/* Failures in a row after which, and after each further such number, the records are looked into.
+ */
+#define FAILURES_FOR_A_LOOK 3
+#define FAILURES_FOR_A_LOOK_IF_BUSY 9
+/* How often each answer must recur, where a collector that is merely unsteady could give it. */
+#define STEADY_ANSWERS 3
 
 enum status {
 	STATUS_BAD_REQUEST = 400,
 	STATUS_TOO_LARGE = 413,
 	STATUS_UNPROCESSABLE = 422,
+	STATUS_BUSY = 429,
 };
 
-static CURL *client;
-static struct curl_slist *headers;
-static struct buffer answer;
-static char curl_problem[CURL_ERROR_SIZE];
-static bool compresses;
+struct batch {
+	struct delivery *delivery;
+	const struct http_dialect *dialect;
+	const struct record *last;
+};
 
-static size_t take_answer(const char *bytes, size_t size, size_t count, UNUSED void *unused)
+static bool is_success(struct receipt receipt)
 {
-	if (answer.length < ANSWER_BYTES_MAX)
-		buffer_add(&answer, bytes, size * count);
-	return size * count;
+	return receipt.status / 100 == 2 && !receipt.is_foreign;
 }
 
-static void add_header(const char *name, const char *value)
+static void note_refusal(struct delivery *delivery, json_int_t count, const struct error *why)
 {
-	AUTO_FREE char *line = xasprintf("%s: %s", name, value);
-
-	headers = curl_slist_append(headers, line);
+	delivery->refused += count;
+	delivery->refusal = *why;
 }
 
-static void set_headers(json_t *settings, const struct http_dialect *dialect)
+/* Leaves what was wrong in the delivery's error. */
+static struct receipt post(const struct batch *batch, const struct record *records, size_t count)
 {
-	bool names_type = false;
-	const json_t *value;
-	const char *name;
-
-	json_object_foreach(json_object_get(settings, "headers"), name, value) {
-		add_header(name, json_string_value(value));
-		names_type |= strcasecmp(name, "Content-Type") == 0;
-	}
-	if (!names_type)
-		add_header("Content-Type", dialect->content_type);
-	if (compresses)
-		add_header("Content-Encoding", "gzip");
-	headers = curl_slist_append(headers, "Expect:");
-	curl_easy_setopt(client, CURLOPT_HTTPHEADER, headers);
-}
-
-static CURLcode set_pem(CURLoption option, const json_t *settings, const char *member)
-{
-	AUTO_FREE char *pem = json_to_bytes(json_object_get(settings, member));
-	struct curl_blob blob = { pem, pem ? strlen(pem) : 0, CURL_BLOB_COPY };
-
-	return pem ? curl_easy_setopt(client, option, &blob) : CURLE_OK;
-}
-
-static char *full_url(const json_t *settings, const struct http_dialect *dialect)
-{
-	const char *url = json_get_text(settings, "url"), *path = json_get_text(settings, "path");
-
-	if (!dialect->default_path || strlen(path) > 1)
-		return xstrdup(url);
-	return xasprintf("%.*s%s", (int)(strlen(url) - strlen(path)), url, dialect->default_path);
-}
-
-static int open_client(struct delivery *delivery, const struct http_dialect *dialect)
-{
-	json_t *settings = delivery->settings;
-	const json_t *compress = json_object_get(settings, "compress");
-	AUTO_FREE char *url = full_url(settings, dialect);
-
-	client = curl_easy_init();
-	if (!client)
-		return fail(&delivery->error, -ENOMEM, "cannot set up libcurl");
-	compresses = compress ? json_is_true(compress) : dialect->compresses;
-	set_headers(settings, dialect);
-	curl_easy_setopt(client, CURLOPT_USERAGENT, "cgfence/" CGFENCE_VERSION);
-	curl_easy_setopt(client, CURLOPT_ERRORBUFFER, curl_problem);
-	curl_easy_setopt(client, CURLOPT_WRITEFUNCTION, take_answer);
-	curl_easy_setopt(client, CURLOPT_ACCEPT_ENCODING, "gzip");
-	curl_easy_setopt(client, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
-	curl_easy_setopt(client, CURLOPT_TIMEOUT, REQUEST_SECONDS);
-	curl_easy_setopt(client, CURLOPT_LOW_SPEED_LIMIT, 1L);
-	curl_easy_setopt(client, CURLOPT_LOW_SPEED_TIME, (long)COLLECTOR_PATIENCE_SECONDS);
-	curl_easy_setopt(client, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-	curl_easy_setopt(client, CURLOPT_KEYPASSWD, "");
-	/* With `ca_file`, the machine's own authorities do not count. */
-	if (json_object_get(settings, "ca")) {
-		curl_easy_setopt(client, CURLOPT_CAINFO, NULL);
-		curl_easy_setopt(client, CURLOPT_CAPATH, NULL);
-	}
-	const CURLcode result =
-		curl_easy_setopt(client, CURLOPT_URL, url)
-			?: curl_easy_setopt(client, CURLOPT_PROXY,
-					    json_get_text(settings, "proxy") ?: "")
-			?: set_pem(CURLOPT_CAINFO_BLOB, settings, "ca")
-			?: set_pem(CURLOPT_SSLCERT_BLOB, settings, "certificate")
-			?: set_pem(CURLOPT_SSLKEY_BLOB, settings, "key");
-	return result ? fail(&delivery->error, -EINVAL, "cannot set up libcurl: %s",
-			     curl_easy_strerror(result))
-		      : 0;
-}
-
-static void gzip(struct buffer *body)
-{
-	AUTO_BUFFER struct buffer plain = *body;
-	z_stream stream = { .next_in = (const Bytef *)buffer_text(&plain),
-			    .avail_in = (uInt)plain.length };
-
-	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY_LEVEL,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
-		abort();
-	stream.avail_out = (uInt)deflateBound(&stream, plain.length);
-	body->capacity = stream.avail_out + 1;
-	body->data = xcalloc(body->capacity, 1);
-	stream.next_out = (Bytef *)body->data;
-	deflate(&stream, Z_FINISH);
-	body->length = stream.total_out;
-	deflateEnd(&stream);
-}
-
-/* Returns the answer's status. */
-static int post(struct delivery *delivery, const struct http_dialect *dialect,
-		const struct record *records, size_t count)
-{
+	struct delivery *delivery = batch->delivery;
 	AUTO_BUFFER struct buffer body = { 0 };
-	long status = 0;
+	AUTO_BUFFER struct buffer answer = { 0 };
 
-	dialect->encode(records, count, &body);
-	if (compresses)
-		gzip(&body);
-	buffer_done(&answer);
-	curl_easy_setopt(client, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.length);
-	curl_easy_setopt(client, CURLOPT_POSTFIELDS, buffer_text(&body));
-	const CURLcode result = curl_easy_perform(client);
-	curl_easy_getinfo(client, CURLINFO_RESPONSE_CODE, &status);
-	/* A server may hang up on a body that it has turned down. */
-	if (result != CURLE_OK && status != STATUS_TOO_LARGE)
-		return fail(&delivery->error, -EIO, "%s",
-			    *curl_problem ? curl_problem : curl_easy_strerror(result));
-	return (int)status;
+	batch->dialect->encode(records, count, &body);
+	struct receipt receipt = { .status = http_post(delivery, &batch->dialect->format, &body,
+						       &answer) };
+	if (receipt.status < 0)
+		return receipt;
+	json_auto_t *json = json_loadb(buffer_text(&answer), answer.length, 0, NULL);
+	if (batch->dialect->read_answer)
+		batch->dialect->read_answer(json, count, &receipt);
+	const char *words = TAKE(receipt.words);
+	AUTO_FREE char *excerpt = http_excerpt(delivery->settings, words ?: buffer_text(&answer),
+					       words ? strlen(words) : answer.length);
+	error_set(&delivery->error, "the collector answers with status %d%s%s%s", receipt.status,
+		  receipt.is_foreign ? ", but not in this sink's protocol" : "",
+		  *excerpt ? ": " : "", excerpt);
+	return receipt;
 }
 
-static bool is_success(int status)
+/* Whether the answer is the same each time. */
+static bool always(const struct batch *batch, bool succeeds, const struct record *record, int times)
 {
-	return status / 100 == 2;
+	while (times && is_success(post(batch, record, record ? 1 : 0)) == succeeds)
+		times--;
+	return !times;
 }
 
-static int give_up(struct delivery *delivery, int status)
-{
-	curl_off_t pause = 0;
-
-	curl_easy_getinfo(client, CURLINFO_RETRY_AFTER, &pause);
-	delivery->asked_pause = pause;
-	return status < 0 ? status
-			  : fail(&delivery->error, -EIO, "the collector answers with status %d",
-				 status);
-}
-
-static bool blames_the_records(int status)
+static bool blames_the_request(int status)
 {
 	return status == STATUS_BAD_REQUEST || status == STATUS_TOO_LARGE ||
 	       status == STATUS_UNPROCESSABLE;
 }
 
-/*
- * One record that can never be delivered must not hold up the rest, so it is narrowed down and
- * counted. A collector that turns down an empty batch too is set up wrongly, and all wait for it.
- */
-static int deliver_part(struct delivery *delivery, const struct http_dialect *dialect,
-			struct record *records, size_t count)
+/* Firewalls answer 403 to some texts or hang up, and a parser that crashes gives 500. */
+static bool is_worth_a_look(const struct delivery *delivery, int status)
 {
-	const int status = post(delivery, dialect, records, count);
+	const json_int_t failures = json_get_integer(delivery->settings, "failures");
+	const int period =
+		status == STATUS_BUSY ? FAILURES_FOR_A_LOOK_IF_BUSY : FAILURES_FOR_A_LOOK;
 
-	if (is_success(status)) {
-		const json_int_t rejected =
-			dialect->count_rejected ? dialect->count_rejected(&answer) : 0;
+	return blames_the_request(status) || (status != -EIO && failures && failures % period == 0);
+}
 
-		delivery->refused += MIN(MAX(rejected, 0), (json_int_t)count);
+/* Something that the collector takes although it refuses the record, or NULL. */
+static const struct record *find_witness(const struct batch *batch, const struct record *refused,
+					 const struct record *stub, int times)
+{
+	if (refused != batch->last && always(batch, true, batch->last, times))
+		return batch->last;
+	return always(batch, true, stub, times) ? stub : NULL;
+}
+
+enum fault {
+	FAULT_OF_COLLECTOR,
+	FAULT_OF_RECORD,
+	FAULT_GONE,
+};
+
+static enum fault find_fault(const struct batch *batch, const struct record *record, int status)
+{
+	const bool is_plain = blames_the_request(status);
+	const int times = is_plain ? 1 : STEADY_ANSWERS;
+	AUTO(record_done) struct record stub = record_stub(record, batch->delivery->as_ocsf);
+
+	if (is_plain && batch->dialect->takes_nothing && always(batch, true, NULL, 1))
+		return FAULT_OF_RECORD;
+	const struct record *witness = find_witness(batch, record, &stub, times);
+	if (!witness)
+		return FAULT_OF_COLLECTOR;
+	/* It may have mended in between. */
+	if (!always(batch, false, record, times))
+		return FAULT_GONE;
+	return is_plain || always(batch, true, witness, times) ? FAULT_OF_RECORD
+							       : FAULT_OF_COLLECTOR;
+}
+
+/* Returns whether any was old. Its own time stays in its text. */
+static bool renew_times(struct record *records, size_t count)
+{
+	const int64_t now = (int64_t)time(NULL) * 1000000;
+	bool any = false;
+
+	for (size_t i = 0; i < count; i++) {
+		if (llabs(now - records[i].microseconds) < OLD_SECONDS * 1000000LL)
+			continue;
+		records[i].microseconds = now;
+		any = true;
+	}
+	return any;
+}
+
+static int deliver_part(const struct batch *batch, struct record *records, size_t count)
+{
+	struct delivery *delivery = batch->delivery;
+	const struct receipt receipt = post(batch, records, count);
+	const struct error why = delivery->error;
+	const json_int_t asked_pause = delivery->asked_pause;
+
+	if (is_success(receipt)) {
+		if (receipt.rejected > 0)
+			note_refusal(delivery, MIN(receipt.rejected, (json_int_t)count), &why);
 		return 0;
 	}
-	if (!blames_the_records(status))
-		return give_up(delivery, status);
+	if (!is_worth_a_look(delivery, receipt.status))
+		return -EIO;
+	if (receipt.stored && receipt.stored < count)
+		return deliver_part(batch, records + receipt.stored, count - receipt.stored);
+	if (batch->dialect->limits_age && blames_the_request(receipt.status) &&
+	    renew_times(records, count))
+		return deliver_part(batch, records, count);
 	if (count > 1)
-		return deliver_part(delivery, dialect, records, count / 2)
-			       ?: deliver_part(delivery, dialect, records + count / 2,
-					       count - count / 2);
-	if (strlen(records->text) > SMALL_RECORD_BYTES &&
+		return deliver_part(batch, records, count / 2)
+			       ?: deliver_part(batch, records + count / 2, count - count / 2);
+	if (blames_the_request(receipt.status) && strlen(records->text) > SMALL_RECORD_BYTES &&
 	    record_shorten(records, delivery->as_ocsf))
-		return deliver_part(delivery, dialect, records, 1);
-	const int status_of_nothing = post(delivery, dialect, records, 0);
-	if (!is_success(status_of_nothing))
-		return give_up(delivery, status_of_nothing);
-	delivery->refused++;
-	return 0;
+		return deliver_part(batch, records, 1);
+
+	const enum fault fault = find_fault(batch, records, receipt.status);
+	if (fault == FAULT_OF_RECORD)
+		note_refusal(delivery, 1, &why);
+	delivery->error = why;
+	delivery->asked_pause = asked_pause;
+	return fault == FAULT_OF_COLLECTOR ? -EIO : 0;
 }
 
 int http_deliver(struct delivery *delivery, const struct http_dialect *dialect,
 		 struct record *records, size_t count)
 {
-	return (client ? 0 : open_client(delivery, dialect))
-		       ?: deliver_part(delivery, dialect, records, count);
-}
-
-void http_hang_up(void)
-{
-	curl_easy_cleanup(TAKE(client));
-	curl_slist_free_all(TAKE(headers));
-	buffer_done(&answer);
+	return deliver_part(&(struct batch){ delivery, dialect, records + count - 1 }, records,
+			    count);
 }

@@ -74,7 +74,8 @@ static size_t take_line(struct worker *worker, const char *line, size_t length)
 	while (strlen(record.text) > worker->max_size && record_shorten(&record, as_ocsf))
 		continue;
 	const size_t size = strlen(record.text);
-	ARRAY_PUSH(&worker->batch, (struct record){ TAKE(record.event), TAKE(record.text) });
+	ARRAY_PUSH(&worker->batch, record);
+	record = (struct record){ 0 };
 	return size;
 }
 
@@ -90,7 +91,9 @@ static bool gather(struct worker *worker, int patience_ms)
 	const int64_t deadline = deadline_in(worker->transport->gather_ms);
 	for (size_t lines = 1; line; lines++) {
 		bytes += take_line(worker, line, length);
-		line = lines < worker->transport->batch_events && bytes < BATCH_BYTES
+		/* Lines of other types must not keep a refused record from having company. */
+		line = (worker->batch.count ?: lines) < worker->transport->batch_events &&
+				       bytes < BATCH_BYTES
 			       ? next_line(worker, deadline, &length)
 			       : NULL;
 	}
@@ -106,8 +109,11 @@ static void report(json_t *json)
 
 static void report_progress(struct worker *worker)
 {
-	report(json_pack("{s:I,s:I}", "through", worker->through, "handled",
-			 worker->handled - worker->delivery.refused));
+	const struct delivery *delivery = &worker->delivery;
+
+	report(json_pack("{s:I,s:I,s:o}", "through", worker->through, "handled",
+			 worker->handled - delivery->refused, "problem",
+			 json_from_bytes(delivery->refused ? delivery->refusal.text : NULL)));
 	worker->handled = worker->delivery.refused = 0;
 	worker->must_confirm = DEADLINE_NEVER;
 }
@@ -167,9 +173,11 @@ static const struct transport *choose_transport(const json_t *settings)
 		return text_equal(json_get_text(settings, "scheme"), "udp")
 			       ? &syslog_datagram_transport
 			       : &syslog_stream_transport;
-	return text_equal(type, "journald") ? &journal_transport
-	       : text_equal(type, "otlp")   ? &otlp_transport
-					    : &webhook_transport;
+	return text_equal(type, "journald")        ? &journal_transport
+	       : text_equal(type, "otlp")          ? &otlp_transport
+	       : text_equal(type, "splunk")        ? &splunk_transport
+	       : text_equal(type, "elasticsearch") ? &elasticsearch_transport
+						   : &webhook_transport;
 }
 
 static void worker_done(struct worker *worker)

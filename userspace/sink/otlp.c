@@ -1,6 +1,7 @@
 /* OTLP/HTTP logs in JSON. The body of each is the record, and a few members are attributes too. */
 #include <time.h>
 
+#include "base/machine.h"
 #include "base/sentence.h"
 #include "base/text.h"
 #include "sink/http.h"
@@ -62,23 +63,27 @@ static json_t *log_record_of(const struct record *record)
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	return json_pack("{s:o,s:o,s:i,s:s,s:o,s:{s:s},s:o}", "timeUnixNano",
-			 json_sprintf("%lld000", (long long)event_microseconds(record->event)),
-			 "observedTimeUnixNano",
-			 json_sprintf("%lld%09ld", (long long)now.tv_sec, now.tv_nsec),
-			 "severityNumber", severities[severity].number, "severityText",
-			 severities[severity].text, "eventName",
-			 json_sprintf("cgfence.%s", json_get_text(record->event, "type")), "body",
-			 "stringValue", record->text, "attributes", attributes_of(record->event));
+	return json_pack(
+		"{s:o,s:o,s:i,s:s,s:o,s:{s:s},s:o}", "timeUnixNano",
+		json_sprintf("%lld000", (long long)record->microseconds), "observedTimeUnixNano",
+		json_sprintf("%lld%09ld", (long long)now.tv_sec, now.tv_nsec), "severityNumber",
+		severities[severity].number, "severityText", severities[severity].text, "eventName",
+		json_sprintf("cgfence.%s", json_get_text(record->event, "type")), "body",
+		"stringValue", record->text, "attributes", attributes_of(record->event));
 }
 
 static json_t *resource_logs_of(const char *host, json_t *log_records)
 {
-	return json_pack("{s:{s:[ooo]},s:[{s:{s:s},s:o}]}", "resource", "attributes",
+	AUTO_FREE char *machine = machine_public_id();
+	/* Loki makes a stream of each. Clones may share either part. */
+	AUTO_FREE char *instance = xasprintf("%s-%.8s", host ?: "", machine);
+
+	return json_pack("{s:{s:[ooooo]},s:[{s:{s:s},s:o}]}", "resource", "attributes",
 			 text_attribute("service.name", "cgfence"),
 			 text_attribute("service.version", CGFENCE_VERSION),
-			 text_attribute("host.name", host), "scopeLogs", "scope", "name", "cgfence",
-			 "logRecords", log_records);
+			 text_attribute("service.instance.id", instance),
+			 text_attribute("host.name", host), text_attribute("host.id", machine),
+			 "scopeLogs", "scope", "name", "cgfence", "logRecords", log_records);
 }
 
 static void encode(const struct record *records, size_t count, struct buffer *into)
@@ -99,30 +104,28 @@ static void encode(const struct record *records, size_t count, struct buffer *in
 	buffer_add_text(into, text);
 }
 
-static json_int_t count_rejected(const struct buffer *answer)
+static void read_answer(const json_t *answer, UNUSED size_t count, struct receipt *receipt)
 {
-	json_auto_t *response = json_loadb(buffer_text(answer), answer->length, 0, NULL);
-	const json_t *rejected =
-		json_object_get(json_object_get(response, "partialSuccess"), "rejectedLogRecords");
+	const json_t *partial = json_object_get(answer, "partialSuccess");
+	const json_t *rejected = json_object_get(partial, "rejectedLogRecords");
 
-	return json_is_string(rejected) ? strtoll(json_string_value(rejected), NULL, 10)
-					: json_integer_value(rejected);
+	receipt->rejected = json_is_string(rejected)
+				    ? strtoll(json_string_value(rejected), NULL, 10)
+				    : json_integer_value(rejected);
+	receipt->words = json_get_text(partial, "errorMessage") ?: json_get_text(answer, "message");
 }
 
 static int send_records(struct delivery *delivery, struct record *records, size_t count)
 {
-	static const struct http_dialect dialect = { .default_path = "/v1/logs",
-						     .content_type = "application/json",
-						     .compresses = true,
-						     .encode = encode,
-						     .count_rejected = count_rejected };
+	static const struct http_dialect dialect = {
+		.format = { "/v1/logs", "application/json", .compresses = true },
+		.takes_nothing = true,
+		.limits_age = true,
+		.encode = encode,
+		.read_answer = read_answer,
+	};
 
 	return http_deliver(delivery, &dialect, records, count);
 }
 
-const struct transport otlp_transport = {
-	.batch_events = HTTP_BATCH_EVENTS,
-	.gather_ms = HTTP_GATHER_MS,
-	.send = send_records,
-	.close = http_hang_up,
-};
+const struct transport otlp_transport = HTTP_TRANSPORT(send_records);

@@ -21,7 +21,8 @@ bool record_from_line(const char *line, size_t length, bool as_ocsf, struct reco
 
 	if (!json_get_text(event, "type") || !json_get_text(event, "time"))
 		return false;
-	*ret = (struct record){ TAKE(event), xstrndup(line, length) };
+	*ret = (struct record){ event, xstrndup(line, length), event_microseconds(event) };
+	event = NULL;
 	if (as_ocsf)
 		render(ret, true);
 	return true;
@@ -62,6 +63,18 @@ bool record_shorten(struct record *record, bool as_ocsf)
 	return true;
 }
 
+struct record record_stub(const struct record *record, bool as_ocsf)
+{
+	struct record stub = { json_deep_copy(record->event), NULL, (int64_t)time(NULL) * 1000000 };
+
+	/* Where the hash is a document's id, the stub must not take the record's place. */
+	json_object_del(stub.event, "hash");
+	while (record_shorten(&stub, as_ocsf))
+		continue;
+	render(&stub, as_ocsf);
+	return stub;
+}
+
 void record_done(struct record *record)
 {
 	json_decref(record->event);
@@ -73,7 +86,8 @@ enum severity event_severity(const json_t *event)
 {
 	const char *type = json_get_text(event, "type");
 
-	if (json_is_false(json_object_get(event, "healthy")))
+	if (json_is_false(json_object_get(event, "healthy")) ||
+	    json_is_false(json_object_get(event, "enforcing")))
 		return SEVERITY_ERROR;
 	if (text_equal(type, "lost") || text_equal(json_get_text(event, "verdict"), "denied"))
 		return SEVERITY_WARNING;

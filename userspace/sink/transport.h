@@ -10,6 +10,7 @@ struct delivery {
 	json_t *settings;
 	bool as_ocsf;
 	json_int_t refused;     /* events that the collector will never take */
+	struct error refusal;   /* its answer to the last of those */
 	json_int_t asked_pause; /* in seconds */
 	struct error error;
 };
@@ -26,4 +27,4 @@ struct transport {
 };
 
 extern const struct transport journal_transport, syslog_datagram_transport, syslog_stream_transport,
-	otlp_transport, webhook_transport;
+	otlp_transport, webhook_transport, splunk_transport, elasticsearch_transport;

@@ -18,18 +18,15 @@ static void encode_lines(const struct record *records, size_t count, struct buff
 
 static int send_records(struct delivery *delivery, struct record *records, size_t count)
 {
-	static const struct http_dialect array = { .content_type = "application/json",
+	static const struct http_dialect array = { .takes_nothing = true,
+						   .format.content_type = "application/json",
 						   .encode = encode_array };
-	static const struct http_dialect lines = { .content_type = "application/x-ndjson",
+	static const struct http_dialect lines = { .takes_nothing = true,
+						   .format.content_type = "application/x-ndjson",
 						   .encode = encode_lines };
 	const bool wants_lines = text_equal(json_get_text(delivery->settings, "body"), "lines");
 
 	return http_deliver(delivery, wants_lines ? &lines : &array, records, count);
 }
 
-const struct transport webhook_transport = {
-	.batch_events = HTTP_BATCH_EVENTS,
-	.gather_ms = HTTP_GATHER_MS,
-	.send = send_records,
-	.close = http_hang_up,
-};
+const struct transport webhook_transport = HTTP_TRANSPORT(send_records);

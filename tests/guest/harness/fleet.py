@@ -81,11 +81,13 @@ class Publisher:
         return running(["/usr/sbin/nginx", "-e", self.folder / "error.log", "-c",
                         self.folder / "nginx.conf"], self.folder / "nginx.pid")
 
-    def publish(self, text, key=None, spoil=lambda text: text):
-        """`spoil` changes the text after it was signed."""
+    def publish(self, text, key=None, spoil=lambda text: text, also=None):
+        """`spoil` changes the text after it was signed. `also` is a second key that signs."""
         draft = self.folder / "draft"
         draft.write_text(text)
+        second = also.sign(draft).read_text() if also else ""
         signature = (key or self.key).sign(draft)
+        signature.write_text(signature.read_text() + second)
         draft.write_text(spoil(text))
         # nginx makes an ETag of the size and the second of the last change.
         self.editions += 1

@@ -3,12 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/random.h"
 #include "cgfence/copy/tree.h"
 #include "cgfence/limits.h"
+#include "cgfence/table.h"
 
 #define BACKDATE_SECONDS 1
 
@@ -50,23 +55,46 @@ int entry_read(int folder, const char *name, struct entry_state *ret)
 	return result;
 }
 
-static int make_file(int folder, const char *name, const struct entry_state *state)
+static int fill_file(int fd, const struct entry_state *state)
 {
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
 					  { .tv_sec = time(NULL) - BACKDATE_SECONDS } };
-	AUTO_CLOSE int fd = openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+
+	RETURN_ON_ERROR(fd_write_all(fd, state->content.data, state->content.length));
+	return fchmod(fd, state->mode & ACCESSPERMS) < 0 ||
+			       (state->is_backdated && futimens(fd, times) < 0)
+		       ? -errno
+		       : 0;
+}
+
+/* NFS has no unnamed files. But the hooks take such a name for any, and so refuse it here. */
+static int make_file_on_nfs(int folder, const char *name, const struct entry_state *state)
+{
+	AUTO_FREE char *draft =
+		xasprintf(NFS_REMOVED_PREFIX "-cgfence-%llx", (unsigned long long)random_number());
+	const int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (fd < 0)
 		return -errno;
-	AUTO_FREE char *unnamed = xasprintf("/proc/self/fd/%d", fd);
-	const int result = fd_write_all(fd, state->content.data, state->content.length);
-	if (result < 0)
-		return result;
-	if (fchmod(fd, state->mode & ACCESSPERMS) < 0 ||
-	    (state->is_backdated && futimens(fd, times) < 0) ||
-	    linkat(AT_FDCWD, unnamed, folder, name, AT_SYMLINK_FOLLOW) < 0)
+	int result = fill_file(fd, state);
+	if ((close(fd) < 0 || (result == 0 && linkat(folder, draft, folder, name, 0) < 0)))
+		result = -errno;
+	unlinkat(folder, draft, 0);
+	return result;
+}
+
+static int make_file(int folder, const char *name, const struct entry_state *state)
+{
+	struct statfs filesystem;
+
+	if (fstatfs(folder, &filesystem) == 0 && filesystem.f_type == NFS_SUPER_MAGIC)
+		return make_file_on_nfs(folder, name, state);
+	AUTO_CLOSE int fd = openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+	if (fd < 0)
 		return -errno;
-	return 0;
+	AUTO_FREE char *unnamed = xasprintf("/proc/self/fd/%d", fd);
+	RETURN_ON_ERROR(fill_file(fd, state));
+	return linkat(AT_FDCWD, unnamed, folder, name, AT_SYMLINK_FOLLOW) < 0 ? -errno : 0;
 }
 
 int entry_make(int folder, const char *name, const struct entry_state *state)

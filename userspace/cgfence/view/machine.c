@@ -19,6 +19,8 @@ void machine_print(const json_t *reply)
 	if (serial)
 		print_line("Policy bundle: serial %lld%s", serial,
 			   json_is_true(json_object_get(reply, "trial")) ? ", with its trial" : "");
+	if (json_get_text(reply, "policy_expires"))
+		print_line("It expires: %.19s UTC", json_get_text(reply, "policy_expires"));
 	print_list(reply, "ceilings", "Ceiling");
 	print_list(reply, "require", "Only in a sandbox");
 }
@@ -39,4 +41,7 @@ void machine_problems(const json_t *reply, struct strlist *ret)
 		if (*problem)
 			strlist_adopt(ret, xasprintf("%s: %s", kinds[i].lead, problem));
 	}
+	if (json_is_true(json_object_get(reply, "policy_expired")))
+		strlist_add(ret, "the policy bundle has expired, and stays in force until a newer "
+				 "one is published");
 }

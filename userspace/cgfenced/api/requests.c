@@ -7,6 +7,7 @@
 #include "cgfenced/enforce/update.h"
 #include "cgfenced/fleet/ceilings.h"
 #include "cgfenced/fleet/fleet.h"
+#include "cgfenced/fleet/status.h"
 
 enum role {
 	ROLE_INSIDE,
@@ -16,29 +17,8 @@ enum role {
 
 static int handle_status(struct call *call)
 {
-	struct daemon *daemon = call->daemon;
-	const uid_t viewer = call->connection->uid;
-	const bool enforcing = prove_enforcement(daemon, &call->error) == 0;
-	const int failure = daemon->log.failure;
-	AUTO_FREE char *log_problem =
-		failure ? xasprintf("cannot write %s: %s", daemon->log.path, strerror(-failure))
-			: NULL;
-	int count = 0;
-
-	fleet_describe(daemon, call->reply);
-	FOR_EACH_SANDBOX(sandbox, daemon)
-		count += call_may_see(call, sandbox);
-	if (viewer == 0)
-		json_object_set_new(
-			call->reply, "log_anchor",
-			json_sprintf("%lld:%s", daemon->log.written.seq, daemon->log.written.hash));
-	return json_object_update_new(
-		call->reply, json_pack("{ss si sb so so si sb so}", "version", CGFENCE_VERSION,
-				       "pid", getpid(), "enforcing", enforcing, "problem",
-				       json_from_bytes(enforcing ? NULL : call->error.text),
-				       "log_problem", json_from_bytes(log_problem), "sandboxes",
-				       count, "gateway", gateways_are_well(daemon, viewer),
-				       "problems", problems_list(daemon, viewer)));
+	return json_object_update_new(call->reply,
+				      fleet_status(call->daemon, call->connection->uid));
 }
 
 static int handle_detach(struct call *call)
@@ -138,8 +118,7 @@ static int handle_reload(struct call *call)
 		ceilings_notice_file(daemon);
 	if (ceilings_are_changing(daemon) || (is_root && fleet_is_reloading(daemon)))
 		return -EINPROGRESS;
-	fleet_describe(daemon, call->reply);
-	return 0;
+	return handle_status(call);
 }
 
 static const struct {

@@ -17,7 +17,6 @@
 
 struct daemon {
 	struct kernel kernel;
-	struct dns_maps dns_maps;
 	struct daemon_settings settings;
 	struct mounts host;
 	uint64_t mounts_version; /* rises when tables have to be compiled again */

@@ -9,6 +9,7 @@
 
 /* Any user can ask for the proof, and each one costs a process. */
 #define PROOF_LASTS_MS 1000
+#define MOST_LISTED 100
 #define LEAST_FREE_BYTES (256 << 10)
 
 void problem_set(struct daemon *daemon, struct sandbox *sandbox, const char *key,
@@ -33,7 +34,8 @@ bool problem_clear(struct daemon *daemon, struct sandbox *sandbox, const char *k
 
 static void add_values(json_t *list, json_t *problems)
 {
-	for (void *at = json_object_iter(problems); at; at = json_object_iter_next(problems, at))
+	for (void *at = json_object_iter(problems); at && json_array_size(list) < MOST_LISTED;
+	     at = json_object_iter_next(problems, at))
 		json_array_append(list, json_object_iter_value(at));
 }
 

@@ -57,7 +57,7 @@ int dns_follow_rules(struct sandbox *sandbox)
 /* In the network namespace of an attached cgroup's first process, unless that has no loopback. */
 static int open_listeners(struct sandbox *sandbox)
 {
-	const struct dns_maps *maps = &sandbox->daemon->dns_maps;
+	const struct dns_maps *maps = &sandbox->daemon->kernel.dns;
 	AUTO_U32_ARRAY struct u32_array processes = { 0 };
 
 	if (sandbox->attached)
@@ -140,7 +140,7 @@ void dns_recall(struct sandbox *sandbox)
 
 void dns_close(struct sandbox *sandbox)
 {
-	sandbox->daemon->dns_maps.listeners[SLOT_OF(sandbox->handle)] = (struct listeners){ 0 };
+	sandbox->daemon->kernel.dns.listeners[SLOT_OF(sandbox->handle)] = (struct listeners){ 0 };
 	leases_close(sandbox);
 	pinned_text_remove(PINNED_SECRETS, sandbox->id);
 	for (enum listener listener = 0; listener < LISTENER_COUNT; listener++)
@@ -172,10 +172,9 @@ static int on_etc(UNUSED sd_event_source *source, UNUSED const struct inotify_ev
 	return 0;
 }
 
-int dns_prepare(struct daemon *daemon, struct error *error)
+void dns_prepare(struct daemon *daemon)
 {
 	/* If this fails, a change is still noticed at the next refusal. */
 	sd_event_add_inotify(main_loop(), NULL, "/etc", IN_CLOSE_WRITE | IN_MOVED_TO | IN_DELETE,
 			     on_etc, daemon);
-	return dns_maps_open(&daemon->kernel, &daemon->dns_maps, error);
 }

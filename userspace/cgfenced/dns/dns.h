@@ -5,7 +5,7 @@
 #include "cgfenced/core/sandbox.h"
 
 /* Before any sandbox is adopted. */
-int dns_prepare(struct daemon *daemon, struct error *error);
+void dns_prepare(struct daemon *daemon);
 /* Keeps the request's `secrets`, with a seed for an authority, if any layer inspects requests. */
 void dns_take_secrets(struct sandbox *sandbox, json_t *secrets);
 /* For a new sandbox with a slot. */

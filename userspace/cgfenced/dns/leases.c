@@ -32,7 +32,7 @@ static char *path_of(const struct sandbox *sandbox)
 
 static const struct dns_maps *maps_of(const struct sandbox *sandbox)
 {
-	return &sandbox->daemon->dns_maps;
+	return &sandbox->daemon->kernel.dns;
 }
 
 /* Touching a page that a full /run cannot supply would kill the daemon. */

@@ -32,17 +32,6 @@ static uint64_t tighter(uint64_t a, uint64_t b)
 	return !a || (b && b < a) ? b : a;
 }
 
-static uint64_t read_limit(int cgroup, const struct controller *controller)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-	char *rest;
-
-	file_read(cgroup, controller->file, 256, &text);
-	const uint64_t value = strtoull(buffer_text(&text), &rest, 10);
-	const uint64_t period = strtoull(rest, NULL, 10);
-	return period ? (value * 100 + period - 1) / period : value;
-}
-
 static bool holds_processes(int cgroup)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -77,9 +66,10 @@ void cgroup_limits_choose_parent(struct sandbox *sandbox, char *parent)
 			return;
 		/* Leaving a cgroup must not shake off the limits that it had. */
 		FOR_EACH_CONTROLLER(controller) {
-			uint64_t *kept = &VALUE_IN(&sandbox->inherited_limits, controller);
+			uint64_t *kept = &VALUE_IN(&sandbox->inherited_limits, controller), set = 0;
 
-			*kept = tighter(*kept, read_limit(cgroup, controller));
+			cgroup_read_limit(cgroup, controller->file, 100, &set);
+			*kept = tighter(*kept, set);
 		}
 		slash[slash == parent] = '\0';
 	}

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "base/mounts_json.h"
-#include "compile/protocol.h"
 #include "kernel/probe.h"
 #include "kernel/stages.h"
 
@@ -40,10 +39,11 @@ char *table_question(const struct sandbox *sandbox, const struct rule_set *rules
 {
 	AUTO_BUFFER struct buffer layers = { 0 };
 	struct buffer input = json_line_from(json_pack(
-		"{so sb sI sb sb sb sO*}", "mounts", mounts_for(sandbox), "container",
-		sandbox_is_container(sandbox), "expires", (json_int_t)sandbox->expires, "nested",
-		sandbox->parent != NULL, "widens", flags & COMPILE_WIDENS, "granting",
-		flags & COMPILE_GRANTING, "spec", flags & COMPILE_STARTING ? sandbox->spec : NULL));
+		"{si so sb sI sb sb sb sO*}", "format", sandbox->daemon->kernel.settings->format,
+		"mounts", mounts_for(sandbox), "container", sandbox_is_container(sandbox),
+		"expires", (json_int_t)sandbox->expires, "nested", sandbox->parent != NULL,
+		"widens", flags & COMPILE_WIDENS, "granting", flags & COMPILE_GRANTING, "spec",
+		flags & COMPILE_STARTING ? sandbox->spec : NULL));
 
 	add_layer(&layers, rules);
 	for (const struct sandbox *above = sandbox; (above = sandbox_next_layer(above));)
@@ -78,7 +78,7 @@ int table_take(struct sandbox *sandbox, struct rule_set *rules, struct job_resul
 	       struct error *error)
 {
 	const json_t *ceilings = json_object_get(result->answer, "ceilings");
-	const char *shown = json_get_text(result->answer, "rules");
+	const json_t *shown = json_object_get(result->answer, "rules");
 
 	if (result->code < 0)
 		return fail(error, result->code, "%s", result->error.text);
@@ -93,7 +93,7 @@ int table_take(struct sandbox *sandbox, struct rule_set *rules, struct job_resul
 	}
 	free(rules->effective);
 	rules->effective = json_to_text(json_object_get(result->answer, "effective"));
-	text_digest(shown, rules->digest);
+	json_digest(shown, rules->digest);
 	sandbox->table_bytes = result->bytes.length;
 	return 0;
 }
@@ -111,8 +111,7 @@ int table_install(const struct kernel *kernel, uint32_t handle, struct job_resul
 void table_add_rules(json_t *event, const struct sandbox *sandbox, const struct job_result *result)
 {
 	json_object_set_new(event, "digest", json_string(sandbox->rules.digest));
-	json_object_set_new(event, "rules",
-			    json_loads(json_get_text(result->answer, "rules"), 0, NULL));
+	json_object_set(event, "rules", json_object_get(result->answer, "rules"));
 }
 
 int table_prepare_probe(const struct kernel *kernel, struct error *error)

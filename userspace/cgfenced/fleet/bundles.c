@@ -20,26 +20,30 @@ static uint32_t interval_of(const struct daemon *daemon)
 	return (uint32_t)json_get_integer(daemon->settings.bundle, "interval");
 }
 
-static void poll_in(struct daemon *daemon, uint64_t milliseconds)
-{
-	sd_event_source_set_time_relative(daemon->fleet->bundles.timer, 1000 * milliseconds);
-	sd_event_source_set_enabled(daemon->fleet->bundles.timer, SD_EVENT_ONESHOT);
-}
+static int on_poll(sd_event_source *source, uint64_t now, void *context);
 
 /* `why` is NULL if all is well. A problem that lasts is reported once. */
 static void end_poll(struct daemon *daemon, const char *why)
 {
 	struct bundles *bundles = &daemon->fleet->bundles;
+	const bool is_expired = bundle_has_expired(bundles->bundle);
 	AUTO_FREE char *before = TAKE(bundles->problem);
 
 	bundles->problem = why ? xstrdup(why) : NULL;
 	bundles->failures = why ? bundles->failures + 1 : 0;
 	if (why && (!before || (bundles->fetched && !text_equal(why, before))))
 		publish_health(daemon, NULL, false, "The policy stays as it is: %s.", why);
-	if (!why && before)
+	if (!why && before && !is_expired)
 		publish_health(daemon, NULL, true, "The policy bundle is up to date again.");
+	if (is_expired != bundles->is_expired)
+		publish_health(daemon, NULL, !is_expired,
+			       is_expired ? "The policy bundle has expired. It stays in force."
+					  : "A policy bundle that has not expired is in force.");
+	bundles->is_expired = is_expired;
 	json_decref(TAKE(bundles->fetched));
-	poll_in(daemon, poll_pause(interval_of(daemon), bundles->failures, random_number()));
+	timer_set(&bundles->timer,
+		  1000 * poll_pause(interval_of(daemon), bundles->failures, random_number()),
+		  on_poll, daemon);
 	daemon_wake(daemon);
 }
 
@@ -74,9 +78,8 @@ static int take_bundle(struct daemon *daemon, const json_t *opened, const char *
 
 	if (!bundle_is_sound(bundle))
 		return fail(error, -EBADMSG, "it was not read properly");
-	if (text_equal(digest, json_get_text(present, "digest")))
-		return 0;
-	if (serial <= json_get_integer(present, "serial"))
+	if (serial <= json_get_integer(present, "serial") &&
+	    !text_equal(digest, json_get_text(present, "digest")))
 		return fail(error, -ESTALE,
 			    "its serial is %lld, and this machine has %lld already. To go back, "
 			    "publish the old rules under a higher serial",
@@ -84,6 +87,8 @@ static int take_bundle(struct daemon *daemon, const json_t *opened, const char *
 	json_object_set_new(bundle, "digest", json_string(digest));
 	json_object_set_new(bundle, "on_trial",
 			    json_boolean(json_is_true(json_object_get(opened, "on_trial"))));
+	if (json_equal(bundle, present))
+		return 0;
 	RETURN_ON_ERROR(bundle_store(BUNDLE_DIR, bundle, error));
 	put_in_force(daemon, json_incref(bundle));
 	announce(daemon, bundle);
@@ -122,10 +127,11 @@ static void on_fetched(void *context, struct job_result *result)
 		return;
 	}
 	bundles->fetched = TAKE(result->answer);
-	json_t *input = json_pack("{ss sO? sO? sO}", "op", "open", "bundle",
+	json_t *input = json_pack("{ss sO? sO? sO sO*}", "op", "open", "bundle",
 				  json_object_get(bundles->fetched, "bundle"), "signature",
 				  json_object_get(bundles->fetched, "signature"), "keys",
-				  json_object_get(daemon->settings.bundle, "keys"));
+				  json_object_get(daemon->settings.bundle, "keys"), "signers",
+				  json_object_get(bundles->bundle, "signers"));
 	bundles->job = job_start(&(struct job_options){ HELPER_CEILING, .input = input,
 							.end = on_opened, .context = daemon });
 }
@@ -157,19 +163,19 @@ static void withdraw(struct daemon *daemon)
 
 void bundles_configure(struct daemon *daemon, bool now)
 {
+	const uint64_t spread = 1000000ULL * MIN(interval_of(daemon), FIRST_POLL_SECONDS);
 	struct bundles *bundles = &daemon->fleet->bundles;
 
 	job_cancel(&bundles->job);
 	json_decref(TAKE(bundles->fetched));
 	free(TAKE(bundles->etag));
-	sd_event_source_set_enabled(bundles->timer, SD_EVENT_OFF);
+	bundles->timer = sd_event_source_disable_unref(bundles->timer);
 	if (!daemon->settings.bundle)
 		withdraw(daemon);
 	else if (now || !bundles->bundle)
 		on_poll(bundles->timer, 0, daemon);
 	else
-		poll_in(daemon,
-			random_number() % (1000ULL * MIN(interval_of(daemon), FIRST_POLL_SECONDS)));
+		timer_set(&bundles->timer, random_number() % spread, on_poll, daemon);
 }
 
 void bundles_prepare(struct daemon *daemon)
@@ -182,7 +188,4 @@ void bundles_prepare(struct daemon *daemon)
 	if (bundles->is_damaged)
 		publish_health(daemon, NULL, false,
 			       "No sandbox starts until a bundle is fetched: %s.", error.text);
-	if (sd_event_add_time(main_loop(), &bundles->timer, CLOCK_BOOTTIME, UINT64_MAX, 0, on_poll,
-			      daemon) < 0)
-		abort();
 }

@@ -1,10 +1,10 @@
 #include "cgfenced/fleet/fleet.h"
 
 #include "base/paths.h"
-#include "bundle/bundle.h"
 #include "cgfenced/fleet/bundles.h"
 #include "cgfenced/fleet/ceilings.h"
 #include "cgfenced/fleet/require.h"
+#include "cgfenced/fleet/status.h"
 #include "cgfenced/systemd/userdb.h"
 
 /* The other settings are handed to programs that take them only when they start. */
@@ -21,11 +21,13 @@ static void on_settings(void *context, struct job_result *result)
 			       result->error.text);
 	} else {
 		monitor_configure(daemon->monitor, &other.monitor);
+		daemon->settings.monitor.heartbeat = other.monitor.heartbeat;
 		SWAP(daemon->settings.require, other.require);
 		SWAP(daemon->settings.bundle, other.bundle);
 	}
 	require_configure(daemon);
 	bundles_configure(daemon, true);
+	heartbeat_send(NULL, 0, daemon);
 	daemon_wake(daemon);
 }
 
@@ -62,33 +64,6 @@ bool fleet_is_reloading(const struct daemon *daemon)
 	       daemon->fleet->bundles.job;
 }
 
-json_int_t fleet_policy_serial(const struct daemon *daemon)
-{
-	return json_get_integer(daemon->fleet->bundles.bundle, "serial");
-}
-
-void fleet_describe(const struct daemon *daemon, json_t *reply)
-{
-	const struct fleet *fleet = daemon->fleet;
-	AUTO_FREE char *obstacle = ceilings_obstacle(daemon);
-	json_t *names = json_array();
-	const json_t *source;
-	size_t i;
-
-	json_array_foreach(fleet->ceilings.sources, i, source)
-		if (!json_is_true(json_object_get(source, "trial")))
-			json_array_append(names, json_object_get(source, "name"));
-	json_object_update_new(
-		reply,
-		json_pack("{so so sI sb so so so so}", "ceilings", names, "require",
-			  require_describe(daemon), "policy_serial", fleet_policy_serial(daemon),
-			  "trial", bundle_trial(fleet->bundles.bundle) != NULL, "ceiling_problem",
-			  json_from_bytes(fleet->ceilings.problem), "bundle_problem",
-			  json_from_bytes(fleet->bundles.problem), "settings_problem",
-			  json_from_bytes(fleet->settings_problem), "start_problem",
-			  json_from_bytes(obstacle)));
-}
-
 void fleet_prepare(struct daemon *daemon)
 {
 	bundles_prepare(daemon);
@@ -99,5 +74,6 @@ void fleet_start(struct daemon *daemon)
 {
 	ceilings_start(daemon);
 	bundles_configure(daemon, false);
+	timer_set(&daemon->fleet->heartbeat, 0, heartbeat_send, daemon);
 	userdb_start(daemon);
 }

@@ -12,7 +12,3 @@ void fleet_reload(struct daemon *daemon);
 void fleet_advance(struct daemon *daemon);
 /* Whether the settings, the bundle or `require` are not in force yet. */
 bool fleet_is_reloading(const struct daemon *daemon);
-/* Adds what `status` and `reload` say of them. */
-void fleet_describe(const struct daemon *daemon, json_t *reply);
-/* Of the signed bundle in force, or 0. */
-json_int_t fleet_policy_serial(const struct daemon *daemon);

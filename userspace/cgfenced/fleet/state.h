@@ -16,6 +16,7 @@ struct host_ceilings {
 struct bundles {
 	json_t *bundle;  /* the last good one, or NULL */
 	bool is_damaged; /* one is stored, but cannot be read */
+	bool is_expired; /* as was last announced */
 	char *problem;   /* of the last poll, or NULL */
 	char *etag;      /* of `bundle` */
 	json_t *fetched; /* what is being checked */
@@ -31,6 +32,8 @@ struct fleet {
 	struct job *require_job;
 	uint64_t require_mounts; /* the version for which that table is compiled */
 	bool require_follows_links;
+
+	sd_event_source *heartbeat;
 
 	struct job *settings_job;
 	char *settings_problem; /* with the file as it was last read, or NULL */

@@ -64,7 +64,7 @@ static void send_settings(struct user *user)
 	struct message message = { .json = json_pack("{ss}", "op", "settings") };
 
 	json_object_update(message.json, user->daemon->settings.network);
-	add_copy(&message, user->daemon->dns_maps.orig_dsts);
+	add_copy(&message, user->daemon->kernel.dns.orig_dsts);
 	helper_send(&user->gateway, message);
 }
 

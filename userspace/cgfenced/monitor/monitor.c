@@ -46,14 +46,16 @@ static int take_order(void *context, const struct message *message)
 
 	if (text_equal(op, "health") && text)
 		monitor_say(monitor, json_is_true(json_object_get(order, "healthy")),
-			    json_pack("{ss* sO*}", "sink", json_get_text(order, "sink"), "missed",
-				      json_object_get(order, "missed")),
+			    json_pack("{ss* sO* sO*}", "sink", json_get_text(order, "sink"),
+				      "missed", json_object_get(order, "missed"), "owner",
+				      json_object_get(order, "owner")),
 			    "%s", text);
 	FOR_EACH(each, &monitor->workers) {
 		struct worker *worker = *each;
 
 		if (worker->id != json_get_integer(order, "id"))
 			continue;
+		worker->failures = json_get_integer(order, "failures");
 		if (text_equal(op, "start"))
 			worker_start(worker, MIN(MAX(json_get_integer(order, "after"), 0),
 						 monitor->host.log->seq));

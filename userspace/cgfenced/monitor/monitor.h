@@ -12,10 +12,8 @@ struct monitor_host {
 	struct event_log *log;
 	const char *state_folder;
 	void *context;
-	void (*publish)(void *context, json_t *event); /* takes it over */
-	/* The numbers `enforcing`, `gateway_up`, `policy_serial`, `problems`, `enforce` and
-	 * `audit`. */
-	json_t *(*examine)(void *context);
+	void (*publish)(void *context, json_t *event);  /* takes it over */
+	json_t *(*status)(void *context, uid_t viewer); /* the members of the reply to `status` */
 };
 
 struct monitor;

@@ -13,6 +13,7 @@ struct worker {
 	json_int_t id;
 	json_t *settings;
 	bool is_metrics;
+	json_int_t failures; /* of a sink in a row, before this start */
 	struct helper helper;
 	struct feed feed;
 	int listener; /* while the metrics server runs */
@@ -38,15 +39,14 @@ struct monitor {
 	json_int_t workers_made;
 };
 
-/* health.c. `details` are further members, or NULL, and are taken over. */
-PRINTF_LIKE(4, 5)
-void monitor_say(struct monitor *monitor, bool healthy, json_t *details, const char *format, ...);
-
 /* compactor.c */
 void compactor_look_for_work(struct monitor *monitor);
 void compactor_stop(struct monitor *monitor);
 
 /* worker.c */
+/* A `health` event. `details` are further members, or NULL, and are taken over. */
+PRINTF_LIKE(4, 5)
+void monitor_say(struct monitor *monitor, bool healthy, json_t *details, const char *format, ...);
 /* Sends cgfence-monitor a message, which is taken over. */
 void monitor_tell(struct monitor *monitor, const char *op, struct message message);
 NEVER_NULL struct worker *worker_new(struct monitor *monitor, json_t *settings);

@@ -1,6 +1,7 @@
 /* Starts and feeds cgfence-sink and cgfence-metrics. What they report goes to cgfence-monitor. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -13,6 +14,22 @@
 #define BACKLOG 64
 #define PROBLEM_BYTES 300
 #define POSITION_BYTES_MAX 4096
+
+void monitor_say(struct monitor *monitor, bool healthy, json_t *details, const char *format, ...)
+{
+	json_t *event = event_create("health", NULL, NULL);
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *message = xvasprintf(format, arguments);
+	va_end(arguments);
+	json_object_set_new(event, "healthy", json_boolean(healthy));
+	if (details)
+		json_object_update_new(event, details);
+	event_say(event, "%s", message);
+	fprintf(stderr, "cgfenced: %s\n", json_get_text(event, "message"));
+	monitor->host.publish(monitor->host.context, event);
+}
 
 void monitor_tell(struct monitor *monitor, const char *op, struct message message)
 {
@@ -67,11 +84,8 @@ static int take_from_metrics(void *context, const struct message *message)
 		json_decref(monitor->counters);
 		monitor->counters = json_incref(counters);
 	} else {
-		json_t *state = monitor->host.examine(monitor->host.context);
-
-		json_object_set_new(state, "log_writable",
-				    json_integer(!monitor->host.log->failure));
-		tell(worker, "state", json_pack("{so}", "state", state));
+		tell(worker, "state",
+		     json_pack("{so}", "status", monitor->host.status(monitor->host.context, 0)));
 	}
 	return 0;
 }
@@ -122,6 +136,7 @@ static int start_sink(struct worker *worker, json_int_t after, struct error *err
 		tell(worker, "skip", json_pack("{sI}", "through", oldest - 1));
 	if (!settings)
 		return -EINVAL;
+	json_object_set_new(settings, "failures", json_integer(worker->failures));
 	AUTO_CLOSE int lines = feed_open(&worker->feed, log, MAX(after, oldest - 1), settings);
 	if (lines < 0)
 		return fail(error, lines, "cannot start cgfence-sink: %s", strerror(-lines));

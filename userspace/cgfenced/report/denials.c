@@ -150,7 +150,7 @@ void denials_take_report(struct sandbox *sandbox, json_t *report)
 void denials_recall(struct sandbox *sandbox)
 {
 	struct listeners *listeners =
-		&sandbox->daemon->dns_maps.listeners[SLOT_OF(sandbox->handle)];
+		&sandbox->daemon->kernel.dns.listeners[SLOT_OF(sandbox->handle)];
 	struct account *account = kernel_account(&sandbox->daemon->kernel, sandbox->handle);
 
 	/* Earlier releases kept the count beside the listeners. */

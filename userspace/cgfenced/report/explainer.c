@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cgfenced/core/health.h"
 #include "cgfenced/core/process.h"
+#include "cgfenced/core/quota.h"
 #include "cgfenced/dns/dns.h"
 #include "cgroup/cgroup.h"
 #include "eventlog/denial_record.h"
@@ -42,7 +43,7 @@ static void add_wording(json_t *event, const json_t *members)
 {
 	static const char *const keys[] = { "op",         "target", "from", "to",      "address",
 					    "started_as", "rule",   "exe",  "message", "hint",
-					    "access",     "scope",  "risk" };
+					    "access",     "scope",  "risk", "terminal" };
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		if (json_get_text(members, keys[i]) && !json_object_get(event, keys[i]))
@@ -59,6 +60,12 @@ static void conclude(struct pending_denial *pending, const json_t *members)
 	const json_int_t count = json_get_integer(pending->event, "count");
 
 	add_wording(pending->event, members);
+	/* A program that `require` refuses cannot say why. */
+	if (sandbox == daemon->outside && pending->queued_bytes &&
+	    quota_spend_turn(sandbox, &(struct error){ 0 }) == 0)
+		job_start(&(struct job_options){ HELPER_NOTICE,
+						 (uid_t)json_get_integer(pending->event, "uid"),
+						 true, .input = json_copy(pending->event) });
 	if (!json_get_text(members, "message") || event_log_is_backed_up(&daemon->log) ||
 	    !sandbox_publish(sandbox, TAKE(pending->event)))
 		count_lost(sandbox, (uint64_t)count);

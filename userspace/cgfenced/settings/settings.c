@@ -12,6 +12,7 @@
 #include "process/jobs.h"
 
 #define DEFAULT_GRACE 600
+#define HOUR 3600
 #define DEFAULT_LOG_BYTES (128 << 20)
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 
@@ -68,6 +69,9 @@ static void take_monitor(const json_t *answer, struct monitor_settings *ret, boo
 	ret->sinks = json_deep_copy(json_object_get(answer, "sinks"));
 	*valid &= !ret->sinks || json_is_array(ret->sinks);
 	*valid &= json_array_size(ret->sinks) <= LIMIT_SINKS;
+	if (json_array_size(ret->sinks))
+		ret->heartbeat =
+			take_number(answer, "heartbeat", 1, LIMIT_SETTING_SECONDS, valid) ?: HOUR;
 	/* A sink's name becomes that of a file. */
 	for (size_t i = 0; i < json_array_size(ret->sinks); i++) {
 		const char *name = json_get_text(json_array_get(ret->sinks, i), "name") ?: "";
@@ -113,11 +117,9 @@ int daemon_settings_read(const char *path, struct daemon_settings *ret, struct e
 {
 	AUTO_JOB_RESULT struct job_result parsed = { 0 };
 	json_t *question;
-	const int result = settings_question(path, &question, error);
 
 	*ret = (struct daemon_settings){ 0 };
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(settings_question(path, &question, error));
 	if (question &&
 	    job_run((struct job_options){ HELPER_SETTINGS, .input = question }, &parsed) < 0)
 		return fail(error, parsed.code, "%s", parsed.error.text);

@@ -7,9 +7,10 @@
 #include "base/error.h"
 #include "base/json.h"
 
-/* The keys `log`, `sinks` and `metrics`. */
+/* The keys `log`, `sinks`, `heartbeat` and `metrics`. */
 struct monitor_settings {
 	off_t log_size;
+	json_int_t heartbeat; /* seconds; 0 without sinks */
 	/* For each an object with its keys as written, but for `url`, which also gives `scheme`,
 	 * `host` and `port`. `name` is always there. */
 	json_t *sinks;

@@ -5,7 +5,6 @@
 #include <sys/param.h>
 #include <sys/xattr.h>
 
-#include "base/file.h"
 #include "cgroup/cgroup.h"
 
 #define PROGRAMS_PER_HOOK 64 /* the kernel's own limit */
@@ -97,18 +96,9 @@ int unit_limits_tighten(int cgroup, void *context)
 {
 	uint64_t *limits = context;
 
-	for (size_t i = 0; i < UNIT_LIMIT_COUNT; i++) {
-		AUTO_BUFFER struct buffer text = { 0 };
-		char *rest;
-
-		file_read(cgroup, limit_kinds[i].file, 256, &text);
-		const uint64_t value = strtoull(buffer_text(&text), &rest, 10);
-		if (rest == buffer_text(&text))
-			continue;
-		const uint64_t period = strtoull(rest, NULL, 10);
-		limits[i] = MIN(limits[i], MAX(period ? value * MICROSECONDS / period : value,
-					       limit_kinds[i].least));
-	}
+	for (size_t i = 0, set; i < UNIT_LIMIT_COUNT; i++)
+		if (cgroup_read_limit(cgroup, limit_kinds[i].file, MICROSECONDS, &set))
+			limits[i] = MIN(limits[i], MAX(set, limit_kinds[i].least));
 	return 0;
 }
 

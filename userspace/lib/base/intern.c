@@ -3,6 +3,14 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+/* Two rounds, since one would let a flipped top bit be cancelled by the next word. */
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 32;
+}
+
 /* Seeded, because the daemon interns what its clients send. */
 static uint32_t hash_key(const unsigned char *key, size_t size)
 {
@@ -11,17 +19,14 @@ static uint32_t hash_key(const unsigned char *key, size_t size)
 	if (!seed)
 		memcpy(&seed, (const char *)getauxval(AT_RANDOM) + 8, sizeof(seed)); // NOLINT
 	uint64_t hash = seed + size;
-	for (size_t at = 0; at < size; at += sizeof(uint32_t)) {
-		uint32_t word = 0;
-
-		if (size - at >= sizeof(word))
-			memcpy(&word, key + at, sizeof(word));
-		else
-			memcpy(&word, key + at, size - at);
-		hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-		hash ^= hash >> 32;
+	uint64_t word = 0;
+	for (; size >= sizeof(word); key += sizeof(word), size -= sizeof(word)) {
+		memcpy(&word, key, sizeof(word));
+		hash = mix(hash, word);
 	}
-	return (uint32_t)hash;
+	for (word = 0; size; size--)
+		word = word << 8 | *key++;
+	return (uint32_t)mix(hash, word);
 }
 
 static void grow_slots(struct interner *interner)
@@ -56,7 +61,8 @@ uint32_t intern(struct interner *interner, const void *key, size_t size)
 	ARRAY_PUSH(&interner->keys,
 		   (struct interned){ interner->bytes.length, (uint32_t)size, hash });
 	buffer_add(&interner->bytes, key, size);
-	buffer_add(&interner->bytes, "\0\0", -size % sizeof(uint32_t));
+	if (size % sizeof(uint32_t))
+		buffer_add(&interner->bytes, "\0\0", -size % sizeof(uint32_t));
 	interner->slots[slot] = (uint32_t)interner->keys.count;
 	return interner->slots[slot] - 1;
 }

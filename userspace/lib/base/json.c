@@ -53,22 +53,14 @@ json_int_t json_get_integer(const json_t *object, const char *key)
 }
 
 /* Jansson leaves DEL alone, and it can only stand inside a string. */
-static int add_piece(const char *piece, size_t length, void *line)
-{
-	for (const char *del; (del = memchr(piece, 0x7f, length)); piece = del + 1) {
-		buffer_add(line, piece, (size_t)(del - piece));
-		buffer_add_text(line, "\\u007F");
-		length -= (size_t)(del - piece) + 1;
-	}
-	buffer_add(line, piece, length);
-	return 0;
-}
-
 char *json_to_line(const json_t *value)
 {
+	AUTO_FREE char *text = json_dumps(value, JSON_COMPACT | JSON_ENSURE_ASCII) ?: xstrdup("");
 	struct buffer line = { 0 };
 
-	json_dump_callback(value, add_piece, &line, JSON_COMPACT | JSON_ENSURE_ASCII);
-	buffer_add_byte(&line, '\n');
+	for (char *rest = text; rest;) {
+		buffer_add_text(&line, strsep(&rest, "\x7f"));
+		buffer_add_text(&line, rest ? "\\u007F" : "\n");
+	}
 	return buffer_take(&line);
 }

@@ -17,6 +17,26 @@ bool mount_is_opaque(const struct mount *mount)
 	return false;
 }
 
+char *mount_explain_opaque(const struct mount *mount)
+{
+	return xasprintf("it is on %s (mounted at %s), %s", mount->type, mount->point,
+			 text_after(mount->type, "nfs")
+				 ? "whose server does not say that it tells upper from lower case"
+				 : "where one file can have several names");
+}
+
+const char *mount_advise_on_opaque(const struct mount *mount)
+{
+	return text_equal(mount->type, "nfs")
+		       ? "Mount it with vers=4, or work on a local Linux filesystem."
+		       : "Work on a local Linux filesystem such as ext4, xfs or btrfs.";
+}
+
+bool mount_is_nfs(const struct mount *mount)
+{
+	return text_equal(mount->type, EXACT_NFS_TYPE);
+}
+
 /* The deepest mount point wins, and of several there the last. */
 const struct mount *mounts_find(const struct mounts *mounts, const char *path)
 {

@@ -3,10 +3,13 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 
 #define MINOR_BITS 20
+#define NFS_CAP_CASE_INSENSITIVE (1 << 6)
+#define FATTR4_CASE_INSENSITIVE (1 << 16)
 
 /* mountinfo writes a space, tab, newline or backslash as three octal digits. */
 static char *unescape(char *field)
@@ -25,7 +28,18 @@ static char *unescape(char *field)
 	return field;
 }
 
-static int parse_line(struct mounts *mounts, char *line)
+/* Only NFSv4 lets a server say so: it has that attribute, and the attribute is false. */
+static bool has_exact_names(const char *stats, const char *from, const char *at)
+{
+	AUTO_FREE char *title = xasprintf("\ndevice %s mounted on %s with fstype nfs4 ", from, at);
+	const char *caps = strstr(strstr(stats, title) ?: "", "\n\tcaps:\tcaps=");
+	const char *known = strstr(caps ?: "", "\n\tnfsv4:\tbm0=");
+
+	return known && (strtoul(strchr(known, '=') + 1, NULL, 16) & FATTR4_CASE_INSENSITIVE) &&
+	       !(strtoul(strchr(caps, '=') + 1, NULL, 16) & NFS_CAP_CASE_INSENSITIVE);
+}
+
+static int parse_line(struct mounts *mounts, char *line, const char *stats)
 {
 	strsep(&line, " "); /* the mount's id, and its parent's */
 	strsep(&line, " ");
@@ -36,7 +50,12 @@ static int parse_line(struct mounts *mounts, char *line)
 	if (!type)
 		return -EINVAL;
 	type += strlen(" - ");
-	*strchrnul(type, ' ') = '\0';
+	line = type;
+	type = strsep(&line, " ");
+	char *source = strsep(&line, " ");
+	const bool is_exact_nfs = text_equal(type, "nfs4") && source && strstr(source, ":/") &&
+				  has_exact_names(stats, source, point);
+	root = is_exact_nfs ? strstr(source, ":/") + 1 : root;
 	const unsigned long major = strtoul(device, &minor, 10);
 	if (*minor != ':' || point[0] != '/')
 		return -EINVAL;
@@ -50,26 +69,32 @@ static int parse_line(struct mounts *mounts, char *line)
 								 strtoul(minor + 1, NULL, 10)),
 					    .root = unescape(root),
 					    .point = unescape(point),
-					    .type = unescape(type) });
+					    .type = is_exact_nfs ? EXACT_NFS_TYPE : type });
 	return 0;
 }
 
-int mounts_parse(struct mounts *mounts, const char *mountinfo)
+int mounts_parse(struct mounts *mounts, const char *mountinfo, const char *mountstats)
 {
 	AUTO_FREE char *copy = xstrdup(mountinfo);
 	int result = 0;
 
 	for (char *rest = copy, *line; result == 0 && (line = strsep(&rest, "\n"));)
-		result = *line ? parse_line(mounts, line) : 0;
+		result = *line ? parse_line(mounts, line, mountstats) : 0;
 	return result;
 }
 
 int mounts_read(struct mounts *mounts, int dir, const char *mountinfo_path)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO_BUFFER struct buffer stats = { 0 };
+	AUTO_FREE char *stats_path = xasprintf(
+		"%.*sstats", (int)(strlen(mountinfo_path) - strlen("info")), mountinfo_path);
 
-	return file_read(dir, mountinfo_path, MOUNTINFO_BYTES_MAX, &text)
-		       ?: mounts_parse(mounts, buffer_text(&text));
+	RETURN_ON_ERROR(file_read(dir, mountinfo_path, MOUNTINFO_BYTES_MAX, &text));
+	buffer_add_byte(&stats, '\n');
+	if (strstr(buffer_text(&text), " - nfs4 "))
+		file_read(dir, stats_path, 16 * (size_t)MOUNTINFO_BYTES_MAX, &stats);
+	return mounts_parse(mounts, buffer_text(&text), stats.data);
 }
 
 void mounts_add(struct mounts *mounts, const struct mount *copied)

@@ -19,16 +19,23 @@ struct mounts {
 	size_t count, capacity;
 };
 
+/* In place of "nfs4" where the server says that it compares names exactly. `root` is then its. */
+#define EXACT_NFS_TYPE "nfs4, exact names"
+
 #define AUTO_MOUNTS AUTO(mounts_done)
 #define MOUNTINFO_BYTES_MAX (16 << 20)
 
 /* Both append. Mounts that no path of their filesystem leads to are left out. */
-int mounts_parse(struct mounts *mounts, const char *mountinfo);
+int mounts_parse(struct mounts *mounts, const char *mountinfo, const char *mountstats);
 int mounts_read(struct mounts *mounts, int dir, const char *mountinfo_path);
 void mounts_add(struct mounts *mounts, const struct mount *copied);
 
 /* Whether a name on it may be another name in disguise, or a dentry not lead to its root. */
 bool mount_is_opaque(const struct mount *mount);
+/* A clause that says why, and a sentence that says what to do. */
+NEVER_NULL char *mount_explain_opaque(const struct mount *mount);
+const char *mount_advise_on_opaque(const struct mount *mount);
+bool mount_is_nfs(const struct mount *mount);
 /* The mount that an absolute path leads to, or NULL. */
 const struct mount *mounts_find(const struct mounts *mounts, const char *path);
 /* The path inside the mount's filesystem of a path beneath its mount point. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cgfence/limits.h"
+#include "eventlog/event.h"
 
 bool bundle_name_is_valid(const char *name)
 {
@@ -47,6 +48,14 @@ const json_t *bundle_trial(const json_t *bundle)
 {
 	return json_is_true(json_object_get(bundle, "on_trial")) ? json_object_get(bundle, "trial")
 								 : NULL;
+}
+
+bool bundle_has_expired(const json_t *bundle)
+{
+	char now[TIME_TEXT_BYTES];
+
+	time_format(NULL, now);
+	return strcmp(json_get_text(bundle, "expires") ?: now, now) < 0;
 }
 
 void bundle_add_sources(const json_t *bundle, json_t *sources)

@@ -1,7 +1,9 @@
 /*
  * A bundle that has been read, as JSON: `serial`, and where it has them `ceiling` (a source),
- * `require` (a list), `policies` (texts by name) and `trial` (`percent`, `ceiling`, `require`).
- * The daemon adds `digest`, of the signed file, and `on_trial`, if this machine takes part.
+ * `require` (a list), `policies` (texts by name), `trial` (`percent`, `ceiling`, `require`),
+ * `expires` (a time as in events) and `keys`. cgfence-ceiling adds `signers`, as in
+ * ceiling/signers.h. The daemon adds `digest`, of the signed file, and `on_trial`, if this machine
+ * takes part.
  */
 #pragma once
 
@@ -17,5 +19,6 @@ bool bundle_name_is_valid(const char *policy_name);
 
 /* The trial, if this machine takes part; otherwise NULL. All of these take NULL for no bundle. */
 const json_t *bundle_trial(const json_t *bundle);
+bool bundle_has_expired(const json_t *bundle);
 /* Appends its ceilings that count on this machine. */
 void bundle_add_sources(const json_t *bundle, json_t *sources);

@@ -3,5 +3,3 @@
 
 /* From 0 to 99. A trial of N percent holds on the machines whose lot is below N. */
 unsigned int trial_lot(const char *machine);
-/* What tells this machine from others. The caller frees it. */
-char *machine_identity(void);

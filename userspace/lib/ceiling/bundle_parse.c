@@ -4,9 +4,11 @@
 #include "base/text.h"
 #include "bundle/bundle.h"
 #include "ceiling/excerpt.h"
+#include "ceiling/public_key.h"
 #include "ceiling/require.h"
 #include "ceiling/resolve.h"
 #include "ceiling/source.h"
+#include "eventlog/event.h"
 
 /* The largest whole number that every JSON reader keeps exact. */
 #define LARGEST_SERIAL ((1LL << 53) - 1)
@@ -136,6 +138,41 @@ static int parse_policies(struct parser *parser, const struct key *key, const st
 	return result;
 }
 
+/* A day alone means its end. */
+static int parse_expires(struct parser *parser, const struct key *key, const struct node *value)
+{
+	const char *given = value->type == NODE_TEXT ? value->text : "";
+	AUTO_FREE char *text = xasprintf("%s%s", given, strchr(given, 'T') ? "" : "T23:59:59Z");
+	char normal[TIME_TEXT_BYTES];
+	struct tm parts = { 0 };
+	const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+
+	time_format(&(struct timespec){ timegm(&parts), 0 }, normal);
+	if (!rest || *rest || strncmp(text, normal, strlen(text) - 1) != 0)
+		return refuse(parser, value,
+			      "write `expires` as a day such as 2027-03-31, or as a time in UTC "
+			      "such as 2027-03-31T12:00:00Z");
+	return json_object_set_new(self_of(parser)->bundle, key->name, json_string(normal));
+}
+
+static int parse_keys(struct parser *parser, const struct key *key, const struct node *value)
+{
+	json_t *keys = json_array();
+
+	json_object_set_new(self_of(parser)->bundle, key->name, keys);
+	RETURN_ON_ERROR(parse_list(parser, key, value));
+	return json_array_size(keys)
+		       ? 0
+		       : refuse(parser, value,
+				"no key could sign a later bundle; list one, or leave `keys` out");
+}
+
+static int parse_key(struct parser *parser, const struct key *key, const struct node *value)
+{
+	return public_key_parse(parser, key, value,
+				json_object_get(self_of(parser)->bundle, "keys"));
+}
+
 static const struct key trial_keys[] = {
 	{ .name = "percent", .parse = parse_percent },
 	{ .name = "ceiling", .parse = parse_ceiling },
@@ -164,6 +201,8 @@ static const struct key keys[] = {
 	{ .name = "serial", .parse = skip },
 	{ .name = "ceiling", .parse = parse_ceiling },
 	{ .name = "require", .parse = parse_require, .item = parse_program },
+	{ .name = "expires", .parse = parse_expires },
+	{ .name = "keys", .parse = parse_keys, .item = parse_key },
 	{ .name = "policies", .parse = parse_policies },
 	{ .name = "trial", .parse = parse_trial, .keys = trial_keys },
 	{ 0 },
@@ -205,6 +244,8 @@ int bundle_parse(const char *name, const char *text, json_t **ret, struct strlis
 		strlist_add(warnings,
 			    "it has only a trial, and replaces whatever the last bundle enforced; "
 			    "repeat that bundle's `ceiling` and `require` to keep them");
+	if (bundle_has_expired(bundle))
+		strlist_add(warnings, "it has expired already; move `expires` on");
 	*ret = TAKE(bundle);
 	return 0;
 }

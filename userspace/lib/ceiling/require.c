@@ -25,6 +25,8 @@ static const char *const vital_paths[] = {
 	HELPER_PROGRAM_PATH,
 };
 
+static const char *const run_by_users[] = { "engine", "gpg", "login", "signer", "toml" };
+
 static int check_not_vital(const struct path_rule *rule, const char *path, struct error *error)
 {
 	return path_rule_covers(rule, path, false)
@@ -38,7 +40,9 @@ static void add_own_paths(const char *prefix, struct strlist *paths)
 {
 	strlist_adopt(paths, xasprintf("%s/bin/cgfence", prefix));
 	strlist_adopt(paths, xasprintf("%s/bin/cgfenced", prefix));
-	strlist_adopt(paths, xasprintf("%s/libexec/cgfence/cgfence-toml", prefix));
+	for (size_t i = 0; i < COUNT_OF(run_by_users); i++)
+		strlist_adopt(paths,
+			      xasprintf("%s/libexec/cgfence/cgfence-%s", prefix, run_by_users[i]));
 	for (enum helper_kind kind = 0; kind < HELPER_KIND_COUNT; kind++)
 		strlist_adopt(paths, xasprintf("%s/libexec/cgfence/%s", prefix, helper_name(kind)));
 }
@@ -165,7 +169,9 @@ int require_compile(const struct policy *rules, const struct mounts *host, struc
 					     .root = (char[]){ "/" },
 					     .point = (char[]){ "/" },
 					     .type = (char[]){ "tmpfs" } });
-	const int result = table_compile(rules, &mounts, ret, error);
+	/* Pins of any format take these. */
+	const int result = table_add_stage(ret, ONE_LAYER(rules), &mounts,
+					   (struct stage_options){ .rows = ROWS_DENSE }, error);
 	/* As if there were an enforced table, so that only what the hook tolerates is let through.
 	 */
 	if (result == 0)

@@ -328,6 +328,6 @@ int ceiling_check(const json_t *source, struct strlist *warnings, struct error *
 	warn_of_gaps(&ceiling, warnings);
 	warn_of_sockets(&ceiling, warnings);
 	policy_literal_globs(&ceiling, false, warnings);
-	mounts_parse(&mounts, "1 1 8:1 / / rw - ext4 disk rw\n");
+	mounts_parse(&mounts, "1 1 8:1 / / rw - ext4 disk rw\n", "");
 	return blame(ceiling.name, table_compile(&ceiling, &mounts, &table, error), error);
 }

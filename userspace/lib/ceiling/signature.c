@@ -8,45 +8,15 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "ceiling/public_key.h"
+#include "cgfence/limits.h"
 
 #define SIGNATURE_BYTES 64
-#define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-
-struct public_key {
-	char algorithm[2];
-	uint8_t id[8], key[32];
-};
 
 struct signature {
 	char algorithm[2];
 	uint8_t key_id[8], bytes[SIGNATURE_BYTES];
 };
-
-/* Takes only text that comes to exactly `size` bytes. */
-static bool decode(const char *text, void *ret, size_t size)
-{
-	const size_t length = (size + 2) / 3 * 4, digits = (4 * size + 2) / 3;
-	uint8_t bytes[sizeof(struct signature) + 2];
-
-	if (!text || strlen(text) != length || strspn(text, BASE64_DIGITS) != digits ||
-	    strspn(text + digits, "=") != length - digits ||
-	    EVP_DecodeBlock(bytes, (const uint8_t *)text, (int)length) < 0)
-		return false;
-	memcpy(ret, bytes, size);
-	return true;
-}
-
-static bool read_key(const char *text, struct public_key *ret)
-{
-	return decode(text, ret, sizeof(*ret)) && memcmp(ret->algorithm, "Ed", 2) == 0;
-}
-
-bool public_key_is_valid(const char *text)
-{
-	struct public_key key;
-
-	return read_key(text, &key);
-}
 
 static bool is_signed(const struct public_key *key, const uint8_t signature[SIGNATURE_BYTES],
 		      const void *message, size_t length)
@@ -78,18 +48,17 @@ static bool find_key(const struct strlist *keys, const struct signature *signatu
 		     struct public_key *ret)
 {
 	FOR_EACH(text, keys)
-		if (read_key(*text, ret) &&
+		if (public_key_read(*text, ret) &&
 		    memcmp(ret->id, signature->key_id, sizeof(ret->id)) == 0)
 			return true;
 	return false;
 }
 
-int signature_verify(const struct strlist *keys, const char *text, const void *bytes, size_t length,
-		     struct error *error)
+/* Takes one signature's four lines. */
+static int verify_next(const struct strlist *keys, char **rest, const void *bytes, size_t length,
+		       struct error *error)
 {
-	AUTO_FREE char *lines = xstrdup(text);
 	AUTO_BUFFER struct buffer commented = { 0 };
-	char *rest = lines;
 	uint8_t global[SIGNATURE_BYTES], digest[EVP_MAX_MD_SIZE];
 	unsigned int digest_size = 0;
 	struct signature signature;
@@ -97,10 +66,10 @@ int signature_verify(const struct strlist *keys, const char *text, const void *b
 	const char *comment = NULL;
 	uint64_t id;
 
-	if (!text_after(next_line(&rest), "untrusted comment: ") ||
-	    !decode(next_line(&rest), &signature, sizeof(signature)) ||
-	    !(comment = text_after(next_line(&rest), "trusted comment: ")) ||
-	    !decode(next_line(&rest), global, sizeof(global)))
+	if (!text_after(next_line(rest), "untrusted comment: ") ||
+	    !base64_read(next_line(rest), &signature, sizeof(signature)) ||
+	    !(comment = text_after(next_line(rest), "trusted comment: ")) ||
+	    !base64_read(next_line(rest), global, sizeof(global)))
 		return fail(error, -EBADMSG,
 			    "its signature is cut short, or is not minisign's. Publish the file "
 			    "that `minisign -Sm` writes");
@@ -123,4 +92,18 @@ int signature_verify(const struct strlist *keys, const char *text, const void *b
 			    "its signature does not match: it is forged or cut short, or was "
 			    "changed after signing");
 	return 0;
+}
+
+int signature_verify(const struct strlist *keys, const char *text, const void *bytes, size_t length,
+		     struct error *error)
+{
+	AUTO_FREE char *lines = xstrdup(text);
+	char *rest = lines;
+	const int result = verify_next(keys, &rest, bytes, length, error);
+	struct error unused;
+
+	for (int count = 1; result < 0 && rest && count < LIMIT_BUNDLE_KEYS; count++)
+		if (verify_next(keys, &rest, bytes, length, &unused) == 0)
+			return 0;
+	return result;
 }

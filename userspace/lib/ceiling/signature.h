@@ -6,8 +6,7 @@
 #include "base/error.h"
 #include "base/strlist.h"
 
-/* Whether this is the second line of a public key's file. */
-bool public_key_is_valid(const char *text);
-/* 0 if one of `keys` made `signature`, the text of a .minisig file, for these bytes. */
+/* 0 if one of `keys` made a signature in the text, of one or more .minisig files, for these bytes.
+ */
 int signature_verify(const struct strlist *keys, const char *signature, const void *bytes,
 		     size_t length, struct error *error);

@@ -18,19 +18,12 @@
 /* The kernel cuts a longer path short without saying so. */
 #define PATH_BYTES_MAX (PATH_MAX - 512)
 
-static const struct mount *hierarchy(const struct mounts *host)
+char *cgroup_folder(const struct mounts *host, const char *path)
 {
 	FOR_EACH(mount, host)
 		if (text_equal(mount->type, "cgroup2") && text_equal(mount->root, "/"))
-			return mount;
+			return xasprintf("%s%s", mount->point, text_equal(path, "/") ? "" : path);
 	return NULL;
-}
-
-char *cgroup_folder(const struct mounts *host, const char *path)
-{
-	const struct mount *mount = hierarchy(host);
-
-	return mount ? xasprintf("%s%s", mount->point, text_equal(path, "/") ? "" : path) : NULL;
 }
 
 int cgroup_open(const struct mounts *host, const char *path)
@@ -176,6 +169,18 @@ void cgroup_kill_and_wait(int cgroup)
 	cgroup_kill(cgroup);
 	if (cgroup_is_populated(events))
 		poll(&(struct pollfd){ events, POLLPRI, 0 }, 1, 1000);
+}
+
+bool cgroup_read_limit(int cgroup, const char *file, uint64_t whole_cpu, uint64_t *ret)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	char *rest;
+
+	file_read(cgroup, file, 256, &text);
+	const uint64_t value = strtoull(buffer_text(&text), &rest, 10),
+		       period = strtoull(rest, NULL, 10);
+	*ret = period ? (value * whole_cpu + period - 1) / period : value;
+	return rest != buffer_text(&text);
 }
 
 bool cgroup_exists(int cgroup)

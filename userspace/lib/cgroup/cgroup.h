@@ -29,6 +29,8 @@ int cgroup_move_to_parent(int cgroup);
 int cgroup_kill(int cgroup);
 /* Waits for a second at most. */
 void cgroup_kill_and_wait(int cgroup);
+/* False, and 0, if none is set. A share of the CPU is given in parts of `whole_cpu`. */
+bool cgroup_read_limit(int cgroup, const char *file, uint64_t whole_cpu, uint64_t *ret);
 bool cgroup_exists(int cgroup);
 /* `events` is its cgroup.events. Reading it also clears that file's POLLPRI. */
 bool cgroup_is_populated(int events);

@@ -30,7 +30,7 @@ int sandbox_rules_compile(struct sandbox_rules *rules, const struct policy *poli
 		if (!ceiling->audit)
 			layers.items[layers.count++] = ceiling;
 	}
-	return table_add_stage(&rules->table, &layers, &rules->mounts, (struct table_header){ 0 },
+	return table_add_stage(&rules->table, &layers, &rules->mounts, (struct stage_options){ 0 },
 			       error);
 }
 

@@ -20,6 +20,17 @@ static char *rule_of(const struct policy *rules, bool audited, const struct strl
 			 rule ? rule->source.text : "");
 }
 
+static void add_terminal(json_t *event, const struct refusal *refusal, const struct mounts *host)
+{
+	AUTO_FREE char *name = xasprintf("/%u", refusal->terminal.number);
+	AUTO_STRLIST struct strlist paths = { 0 };
+
+	if (refusal->terminal.device)
+		mounts_names_of(host, refusal->terminal.device, name, &paths);
+	if (paths.count)
+		json_object_set_new(event, "terminal", json_from_bytes(paths.items[0]));
+}
+
 void unconfined_describe(json_t *event, const struct denial *denial, const struct policy *rules,
 			 const struct mounts *host)
 {
@@ -45,4 +56,5 @@ void unconfined_describe(json_t *event, const struct denial *denial, const struc
 	event_say(event, "%s: running %s, because %s.", denial->audited ? "Would block" : "Blocked",
 		  command, cause_reason(CAUSE_UNCONFINED).why);
 	json_object_set_new(event, "hint", json_string(hint));
+	add_terminal(event, &denial->refusal, host);
 }

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/mounts.h"
 #include "base/u32_array.h"
+#include "cgfence/listeners.h"
 #include "cgfence/maps.h"
 
 struct cgroup_program {
@@ -16,7 +17,16 @@ struct cgroup_program {
 	int attach_type;
 };
 
+/* The maps behind host names. */
+struct dns_maps {
+	struct listeners *listeners; /* shared memory, one for each slot */
+	int resolved;
+	int orig_dsts; /* read-only */
+	int filter;    /* the program for every listener */
+};
+
 struct kernel {
+	struct dns_maps dns;
 	int members, tables, filesystems, marks, socket_tags, denials;
 	struct settings *settings;           /* shared memory */
 	struct counters *counter_map;        /* shared memory, one for each slot */

@@ -4,32 +4,12 @@
 #include <errno.h>
 #include <netinet/in.h>
 #include <string.h>
-#include <sys/mman.h>
 
-#include "base/paths.h"
 #include "ip/address.h"
 
 /* Above the ports that the kernel hands out, so that many sandboxes do not use those up. */
 #define FIRST_LISTENER_PORT 61100
 #define LISTENER_BACKLOG 1024
-
-int dns_maps_open(const struct kernel *kernel, struct dns_maps *ret, struct error *error)
-{
-	LIBBPF_OPTS(bpf_obj_get_opts, read_only, .file_flags = BPF_F_RDONLY);
-	AUTO_FREE char *filter = xasprintf(PIN_DIR "/programs/%s/listener_filter", kernel->digest);
-	AUTO_CLOSE int listeners = bpf_obj_get(PIN_DIR "/maps/doors");
-
-	ret->resolved = bpf_obj_get(PIN_DIR "/maps/resolved");
-	ret->orig_dsts = bpf_obj_get_opts(PIN_DIR "/maps/arrivals", &read_only);
-	ret->filter = bpf_obj_get(filter);
-	ret->listeners = mmap(NULL, SLOT_COUNT * sizeof(struct listeners), PROT_READ | PROT_WRITE,
-			      MAP_SHARED, listeners, 0);
-	if (ret->listeners == MAP_FAILED || (ret->resolved | ret->orig_dsts | ret->filter) < 0)
-		return fail(error, -ENOENT,
-			    "some of the pins in " PIN_DIR
-			    " are missing. Remove that folder and start again");
-	return 0;
-}
 
 static int bind_to(int fd, const struct address *address, uint16_t port)
 {

@@ -4,14 +4,6 @@
 #include "cgfence/listeners.h"
 #include "kernel/kernel.h"
 
-struct dns_maps {
-	struct listeners *listeners; /* shared memory, one for each slot */
-	int resolved;
-	int orig_dsts; /* read-only */
-	int filter;    /* the program for every listener */
-};
-
-int dns_maps_open(const struct kernel *kernel, struct dns_maps *ret, struct error *error);
 /* Makes the sockets and has the kernel lead to them. Those of IPv6 are -1 where there is none. */
 int listeners_open(const struct dns_maps *maps, uint32_t handle, int ret[static LISTENER_COUNT]);
 

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/file.h"
 #include "base/paths.h"
@@ -43,18 +44,6 @@ static const struct {
 	{ "cgf_egress", BPF_CGROUP_INET_EGRESS },
 	{ "cgf_ingress", BPF_CGROUP_INET_INGRESS },
 };
-
-/* FNV-1a: it only has to tell one build from another. */
-static void digest_object(char ret[static 17])
-{
-	size_t size;
-	const unsigned char *bytes = object_bytes(&size);
-	unsigned long long hash = 0xcbf29ce484222325ULL;
-
-	for (size_t i = 0; i < size; i++)
-		hash = (hash ^ bytes[i]) * 0x100000001b3ULL;
-	snprintf(ret, 17, "%016llx", hash);
-}
 
 static int prepare_folders(struct error *error)
 {
@@ -96,12 +85,17 @@ static void *share_map(const char *name, size_t size)
 
 static bool open_maps(struct kernel *kernel)
 {
+	LIBBPF_OPTS(bpf_obj_get_opts, read_only, .file_flags = BPF_F_RDONLY);
+
 	kernel->members = open_map("members");
 	kernel->tables = open_map("tables");
 	kernel->filesystems = open_map("filesystems");
 	kernel->marks = open_map("marks");
 	kernel->socket_tags = open_map("stamps");
 	kernel->denials = open_map("denials");
+	kernel->dns.resolved = open_map("resolved");
+	kernel->dns.orig_dsts = bpf_obj_get_opts(MAP_DIR "/arrivals", &read_only);
+	kernel->dns.listeners = share_map("doors", SLOT_COUNT * sizeof(struct listeners));
 	kernel->settings = share_map("settings", sizeof(struct settings));
 	kernel->member_cache = share_map("roster", MEMBER_CACHE_SLOTS * sizeof(__u64));
 	kernel->counter_map = share_map("tallies", SLOT_COUNT * sizeof(struct counters));
@@ -109,9 +103,10 @@ static bool open_maps(struct kernel *kernel)
 		share_map("change_counts", SLOT_COUNT * sizeof(struct change_counts));
 	kernel->accounts = share_map("accounts", ACCOUNT_COUNT * sizeof(struct account));
 	return (kernel->members | kernel->tables | kernel->filesystems | kernel->marks |
-		kernel->socket_tags | kernel->denials) >= 0 &&
-	       kernel->settings && kernel->member_cache && kernel->counter_map &&
-	       kernel->change_counts && kernel->accounts;
+		kernel->socket_tags | kernel->denials | kernel->dns.resolved |
+		kernel->dns.orig_dsts) >= 0 &&
+	       kernel->dns.listeners && kernel->settings && kernel->member_cache &&
+	       kernel->counter_map && kernel->change_counts && kernel->accounts;
 }
 
 static int check_format(struct error *error)
@@ -158,6 +153,8 @@ static void hold_pin(struct kernel *kernel, const char *name, int fd)
 			return;
 		}
 	}
+	if (text_equal(name, "listener_filter"))
+		kernel->dns.filter = fd;
 	ARRAY_PUSH(&kernel->links, fd);
 }
 
@@ -172,7 +169,7 @@ static bool hold_pins(struct kernel *kernel, const char *folder)
 		if (fd >= 0)
 			hold_pin(kernel, pin->d_name, fd);
 	}
-	return kernel->cgroup_programs.count == COUNT_OF(cgroup_hooks);
+	return kernel->cgroup_programs.count == COUNT_OF(cgroup_hooks) && kernel->dns.filter;
 }
 
 static void fill_settings(struct settings *settings)
@@ -190,8 +187,13 @@ static void fill_settings(struct settings *settings)
 
 int kernel_open(struct kernel *kernel, struct error *error)
 {
+	size_t size;
+	const void *bytes = object_bytes(&size);
+
 	*kernel = (struct kernel){ 0 };
-	digest_object(kernel->digest);
+	/* It only has to tell one build from another. */
+	snprintf(kernel->digest, sizeof(kernel->digest), "%08x%08x",
+		 (uint32_t)crc32_z(0, bytes, size), (uint32_t)adler32_z(1, bytes, size));
 	AUTO_FREE char *folder = xasprintf(PROGRAM_DIR "/%s", kernel->digest);
 
 	RETURN_ON_ERROR(prepare_folders(error) ?: check_format(error));

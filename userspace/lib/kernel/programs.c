@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/buffer.h"
 #include "base/file.h"
@@ -71,24 +72,10 @@ static int explain_failure(int code, struct error *error)
 	return code;
 }
 
-/* `doctor` reads them from the file, which lasts as long as the pins do. */
-static void report_lost_shortcuts(const struct strlist *lost, bool keep)
-{
-	AUTO_BUFFER struct buffer lines = { 0 };
-
-	FOR_EACH(sentence, lost) {
-		fprintf(stderr, "cgfenced: %s\n", *sentence);
-		buffer_printf(&lines, "%s%s", lines.length ? "\n" : "", *sentence);
-	}
-	if (keep)
-		file_replace(LOST_SHORTCUTS_FILE, buffer_text(&lines), 0644);
-}
-
 static int fit_to_kernel(struct bpf_object *object, bool is_for_use, struct error *error)
 {
 	AUTO_JOB_RESULT struct job_result fit = { 0 };
 	AUTO_STRLIST struct strlist unused = { 0 };
-	AUTO_STRLIST struct strlist lost = { 0 };
 	AUTO_CLOSE int file = memory_file("");
 	struct bpf_program *program;
 	size_t size;
@@ -98,13 +85,14 @@ static int fit_to_kernel(struct bpf_object *object, bool is_for_use, struct erro
 		return fail_errno(error, "cannot hand the programs to cgfence-preflight");
 	if (ask_preflight(json_pack("{s:s}", "op", "fit"), file, &fit, error) < 0)
 		return -EOPNOTSUPP;
-	if (json_to_strlist(json_object_get(fit.answer, "unused"), &unused) < 0 ||
-	    json_to_strlist(json_object_get(fit.answer, "lost"), &lost) < 0)
+	if (json_to_strlist(json_object_get(fit.answer, "unused"), &unused) < 0)
 		return fail(error, -EBADMSG, "cgfence-preflight gave an answer that is not valid");
 	bpf_object__for_each_program(program, object)
 		if (strlist_has(&unused, bpf_program__name(program)))
 			bpf_program__set_autoload(program, false);
-	report_lost_shortcuts(&lost, is_for_use);
+	/* `doctor` reads them from the file, which lasts as long as the pins do. */
+	if (is_for_use)
+		file_replace(LOST_SHORTCUTS_FILE, json_get_text(fit.answer, "lost") ?: "", 0644);
 	return 0;
 }
 
@@ -119,14 +107,17 @@ static void choose_pin(struct bpf_map *map, const char *folder)
 		{ "orig_dsts", "arrivals" },  { "redirects", "detours" },
 	};
 
-	if (!folder)
-		bpf_map__set_pin_path(map, NULL);
-	for (size_t i = 0; folder && i < COUNT_OF(pins); i++) {
+	for (size_t i = 0; i < COUNT_OF(pins); i++) {
 		AUTO_FREE char *path = xasprintf("%s/%s", folder, pins[i].pin);
 
 		if (text_equal(bpf_map__name(map), pins[i].map))
 			bpf_map__set_pin_path(map, path);
 	}
+	AUTO_CLOSE int pinned = bpf_obj_get(bpf_map__pin_path(map) ?: "");
+	struct bpf_map_info info = { 0 };
+	/* Format 1 has larger hash maps. */
+	if (bpf_obj_get_info_by_fd(pinned, &info, &(uint32_t){ sizeof(info) }) == 0)
+		bpf_map__set_max_entries(map, MAX(info.max_entries, bpf_map__max_entries(map)));
 }
 
 int programs_load(const char *map_folder, struct bpf_object **ret, struct error *error)
@@ -142,7 +133,7 @@ int programs_load(const char *map_folder, struct bpf_object **ret, struct error 
 	if (!object)
 		return explain_failure(-errno, error);
 	bpf_object__for_each_map(map, object)
-		choose_pin(map, map_folder);
+		map_folder ? choose_pin(map, map_folder) : (void)bpf_map__set_pin_path(map, NULL);
 	RETURN_ON_ERROR(fit_to_kernel(object, map_folder != NULL, error));
 	const int result = bpf_object__load(object);
 	if (result < 0)

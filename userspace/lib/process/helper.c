@@ -43,8 +43,9 @@ void timer_set(sd_event_source **timer, uint64_t microseconds, sd_event_time_han
 	       void *context)
 {
 	*timer = sd_event_source_disable_unref(*timer);
-	sd_event_add_time_relative(main_loop(), timer, CLOCK_MONOTONIC, microseconds,
-				   microseconds / 8 + 1, handler, context);
+	sd_event_add_time_relative(main_loop(), timer, CLOCK_BOOTTIME, microseconds,
+				   microseconds < 8000000 ? microseconds / 8 + 1 : 1000000, handler,
+				   context);
 }
 
 bool timer_is_set(sd_event_source *timer)

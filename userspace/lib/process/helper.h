@@ -61,7 +61,7 @@ void helper_stop(struct helper *helper);
 
 /* The loop of all this. */
 sd_event *main_loop(void);
-/* Sets a timer on it, in place of the one that `timer` held. */
+/* Sets a timer on it, in place of the one that `timer` held. A laptop's sleep counts. */
 void timer_set(sd_event_source **timer, uint64_t microseconds, sd_event_time_handler_t handler,
 	       void *context);
 bool timer_is_set(sd_event_source *timer);

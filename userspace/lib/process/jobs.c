@@ -61,7 +61,8 @@ static void finish(struct job *job, struct job_result *result)
 	const struct job_options options = job->options;
 
 	job_cancel(&job);
-	options.end(options.context, result);
+	if (options.end)
+		options.end(options.context, result);
 	job_result_done(result);
 }
 

@@ -30,7 +30,7 @@ struct job_options {
 	int fd;        /* becomes HELPER_FIRST_FD, and stays the caller's; 0 for none */
 	json_t *input; /* taken over */
 	char *(*make_input)(void *context); /* in its place, when the turn has come */
-	void (*end)(void *context, struct job_result *result); /* may take from it */
+	void (*end)(void *context, struct job_result *result); /* may take from it; or NULL */
 	void *context;
 };
 

@@ -13,6 +13,7 @@ enum helper_kind {
 	HELPER_LEFT,
 	HELPER_METRICS,
 	HELPER_MONITOR,
+	HELPER_NOTICE,
 	HELPER_PREFLIGHT,
 	HELPER_SETTINGS,
 	HELPER_SINK,
@@ -35,7 +36,8 @@ static inline const char *helper_name(enum helper_kind kind)
 		[HELPER_GATEWAY] = "cgfence-gateway",   [HELPER_GZIP] = "cgfence-gzip",
 		[HELPER_LEFT] = "cgfence-left",         [HELPER_METRICS] = "cgfence-metrics",
 		[HELPER_MONITOR] = "cgfence-monitor",   [HELPER_PREFLIGHT] = "cgfence-preflight",
-		[HELPER_SETTINGS] = "cgfence-settings", [HELPER_SINK] = "cgfence-sink",
+		[HELPER_NOTICE] = "cgfence-notice",     [HELPER_SETTINGS] = "cgfence-settings",
+		[HELPER_SINK] = "cgfence-sink",
 	};
 
 	return names[kind];

@@ -49,6 +49,7 @@ static const struct {
 	{ 0, SCMP_SYS(prlimit64), 0, ~0U, 0 },
 	{ 0, SCMP_SYS(ioctl), 1, ~0U, FIONREAD },
 	{ CALLS_READ_FILES, SCMP_SYS(openat), 2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY },
+	{ CALLS_OPEN_TERMINAL, SCMP_SYS(openat), 2, O_ACCMODE | O_CREAT | O_TRUNC, O_WRONLY },
 	{ CALLS_NETWORK, SCMP_SYS(ioctl), 1, ~0U, FIONBIO },
 	{ CALLS_NETWORK, SCMP_SYS(ioctl), 1, ~0U, TIOCOUTQ },
 	{ CALLS_NETWORK, SCMP_SYS(ioctl), 1, ~0U, SIOCGIFINDEX },

@@ -11,6 +11,7 @@ enum calls {
 	CALLS_READ_MAPS = 1 << 3,
 	CALLS_REWRITE = 1 << 4, /* files that it was given */
 	CALLS_MEMFD = 1 << 5,   /* for libbpf from 1.4, and for large entries of the journal */
+	CALLS_OPEN_TERMINAL = 1 << 6, /* or, for all that a filter can tell, any file that exists */
 };
 
 /* Any other call fails with ENOSYS, on which libraries fall back to an older one. */

@@ -132,12 +132,13 @@ static int write_enforced_table(struct path_writer *writer, const struct layers 
 }
 
 int table_add_stage(struct u32_array *table, const struct layers *layers,
-		    const struct mounts *mounts, struct table_header header, struct error *error)
+		    const struct mounts *mounts, struct stage_options options, struct error *error)
 {
+	struct table_header header = { .expires = options.expires };
 	const size_t at = table->count;
 
 	u32_array_extend(table, at + WORDS_OF(header));
-	struct path_writer writer = { .table = table, .mounts = mounts };
+	struct path_writer writer = { .table = table, .mounts = mounts, .rows = options.rows };
 	const int result = write_enforced_table(&writer, layers, &header)
 				   ?: write_rules(&writer, layers, &header, &header);
 	if (result == -ERANGE)
@@ -164,7 +165,7 @@ int table_compile(const struct policy *policy, const struct mounts *mounts, stru
 {
 	AUTO_U32_ARRAY struct u32_array table = { 0 };
 	const int result = table_add_stage(&table, ONE_LAYER(policy), mounts,
-					   (struct table_header){ 0 }, error);
+					   (struct stage_options){ 0 }, error);
 
 	if (result == 0)
 		SWAP(*ret, table);
@@ -181,12 +182,9 @@ static int check_judgeable(const struct u32_array *table, const struct mounts *m
 	AUTO_FREE char *inside = xasprintf("%s/any", path);
 	if (!(table_lookup_path(table, mounts, inside).unknown & rights_wanted(RIGHT_WRITE)))
 		return 0;
-	return fail(error, -EOPNOTSUPP,
-		    "%s is on %s (mounted at %s), where one file can have several names, so rules "
-		    "that differ "
-		    "within it cannot be enforced. Work on a local Linux filesystem such as ext4, "
-		    "xfs or btrfs",
-		    path, mount->type, mount->point);
+	AUTO_FREE char *why = mount_explain_opaque(mount);
+	return fail(error, -EOPNOTSUPP, "rules that differ within %s cannot be enforced, as %s. %s",
+		    path, why, mount_advise_on_opaque(mount));
 }
 
 int table_check_usable(const struct u32_array *table, const struct policy *policy,

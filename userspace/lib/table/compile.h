@@ -7,9 +7,14 @@
 #include "cgfence/table.h"
 #include "rules/layers.h"
 
-/* Appends whole pages. `header` gives the stage's `expires` and `mounter_namespace`. */
+struct stage_options {
+	uint64_t expires;
+	enum row_kind rows;
+};
+
+/* Appends whole pages. */
 int table_add_stage(struct u32_array *table, const struct layers *layers,
-		    const struct mounts *mounts, struct table_header header, struct error *error);
+		    const struct mounts *mounts, struct stage_options options, struct error *error);
 /* A table of one layer and one stage. */
 int table_compile(const struct policy *policy, const struct mounts *mounts, struct u32_array *ret,
 		  struct error *error);

@@ -1,5 +1,7 @@
 #include "table/lookup.h"
 
+#include "base/text.h"
+
 struct table table_open(const struct u32_array *words)
 {
 	return (struct table){ words, (const struct table_header *)words->items };
@@ -28,7 +30,9 @@ static struct lookup look_up(const struct table table, const struct mounts *moun
 	for (unsigned int depth = 0; *name; depth++) {
 		const size_t length = strcspn(name, "/");
 
-		if (lookup.cursor.varies && (filesystem->flags & FILESYSTEM_OPAQUE))
+		if (lookup.cursor.varies && ((filesystem->flags & FILESYSTEM_OPAQUE) ||
+					     ((filesystem->flags & FILESYSTEM_NFS) &&
+					      text_after(name, NFS_REMOVED_PREFIX))))
 			stop_here(&lookup, CAUSE_OPAQUE_NAMES);
 		if (lookup.cursor.varies && depth >= LIMIT_PATH_DEPTH)
 			stop_here(&lookup, CAUSE_TOO_DEEP);

@@ -143,7 +143,7 @@ static int compare_words(const void *a, const void *b)
 }
 
 /* Sets are mostly a handful of nodes, nearly in order. */
-static void sort_set(struct u32_array *set)
+void nfa_sort(struct u32_array *set)
 {
 	size_t kept = 0;
 
@@ -221,7 +221,16 @@ static void keep_what_matters(const struct nfa *nfa, struct u32_array *set, unsi
 		if (still_matters(nfa, *node, final))
 			set->items[kept++] = *node;
 	set->count = kept;
-	sort_set(set);
+	nfa_sort(set);
+}
+
+/* Past the last star of a pattern such as *secret*, the group's other names are moot. */
+bool nfa_makes_certain(const struct nfa *nfa, uint32_t number)
+{
+	const struct nfa_node *node = &NODE(number);
+
+	return node->loop == LOOP_NAME && node->accepts && node->role == NFA_RULE &&
+	       !group_of(nfa, number)->leaves_out;
 }
 
 void nfa_step(struct nfa *nfa, const struct u32_array *from, uint8_t byte, struct u32_array *ret)
@@ -240,12 +249,8 @@ void nfa_step(struct nfa *nfa, const struct u32_array *from, uint8_t byte, struc
 		nfa_enter(nfa, ret, node->after_any);
 		nfa_enter(nfa, ret, find_child(nfa, node, byte));
 	}
-	/* Past the last star of a pattern such as *secret*, the group's other names are moot. */
 	for (size_t i = 0, count = ret->count; i < count; i++) {
-		const struct nfa_node *node = &NODE(ret->items[i]);
-
-		if (node->loop == LOOP_NAME && node->accepts && node->role == NFA_RULE &&
-		    !group_of(nfa, ret->items[i])->leaves_out) {
+		if (nfa_makes_certain(nfa, ret->items[i])) {
 			words_push(ret, group_of(nfa, ret->items[i])->certain);
 			certain = true;
 		}
@@ -253,7 +258,7 @@ void nfa_step(struct nfa *nfa, const struct u32_array *from, uint8_t byte, struc
 	if (certain)
 		keep_what_matters(nfa, ret, survey(nfa, ret));
 	else
-		sort_set(ret);
+		nfa_sort(ret);
 }
 
 void nfa_end_name(struct nfa *nfa, const struct u32_array *from, struct u32_array *ret)
@@ -343,30 +348,38 @@ void nfa_forget_idle(struct nfa *nfa, struct u32_array *set)
 	set->count = kept;
 }
 
+bool nfa_is_literal(const struct nfa *nfa, uint32_t number)
+{
+	const struct nfa_node *node = &NODE(number);
+
+	return !(node->loop || node->after_any || node->after_end || node->accepts ||
+		 node->overruled);
+}
+
 void nfa_default_part(const struct nfa *nfa, const struct u32_array *set, struct u32_array *ret)
 {
 	ret->count = 0;
-	FOR_EACH(number, set) {
-		const struct nfa_node *node = &NODE(*number);
-
-		if (node->loop || node->after_any || node->after_end || node->accepts ||
-		    node->overruled)
-			words_push(ret, *number);
-	}
+	FOR_EACH(node, set)
+		if (!nfa_is_literal(nfa, *node))
+			words_push(ret, *node);
 }
 
-void nfa_special_bytes(const struct nfa *nfa, const struct u32_array *set,
-		       struct u32_array *ret_bytes, bool *ret_continuations)
+void nfa_literal_moves(const struct nfa *nfa, const struct u32_array *set, struct u32_array *ret)
 {
-	ret_bytes->count = 0;
-	*ret_continuations = false;
-	FOR_EACH(node, set) {
-		*ret_continuations |= NODE(*node).loop == LOOP_CHARACTER;
+	ret->count = 0;
+	FOR_EACH(node, set)
 		for (uint32_t child = NODE(*node).first_child; child;
 		     child = NODE(child).next_sibling)
-			words_push(ret_bytes, NODE(child).byte);
-	}
-	sort_set(ret_bytes);
+			words_push(ret, (uint32_t)NODE(child).byte << NFA_MOVE_NODE_BITS | child);
+	nfa_sort(ret);
+}
+
+bool nfa_reads_characters(const struct nfa *nfa, const struct u32_array *set)
+{
+	FOR_EACH(node, set)
+		if (NODE(*node).loop == LOOP_CHARACTER)
+			return true;
+	return false;
 }
 
 void nfa_done(struct nfa *nfa)

@@ -80,9 +80,16 @@ struct rights nfa_settle(struct nfa *nfa, struct u32_array *set);
 void nfa_forget_idle(struct nfa *nfa, struct u32_array *set);
 /* The part of a set that decides what follows NFA_OTHER_BYTE, or the end of the name. */
 void nfa_default_part(const struct nfa *nfa, const struct u32_array *set, struct u32_array *ret);
-/* The bytes that the set treats unlike NFA_OTHER_BYTE, and whether continuation bytes are such. */
-void nfa_special_bytes(const struct nfa *nfa, const struct u32_array *set,
-		       struct u32_array *ret_bytes, bool *ret_continuations);
+/* Whether a node can only read literal bytes, and so is not in that part. */
+bool nfa_is_literal(const struct nfa *nfa, uint32_t node);
+/* Whether entering the node makes a match certain, which only nfa_step() takes account of. */
+bool nfa_makes_certain(const struct nfa *nfa, uint32_t node);
+/* Where the set's nodes lead by literal bytes: each is a byte over a node, in order. */
+#define NFA_MOVE_NODE_BITS 24
+void nfa_literal_moves(const struct nfa *nfa, const struct u32_array *set, struct u32_array *ret);
+/* Whether the set treats continuation bytes unlike NFA_OTHER_BYTE. */
+bool nfa_reads_characters(const struct nfa *nfa, const struct u32_array *set);
+void nfa_sort(struct u32_array *set);
 void nfa_done(struct nfa *nfa);
 
 static inline bool is_continuation_byte(unsigned int byte)

@@ -4,7 +4,7 @@
 
 #include "table/lookup.h"
 #include "table/rules.h"
-#include "table/trie.h"
+#include "table/write_rows.h"
 
 /* Rules name paths as the host shows them; the kernel sees paths inside one filesystem. */
 struct filesystem {
@@ -61,7 +61,9 @@ static struct table_filesystem entry_of(struct trie *trie, const struct filesyst
 		.root = filesystem->views_differ ? (struct cursor){ .varies = RIGHT_ALL }
 						 : trie_add(trie, filesystem->root),
 		.device = mount->device,
-		.flags = mount_is_opaque(mount) ? FILESYSTEM_OPAQUE : 0,
+		.flags = mount_is_opaque(mount) ? FILESYSTEM_OPAQUE
+			 : mount_is_nfs(mount)  ? FILESYSTEM_NFS
+						: 0,
 		.serial = mount->serial,
 	};
 }
@@ -114,18 +116,22 @@ int paths_write(struct path_writer *writer, const struct layers *layers, size_t 
 	struct place *proc = place_at(&tree.forest, tree.root, "/proc");
 	struct place *sys = place_at(&tree.forest, tree.root, "/sys");
 	struct place *mqueue = place_at(&tree.forest, tree.root, "/dev/mqueue");
-	rows_minimise(&rows, &tree.dfa);
+	rows_minimise(&rows, &tree.dfa, writer->rows);
 	writer->work = tree.nfa.work;
 	if (tree.dfa.too_large)
 		return -ERANGE;
 
+	memcpy(header->byte_class, tree.dfa.byte_class, sizeof(header->byte_class));
+	if (writer->rows == ROWS_DENSE)
+		rows_write_dense(&rows, writer->table, header);
+	else
+		rows_write_sparse(&trie, writer->table, header);
 	header->proc = trie_add(&trie, proc);
 	header->sys = trie_add(&trie, sys);
 	header->mqueue = trie_add(&trie, mqueue);
 	header->abstract = trie_add(&trie, tree.abstract);
 	if (!write_filesystems(&trie, &filesystems, writer->table, header) || trie.too_large)
 		return -E2BIG;
-	rows_write(&rows, writer->table, header);
 	trie_write(&trie, writer->table, header);
 	return writer->table->count * sizeof(uint32_t) > LIMIT_TABLE_BYTES ? -E2BIG : 0;
 }

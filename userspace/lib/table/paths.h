@@ -9,6 +9,7 @@
 struct path_writer {
 	struct u32_array *table;
 	const struct mounts *mounts;
+	enum row_kind rows;
 	uint64_t work; /* of all attempts together, which is what is capped */
 };
 

@@ -2,35 +2,18 @@
 
 #define HASH_ROUNDS 24
 
-static const uint32_t *row_of(const struct dfa *dfa, uint32_t state)
+static const struct dfa_row *sample_row(const struct rows *rows, size_t number)
 {
-	return dfa->next.items + (size_t)state * dfa->class_count;
+	return &rows->dfa->rows.items[rows->sample.items[number]];
 }
 
-/* A row is mostly one default, so only the entries that differ from its first are listed. */
-static void list_exceptions(const struct dfa *dfa, struct u32_array *ret_starts,
-			    struct u32_array *ret_classes)
+static uint32_t both_rights(const struct dfa_row *row)
 {
-	u32_array_extend(ret_starts, dfa->states.count);
-	u32_array_extend(ret_classes, 1);
-	/* Column 0 is never listed, and ends each row's list. */
-	for (uint32_t state = 0; state < dfa->states.count; state++) {
-		const uint32_t *row = row_of(dfa, state);
-
-		ret_starts->items[state] = (uint32_t)ret_classes->count;
-		for (uint32_t column = 1; column < dfa->class_count; column++)
-			if (row[column] != row[0])
-				words_push(ret_classes, column);
-		u32_array_extend(ret_classes, ret_classes->count + 1);
-	}
+	return (uint32_t)row->end.rights.as_folder << 16 | row->end.rights.as_file;
 }
-
-#define FOR_EACH_EXCEPTION(column, state)                                                          \
-	for (const uint32_t *column = classes->items + starts->items[state]; *column; column++)
 
 /* One round of Moore's algorithm: states stay together only if all their successors are. */
-static size_t refine(struct rows *rows, const struct u32_array *starts,
-		     const struct u32_array *classes)
+static size_t refine(struct rows *rows)
 {
 	const struct dfa *dfa = rows->dfa;
 	AUTO_INTERNER struct interner blocks = { 0 };
@@ -39,18 +22,17 @@ static size_t refine(struct rows *rows, const struct u32_array *starts,
 
 	rows->minimal = (struct u32_array){ 0 };
 	rows->sample.count = 0;
-	for (uint32_t state = 0; state < dfa->states.count; state++) {
-		const struct dfa_state *at = &dfa->states.items[state];
-		const uint32_t *row = row_of(dfa, state);
+	for (uint32_t state = 0; state < dfa->rows.count; state++) {
+		const struct dfa_row *row = &dfa->rows.items[state];
 		uint32_t signature[3 + 256];
 		size_t count = 0;
 
-		signature[count++] = (uint32_t)at->rights.as_folder << 16 | at->rights.as_file;
-		signature[count++] = block[state] << 16 | block[at->after_end];
-		signature[count++] = block[row[0]];
-		FOR_EACH_EXCEPTION(column, state)
-			if (block[row[*column]] != block[row[0]])
-				signature[count++] = *column << 16 | block[row[*column]];
+		signature[count++] = both_rights(row);
+		signature[count++] = block[state] << 16 | block[row->end.after_end];
+		signature[count++] = block[row->otherwise];
+		FOR_EACH_EDGE(edge, dfa, row)
+		if (block[edge->to] != block[row->otherwise])
+			signature[count++] = (uint32_t)edge->column << 16 | block[edge->to];
 		words_push(&rows->minimal, intern(&blocks, signature, count * sizeof(*signature)));
 		if (blocks.keys.count > rows->sample.count)
 			words_push(&rows->sample, state);
@@ -68,34 +50,32 @@ static uint32_t mix(uint32_t hash, uint32_t value)
  * A head start for refine(), whose rounds are dear and each see one byte further. Equal states get
  * equal hashes, and refine() parts whatever else does.
  */
-static void split_by_hash(struct rows *rows, const struct u32_array *starts,
-			  const struct u32_array *classes)
+static size_t split_by_hash(struct rows *rows)
 {
 	const struct dfa *dfa = rows->dfa;
 	AUTO_INTERNER struct interner blocks = { 0 };
 	AUTO_U32_ARRAY struct u32_array before = { 0 };
 
-	u32_array_extend(&before, dfa->states.count);
+	u32_array_extend(&before, dfa->rows.count);
 	for (int round = 0; round < HASH_ROUNDS; round++) {
 		SWAP(before, rows->minimal);
 		const uint32_t *hashes = before.items;
+		uint32_t *next = rows->minimal.items;
 
-		for (uint32_t state = 0; state < dfa->states.count; state++) {
-			const struct dfa_state *at = &dfa->states.items[state];
-			const uint32_t *row = row_of(dfa, state);
-			const uint32_t usual = hashes[row[0]];
-			const uint32_t rights =
-				(uint32_t)at->rights.as_folder << 16 | at->rights.as_file;
-			uint32_t hash = mix(mix(mix(1, rights), hashes[at->after_end]), usual);
+		FOR_EACH(row, &dfa->rows) {
+			const uint32_t usual = hashes[row->otherwise];
+			uint32_t hash =
+				mix(mix(both_rights(row) + 1, hashes[row->end.after_end]), usual);
 
-			FOR_EACH_EXCEPTION(column, state)
-				if (hashes[row[*column]] != usual)
-					hash = mix(hash + *column, hashes[row[*column]]);
-			rows->minimal.items[state] = hash;
+			FOR_EACH_EDGE(edge, dfa, row)
+			if (hashes[edge->to] != usual)
+				hash = mix(hash + edge->column, hashes[edge->to]);
+			*next++ = hash;
 		}
 	}
 	FOR_EACH(hash, &rows->minimal)
 		*hash = intern(&blocks, hash, sizeof(*hash));
+	return blocks.keys.count;
 }
 
 static bool widen(struct outlook *outlook, struct outlook by)
@@ -107,177 +87,133 @@ static bool widen(struct outlook *outlook, struct outlook by)
 	return outlook->may != before.may || outlook->must != before.must;
 }
 
-static bool spread_outlooks(struct rows *rows, const struct u32_array *starts,
-			    const struct u32_array *classes)
+static bool spread_outlooks(struct rows *rows)
 {
 	const uint32_t *minimal = rows->minimal.items;
 	bool changed = false;
 
 	for (size_t number = rows->sample.count; number-- > 0;) {
-		const uint32_t state = rows->sample.items[number];
-		const uint32_t *row = row_of(rows->dfa, state);
-		struct outlook *outlook = &rows->outlooks[number];
+		const struct dfa_row *row = sample_row(rows, number);
+		struct outlook outlook = rows->outlooks[minimal[row->end.after_end]];
 
-		changed |= widen(outlook,
-				 rows->outlooks[minimal[rows->dfa->states.items[state].after_end]]);
-		changed |= widen(outlook, rows->outlooks[minimal[row[0]]]);
-		FOR_EACH_EXCEPTION(column, state)
-			changed |= widen(outlook, rows->outlooks[minimal[row[*column]]]);
+		widen(&outlook, rows->outlooks[minimal[row->otherwise]]);
+		FOR_EACH_EDGE(edge, rows->dfa, row)
+		widen(&outlook, rows->outlooks[minimal[edge->to]]);
+		changed |= widen(&rows->outlooks[number], outlook);
 	}
 	return changed;
 }
 
-static bool is_settled(const struct rows *rows, uint32_t number, const struct u32_array *starts,
-		       const struct u32_array *classes)
+static bool is_settled(const struct rows *rows, uint32_t number)
 {
-	const uint32_t state = rows->sample.items[number];
-	const uint32_t *row = row_of(rows->dfa, state);
+	const struct dfa_row *row = sample_row(rows, number);
 
-	FOR_EACH_EXCEPTION(column, state)
-		if (rows->minimal.items[row[*column]] != number)
-			return false;
-	return rows->minimal.items[row[0]] == number;
+	FOR_EACH_EDGE(edge, rows->dfa, row)
+	if (rows->minimal.items[edge->to] != number)
+		return false;
+	return rows->minimal.items[row->otherwise] == number;
 }
 
-/* The hooks take no shortcut when they ask for RIGHT_WAYPOINT. */
-static bool are_alike(struct rights a, struct rights b)
+/*
+ * The rights in which a name that has got to the state may end up differing from `rights`. The
+ * hooks take no shortcut when they ask for RIGHT_WAYPOINT.
+ */
+static uint16_t may_differ(const struct rows *rows, uint32_t state, struct rights rights)
 {
-	return a.as_folder == b.as_folder && !((a.as_file ^ b.as_file) & ~RIGHT_WAYPOINT);
+	const struct rights own = rows->dfa->rows.items[state].end.rights;
+
+	return rows->varied[rows->minimal.items[state]] | (own.as_folder ^ rights.as_folder) |
+	       ((own.as_file ^ rights.as_file) & ~RIGHT_WAYPOINT);
 }
 
-static bool always_gives(const struct rows *rows, const bool *varied, uint32_t state,
-			 struct rights rights)
-{
-	return !varied[rows->minimal.items[state]] &&
-	       are_alike(rows->dfa->states.items[state].rights, rights);
-}
-
-/* Marks more of the states from which the rest of the name can change its rights. */
-static bool spread_variety(const struct rows *rows, bool *varied, const struct u32_array *starts,
-			   const struct u32_array *classes)
+static bool spread_variety(struct rows *rows)
 {
 	bool changed = false;
 
 	for (size_t number = rows->sample.count; number-- > 0;) {
-		const uint32_t state = rows->sample.items[number];
-		const struct rights rights = rows->dfa->states.items[state].rights;
-		const uint32_t *row = row_of(rows->dfa, state);
+		const struct dfa_row *row = sample_row(rows, number);
+		uint16_t varied =
+			rows->varied[number] | may_differ(rows, row->otherwise, row->end.rights);
 
-		if (varied[number])
-			continue;
-		varied[number] = !always_gives(rows, varied, row[0], rights);
-		FOR_EACH_EXCEPTION(column, state)
-			varied[number] |= !always_gives(rows, varied, row[*column], rights);
-		changed |= varied[number];
+		FOR_EACH_EDGE(edge, rows->dfa, row)
+		varied |= may_differ(rows, edge->to, row->end.rights);
+		changed |= rows->varied[number] != varied;
+		rows->varied[number] = varied;
 	}
 	return changed;
 }
 
-static void find_shortcuts(struct rows *rows, struct dfa *dfa, const struct u32_array *starts,
-			   const struct u32_array *classes)
+static void find_shortcuts(struct rows *rows, struct dfa *dfa)
 {
-	AUTO_FREE bool *varied = xcalloc(rows->sample.count, sizeof(*varied));
-	uint32_t initials_of_class[256] = { 0 };
-
-	for (unsigned int byte = 0; byte < 256; byte++)
-		initials_of_class[dfa->byte_class[byte]] |= INITIAL_BIT(byte);
-	while (dfa_spend(dfa, classes->count) && spread_variety(rows, varied, starts, classes))
+	rows->varied = xcalloc(rows->sample.count, sizeof(*rows->varied));
+	while (dfa_spend(dfa, dfa->edges.count + rows->sample.count) && spread_variety(rows))
 		continue;
-	rows->settled = xcalloc(rows->sample.count, sizeof(*rows->settled));
-	rows->plain_names = xcalloc(rows->sample.count, sizeof(*rows->plain_names));
 	for (uint32_t number = 0; number < rows->sample.count; number++)
-		rows->settled[number] = is_settled(rows, number, starts, classes);
-	for (uint32_t number = 0; number < rows->sample.count; number++) {
-		const uint32_t state = rows->sample.items[number];
-		const uint32_t *row = row_of(dfa, state);
-		const struct rights usual = dfa->states.items[row[0]].rights;
-		struct plain_names *plain = &rows->plain_names[number];
-
-		*plain = (struct plain_names){
-			always_gives(rows, varied, row[0], usual) ? UINT32_MAX : 0, usual
-		};
-		FOR_EACH_EXCEPTION(column, state)
-			if (!always_gives(rows, varied, row[*column], usual))
-				plain->initials &= ~initials_of_class[*column];
-	}
+		words_push(&rows->entries, number | (is_settled(rows, number) ? STATE_SETTLED : 0));
+	for (unsigned int byte = 0; byte < 256; byte++)
+		rows->initials_of_class[dfa->byte_class[byte]] |= INITIAL_BIT(byte);
 }
 
-void rows_minimise(struct rows *rows, struct dfa *dfa)
+void rows_minimise(struct rows *rows, struct dfa *dfa, enum row_kind kind)
 {
-	AUTO_U32_ARRAY struct u32_array starts = { 0 };
-	AUTO_U32_ARRAY struct u32_array classes = { 0 };
-
-	*rows = (struct rows){ .dfa = dfa };
+	*rows = (struct rows){ .dfa = dfa, .kind = kind };
 	if (dfa->too_large)
 		return;
-	list_exceptions(dfa, &starts, &classes);
-	u32_array_extend(&rows->minimal, dfa->states.count);
-	const uint64_t round = 4 * dfa->states.count + classes.count;
-	split_by_hash(rows, &starts, &classes);
-	for (size_t count = 0, before = 1; count != before && dfa_spend(dfa, round);) {
+	u32_array_extend(&rows->minimal, dfa->rows.count);
+	const uint64_t round = 5 * dfa->rows.count + dfa->edges.count;
+	for (size_t count = split_by_hash(rows), before = 0;
+	     count != before && dfa_spend(dfa, round);) {
 		before = count;
-		count = refine(rows, &starts, &classes);
+		count = refine(rows);
 	}
 
 	rows->outlooks = xcalloc(rows->sample.count, sizeof(*rows->outlooks));
 	for (size_t number = 0; number < rows->sample.count; number++) {
-		const struct rights rights = dfa->states.items[rows->sample.items[number]].rights;
+		const struct rights rights = sample_row(rows, number)->end.rights;
 
 		rows->outlooks[number] = (struct outlook){ rights.as_folder | rights.as_file,
 							   rights.as_folder & rights.as_file };
 	}
-	while (dfa_spend(dfa, round) && spread_outlooks(rows, &starts, &classes))
+	while (dfa_spend(dfa, round) && spread_outlooks(rows))
 		continue;
-	find_shortcuts(rows, dfa, &starts, &classes);
+	find_shortcuts(rows, dfa);
+}
+
+void rows_heed_initials(struct cursor *folder, uint32_t initials, uint32_t differences)
+{
+	if (differences)
+		folder->plain_initials &= ~initials;
+	if (initials != INITIAL_BIT('.'))
+		folder->dot_rights &= ~differences;
 }
 
 struct cursor rows_cursor(const struct rows *rows, struct dfa_state at)
 {
 	const uint32_t state = rows->minimal.items[at.after_end];
 	const struct outlook outlook = rows->outlooks[state];
-	const struct plain_names plain = rows->plain_names[state];
-	const bool inherited = are_alike(
-		plain.rights, (struct rights){ at.rights.as_folder, at.rights.as_folder });
-
-	return (struct cursor){
+	const struct dfa_row *row = sample_row(rows, state);
+	const struct rights inherited = { at.rights.as_folder, at.rights.as_folder };
+	struct cursor cursor = {
 		.state = (uint16_t)state,
 		.as_folder = at.rights.as_folder,
 		.as_file = at.rights.as_file,
 		.varies = (outlook.may ^ outlook.must) | (outlook.may ^ at.rights.as_folder),
-		.plain_initials = inherited ? plain.initials : 0,
+		.dot_rights = rows->kind == ROWS_DENSE ? 0 : DOT_RIGHTS_ALL,
+		.plain_initials = UINT32_MAX,
 	};
-}
 
-void rows_write(const struct rows *rows, struct u32_array *table, struct table_header *header)
-{
-	const struct dfa *dfa = rows->dfa;
-	const uint32_t alignment = WORDS_OF(struct cursor);
-	AUTO_U32_ARRAY struct u32_array entries = { 0 };
-
-	for (uint32_t number = 0; number < rows->sample.count; number++)
-		words_push(&entries, number | (rows->settled[number] ? STATE_SETTLED : 0));
-	memcpy(header->byte_class, dfa->byte_class, sizeof(header->byte_class));
-	header->row_words =
-		alignment + (dfa->class_count + 2 * alignment - 1) / (2 * alignment) * alignment;
-	header->rows_at = u32_array_append(table, NULL, 0, alignment);
-	FOR_EACH(state, &rows->sample) {
-		const struct cursor end = rows_cursor(rows, dfa->states.items[*state]);
-		const uint32_t at = u32_array_append(table, &end, sizeof(end), alignment);
-		const uint32_t *row = row_of(dfa, *state);
-
-		u32_array_extend(table, at + header->row_words);
-		for (uint32_t column = 0; column < dfa->class_count; column++)
-			table->items[at + alignment + column / 2] |=
-				entries.items[rows->minimal.items[row[column]]]
-				<< (column % 2 * 16);
-	}
+	rows_heed_initials(&cursor, UINT32_MAX, may_differ(rows, row->otherwise, inherited));
+	FOR_EACH_EDGE(edge, rows->dfa, row)
+	rows_heed_initials(&cursor, rows->initials_of_class[edge->column],
+			   may_differ(rows, edge->to, inherited));
+	return cursor;
 }
 
 void rows_done(struct rows *rows)
 {
 	u32_array_done(&rows->minimal);
 	u32_array_done(&rows->sample);
+	u32_array_done(&rows->entries);
 	free(rows->outlooks);
-	free(rows->plain_names);
-	free(rows->settled);
+	free(rows->varied);
 }

@@ -1,4 +1,4 @@
-/* The minimal automaton, in which equal futures mean equal states, and its rows in the table. */
+/* The minimal automaton, in which equal futures mean equal states. */
 #pragma once
 
 #include "table/dfa.h"
@@ -8,26 +8,24 @@ struct outlook {
 	uint16_t may, must;
 };
 
-/* The names that a state decides by their first byte, all alike. */
-struct plain_names {
-	uint32_t initials;
-	struct rights rights;
-};
-
 struct rows {
 	const struct dfa *dfa;
+	enum row_kind kind;
 	struct u32_array minimal; /* for each of the automaton's states */
-	struct u32_array sample;  /* for each minimal state, one that it stands for */
+	/* These are by minimal state. */
+	struct u32_array sample;  /* one that it stands for */
+	struct u32_array entries; /* its number, perhaps with STATE_SETTLED */
 	struct outlook *outlooks;
-	struct plain_names *plain_names;
-	bool *settled;
+	uint16_t *varied; /* the rights that the rest of the name can change */
+	uint32_t initials_of_class[256];
 };
 
 #define AUTO_ROWS AUTO(rows_done)
 
 /* Gives up, with dfa->too_large set, past the cap on work. */
-void rows_minimise(struct rows *rows, struct dfa *dfa);
+void rows_minimise(struct rows *rows, struct dfa *dfa, enum row_kind kind);
 /* The cursor of a path that is off the trie. */
 struct cursor rows_cursor(const struct rows *rows, struct dfa_state at);
-void rows_write(const struct rows *rows, struct u32_array *table, struct table_header *header);
+/* Notes that entries with these INITIAL_BIT()s may differ from the folder in these rights. */
+void rows_heed_initials(struct cursor *folder, uint32_t initials, uint32_t differences);
 void rows_done(struct rows *rows);

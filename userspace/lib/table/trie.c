@@ -14,38 +14,63 @@ struct entry {
 	uint32_t place;
 };
 
-static uint32_t make_cell(unsigned int symbol, uint32_t target)
+/* The 32 bits from `first` on. */
+static uint32_t bits_from(const struct u32_array *bits, size_t first)
 {
-	return target << CELL_SYMBOL_BITS | (symbol + 1);
+	const uint32_t *pair = bits->items + first / 32;
+
+	return (uint32_t)(((uint64_t)pair[1] << 32 | pair[0]) >> first % 32);
 }
 
-static bool fits(const struct trie *trie, size_t branch, const struct u32_array *fanout)
+static void set_bit(struct u32_array *bits, size_t number)
 {
-	if (trie->taken_branches.items[branch / 32] & 1U << branch % 32)
-		return false;
-	FOR_EACH(cell, fanout)
-		if (trie->cells.items[branch + SYMBOL_OF(*cell)])
-			return false;
-	return true;
+	bits->items[number / 32] |= 1U << number % 32;
+}
+
+/* Tries 32 offsets at a time. */
+static size_t find_room(struct trie *trie, const struct u32_array *fanout)
+{
+	for (size_t first = trie->first_free ?: 1;; first += 32) {
+		u32_array_extend(&trie->taken_branches, first / 32 + 2);
+		u32_array_extend(&trie->taken_cells, (first + SYMBOL_COUNT) / 32 + 3);
+		uint32_t taken = bits_from(&trie->taken_branches, first);
+
+		for (size_t i = 0; i < fanout->count && ~taken; i++)
+			taken |= bits_from(&trie->taken_cells, first + SYMBOL_OF(fanout->items[i]));
+		if (~taken)
+			return first + (size_t)__builtin_ctz(~taken);
+	}
 }
 
 static uint32_t place_branch(struct trie *trie, const struct u32_array *fanout)
 {
-	size_t branch = trie->first_free;
+	const size_t branch = find_room(trie, fanout);
 
-	for (;; branch++) {
-		u32_array_extend(&trie->cells, branch + SYMBOL_COUNT);
-		u32_array_extend(&trie->taken_branches, branch / 32 + 1);
-		if (branch && fits(trie, branch, fanout))
-			break;
-	}
-	trie->taken_branches.items[branch / 32] |= 1U << branch % 32;
-	FOR_EACH(cell, fanout)
+	u32_array_extend(&trie->cells, branch + SYMBOL_COUNT);
+	set_bit(&trie->taken_branches, branch);
+	FOR_EACH(cell, fanout) {
 		trie->cells.items[branch + SYMBOL_OF(*cell)] = *cell;
+		set_bit(&trie->taken_cells, branch + SYMBOL_OF(*cell));
+	}
 	if (branch > trie->first_free + SEARCH_WINDOW || fanout->count == 1)
 		trie->first_free = fanout->count == 1 ? branch + 1 : branch - SEARCH_WINDOW;
 	trie->too_large |= branch >= CELLS_MAX;
 	return (uint32_t)branch;
+}
+
+uint32_t trie_branch(struct trie *trie, const struct u32_array *cells)
+{
+	const uint32_t number =
+		intern(&trie->fanouts, cells->items, cells->count * sizeof(uint32_t));
+
+	if (number == trie->branches.count)
+		words_push(&trie->branches, place_branch(trie, cells));
+	return trie->branches.items[number];
+}
+
+uint32_t trie_place(struct trie *trie, struct cursor cursor)
+{
+	return intern(&trie->cursors, &cursor, sizeof(cursor)) + 1;
 }
 
 /* The entries are sorted and share their first `depth` bytes. */
@@ -66,13 +91,7 @@ static uint32_t add_branch(struct trie *trie, const struct entry *entries, size_
 		words_push(&fanout, make_cell((uint8_t)byte, add_branch(trie, entries + first,
 									next - first, depth + 1)));
 	}
-	if (!fanout.count || trie->too_large)
-		return 0;
-	const uint32_t number =
-		intern(&trie->fanouts, fanout.items, fanout.count * sizeof(uint32_t));
-	if (number == trie->branches.count)
-		words_push(&trie->branches, place_branch(trie, &fanout));
-	return trie->branches.items[number];
+	return fanout.count && !trie->too_large ? trie_branch(trie, &fanout) : 0;
 }
 
 struct cursor trie_add(struct trie *trie, struct place *place)
@@ -94,11 +113,13 @@ struct cursor trie_add(struct trie *trie, struct place *place)
 		/* A rule that changes nothing must not make two folders look different. */
 		if (memcmp(&own, &usual, sizeof(own)) == 0)
 			continue;
-		cursor.varies |= own.varies | (own.as_folder ^ cursor.as_folder) |
-				 (own.as_file ^ cursor.as_folder);
-		cursor.plain_initials &= ~INITIAL_BIT((uint8_t)child->name[0]);
-		entries[count++] = (struct entry){ child->name, child->length,
-						   intern(&trie->cursors, &own, sizeof(own)) + 1 };
+		const uint32_t differences =
+			(own.as_folder ^ cursor.as_folder) | (own.as_file ^ cursor.as_folder);
+		cursor.varies |= own.varies | differences;
+		rows_heed_initials(&cursor, INITIAL_BIT((uint8_t)child->name[0]),
+				   differences & ~RIGHT_WAYPOINT);
+		entries[count++] =
+			(struct entry){ child->name, child->length, trie_place(trie, own) };
 	}
 	cursor.branch = add_branch(trie, entries, count, 0);
 	place->written = true;
@@ -120,6 +141,7 @@ void trie_done(struct trie *trie)
 {
 	u32_array_done(&trie->cells);
 	u32_array_done(&trie->taken_branches);
+	u32_array_done(&trie->taken_cells);
 	u32_array_done(&trie->branches);
 	interner_done(&trie->cursors);
 	interner_done(&trie->fanouts);

@@ -235,7 +235,7 @@ static bool can_move(const char *from, const char *to)
 	AUTO_MOUNTS struct mounts mounts = { 0 };
 	AUTO_U32_ARRAY struct u32_array table = { 0 };
 
-	mounts_parse(&mounts, "1 1 8:1 / / rw - ext4 disk rw\n");
+	mounts_parse(&mounts, "1 1 8:1 / / rw - ext4 disk rw\n", "");
 	assert_int_equal(table_compile(&scene.policy, &mounts, &table, &scene.error), 0);
 	const struct lookup source = table_lookup_path(&table, &mounts, scene_path(from));
 	const struct lookup target = table_lookup_path(&table, &mounts, scene_path(to));

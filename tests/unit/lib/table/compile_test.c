@@ -51,9 +51,9 @@ static void add_address(int layer, bool deny, const char *text)
 
 static int try_compile(const char *mountinfo, size_t layers)
 {
-	assert_int_equal(mounts_parse(&mounts, mountinfo), 0);
+	assert_int_equal(mounts_parse(&mounts, mountinfo, ""), 0);
 	return table_add_stage(&table, &(struct layers){ { &policies[0], &policies[1] }, layers },
-			       &mounts, (struct table_header){ 0 }, &error);
+			       &mounts, (struct stage_options){ 0 }, &error);
 }
 
 static void compile(const char *mountinfo, size_t layers)
@@ -290,10 +290,11 @@ TEST(a_path_past_the_depth_limit_is_in_doubt)
 
 TEST(a_damaged_mountinfo_is_refused)
 {
-	assert_int_equal(mounts_parse(&mounts, "1 0 8:1 / /\n"), -EINVAL);
-	assert_int_equal(
-		mounts_parse(&mounts, "1 0 0:4 net:[4026531840] /run/netns/a rw - nsfs nsfs rw\n"),
-		0);
+	assert_int_equal(mounts_parse(&mounts, "1 0 8:1 / /\n", ""), -EINVAL);
+	assert_int_equal(mounts_parse(&mounts,
+				      "1 0 0:4 net:[4026531840] /run/netns/a rw - nsfs nsfs rw\n",
+				      ""),
+			 0);
 	assert_int_equal(mounts.count, 0);
 }
 
