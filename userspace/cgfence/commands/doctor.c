@@ -10,6 +10,8 @@
 #include "base/text.h"
 #include "cgfence/client/ask.h"
 #include "cgfence/commands/command.h"
+#include "cgfence/options/folder_names.h"
+#include "cgfence/options/policy_spec.h"
 #include "cgfence/view/machine.h"
 #include "cgfence/view/output.h"
 #include "host/diagnose.h"
@@ -150,6 +152,36 @@ static void examine_daemon(struct findings *findings)
 		findings_add(findings, "daemon", FINDING_FAILED, "%s", error.text);
 }
 
+/* Returns whether it found anything. */
+static bool examine_names(struct findings *findings, const char *check, const char *folder,
+			  const char *outcome)
+{
+	AUTO_NAMES_FINDING struct names_finding finding = folder_names_examine(folder);
+	const bool is_refused = finding.names == NAMES_REFUSED;
+
+	if (finding.names == NAMES_EXACT)
+		return false;
+	findings_add(findings, check, is_refused ? FINDING_FAILED : FINDING_WARNING,
+		     "%s %s, as %s.",
+		     is_refused ? outcome : "Restricted files can be reached by other spellings in",
+		     folder, finding.why)
+		->fix = xstrdup(finding.fix);
+	return true;
+}
+
+static void examine_folders(struct findings *findings)
+{
+	AUTO_FREE char *home = own_home();
+	AUTO_FREE char *here = getcwd(NULL, 0);
+	const bool has_told_of_home =
+		home &&
+		examine_names(findings, "home", home, "A sandbox can use nothing in your home,");
+
+	/* An administrator's shell may be anywhere, and starts no agent. */
+	if (here && geteuid() != 0 && !(has_told_of_home && path_beneath(here, home)))
+		examine_names(findings, "workspace", here, "No sandbox can work in");
+}
+
 static void print_finding(const struct finding *finding, bool as_json)
 {
 	static const struct {
@@ -183,6 +215,7 @@ static int doctor(const struct arguments *arguments)
 	host_examine("", &findings);
 	host_examine_shortcuts("", &findings);
 	examine_daemon(&findings);
+	examine_folders(&findings);
 	FOR_EACH(finding, &findings)
 		print_finding(finding, option_given(arguments, OPTION_JSON));
 	return findings_first_failure(&findings, &ignored) == 0 ? EXIT_YES : EXIT_NO;
@@ -192,11 +225,11 @@ const struct cli_command cli_doctor = {
 	.name = "doctor",
 	.usage = "",
 	.summary = "find out why it does not work, and the fix",
-	.details =
-		"Checks the kernel's version, BTF, cgroup v2, the BPF LSM, the daemon and its\n"
-		"proof of enforcement, and prints the fix for what fails. Run as root while the\n"
-		"daemon is down, it also tries whether the kernel accepts the programs. It\n"
-		"changes nothing. Exits 0 if no check failed, otherwise 1.\n",
+	.details = "Checks the kernel's version, BTF, cgroup v2, the BPF LSM, the daemon and its\n"
+		   "proof of enforcement, and the filesystems of your home and this folder, and\n"
+		   "prints the fix for what fails. Run as root while the daemon is down, it also\n"
+		   "tries whether the kernel accepts the programs. It changes nothing. Exits 0 if\n"
+		   "no check failed, otherwise 1.\n",
 	.examples = "  cgfence doctor\n  sudo cgfence doctor --json\n",
 	.options = TAKES(JSON),
 	.act = doctor,

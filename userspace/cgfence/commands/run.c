@@ -11,6 +11,7 @@
 #include "cgfence/client/ask.h"
 #include "cgfence/commands/command.h"
 #include "cgfence/login/hand_over.h"
+#include "cgfence/options/folder_names.h"
 #include "cgfence/options/policy_spec.h"
 #include "cgfence/options/proxies.h"
 #include "cgfence/run/agent.h"
@@ -187,6 +188,7 @@ static int resolve(struct launch *launch, struct error *error)
 						 &launch->notes, error);
 	if (result < 0 || launch->nested)
 		return result;
+	RETURN_ON_ERROR(folder_names_check(&launch->policy, &launch->notes, error));
 	if (launch->policy.original)
 		read_ceilings(launch);
 	parents_make(rules_of(launch));

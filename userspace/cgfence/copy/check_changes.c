@@ -1,9 +1,11 @@
 /* Which changes the policy keeps out of the real folder, and which could run there later. */
+#include <ctype.h>
 #include <fcntl.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "cgfence/copy/review.h"
+#include "cgfence/options/folder_names.h"
 #include "policy/parse/expand.h"
 
 #define EXECUTABLE (S_IXUSR | S_IXGRP | S_IXOTH)
@@ -99,9 +101,24 @@ static void judge_restricted(const struct review *review, struct change *change)
 		change->warning = "a protected file, at another version of yours";
 }
 
+/* The real folder would take it for another name, which the copy did not. */
+static bool may_fold_to_restricted(const struct review *review, const struct change *change)
+{
+	AUTO_FREE char *lower = xstrdup(change->path);
+
+	for (unsigned char *byte = (unsigned char *)lower; *byte; byte++) {
+		if (!isascii(*byte))
+			return true;
+		*byte = (unsigned char)tolower(*byte);
+	}
+	return is_restricted(review, lower, change->after.mode);
+}
+
 /* From the last, so that a folder comes after what is in it. */
 void check_changes(struct review *review)
 {
+	AUTO_NAMES_FINDING struct names_finding real = folder_names_examine(review->copy->original);
+
 	for (size_t i = review->changes.count; i-- > 0;) {
 		struct change *change = &review->changes.items[i];
 
@@ -110,6 +127,10 @@ void check_changes(struct review *review)
 		if (is_restricted(review, change->path, change->after.mode) ||
 		    is_restricted(review, change->path, change_before(review, change)->mode))
 			judge_restricted(review, change);
+		else if (real.folds_case && !change_before(review, change)->mode &&
+			 may_fold_to_restricted(review, change))
+			change->withheld = "the real folder folds case, and could take it for a "
+					   "protected name";
 		else
 			change->warning = warning_for(review, change);
 	}
