@@ -62,3 +62,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has an older signed policy than other machines."
+
+      - alert: CgfencePolicyExpired
+        expr: cgfence_policy_expired == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The signed policy of {{ $labels.instance }} has expired, and no newer one has reached it."

@@ -76,3 +76,11 @@ tests:
       - expr: *firing
         eval_time: 490m
         exp_samples: [{labels: '{alertname="CgfenceUnreachable",instance="bad"}', value: 1}]
+  - interval: 1m
+    input_series:
+      - {series: 'cgfence_policy_expired{instance="bad"}', values: 1x70}
+      - {series: 'cgfence_policy_expired{instance="good"}', values: 1x20 0x50}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 70m
+        exp_samples: [{labels: '{alertname="CgfencePolicyExpired",instance="bad"}', value: 1}]
