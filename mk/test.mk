@@ -80,6 +80,7 @@ test-slow:
 	$(Q)tools/install-packages build guest test
 	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS)
 	+$(Q)$(FOR_UPGRADES) tools/guest-suite stock -m slow --ignore=test_released.py --split
+	+$(Q)tools/guest-test newest lazy
 	$(Q)$(MAKE) --no-print-directory test-upgrade
 
 # The release loads on no kernel after 6.12.
@@ -92,6 +93,7 @@ soak:
 	$(Q)tools/install-packages build guest test
 	$(Q)$(MAKE) $(PARALLEL) all $(TEST_PROGRAMS)
 	+$(Q)GUEST_TIMEOUT=7200 tools/guest-suite "soak preempt" --soak
+	+$(Q)GUEST_TIMEOUT=7200 tools/guest-test newest lazy --soak
 
 # CMD reaches the guest as typed: make must not expand its dollar signs.
 unexport CMD

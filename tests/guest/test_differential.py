@@ -15,6 +15,7 @@ from socket import SOCK_DGRAM
 
 import pytest
 
+from harness.hammer import Hammer
 from harness.maps import colliding_cache
 from harness.network import connect
 from harness.probe import OK
@@ -235,8 +236,22 @@ def explained(box, words):
     return json.loads(answer.stdout)["errno"] or OK
 
 
+def start_rivals(cleanup, home):
+    """On the one CPU that the test has from here on, so that hooks are preempted by hooks."""
+    cleanup.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {1})
+    for name in "one", "two":
+        make_file(home / "rivals" / name / "deep/file")
+    Hammer(cleanup, "try", "read:one/deep/file", "read:two/deep/file", cwd=home / "rivals")
+    Hammer(cleanup, "try", "swap:one:two", flags=None, cpu=0, cwd=home / "rivals")
+
+
 @pytest.mark.soak
-def test_the_kernel_and_explain_agree_with_the_reference(sandbox, home, witnesses, seed, cleanup):
+@pytest.mark.parametrize("has_rivals", [False, pytest.param(True, marks=pytest.mark.race)])
+def test_the_kernel_and_explain_agree_with_the_reference(sandbox, home, witnesses, seed, cleanup,
+                                                         has_rivals):
+    if has_rivals:
+        start_rivals(cleanup, home)
     if seed % 2:
         cleanup.enter_context(colliding_cache())
     dice = random.Random(seed)
