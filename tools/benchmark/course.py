@@ -7,13 +7,14 @@ from contextlib import ExitStack
 from functools import partial
 
 from . import footprint, peers, profile, web
-from .scene import SITE, Command, Scene
+from .scene import SITE, Command, Failure, Scene
 from .works import Works
 
 GIT = ("git_status", "git_add", "git_commit", "git_checkout")
 TIMED = ("open_8", "open_14", "stat", "fork", "connect", *GIT, "build", "unpack", "unpack_small")
-WORKS = (*TIMED, "rules", "sandboxes", "start", "https", "memory")
+WORKS = (*TIMED, "rules", "sandboxes", "start", "https", "connection", "memory")
 STARTS = 10
+RUN = ("cgfence", "run", "--quiet", "--")
 
 Figures = dict[str, dict[str, float]]
 
@@ -48,8 +49,9 @@ class Course:
             if work in self.chosen:
                 self.take(work, peer, partial(getattr(self.works, work), wrapper))
 
-    def time_start(self, peer: str, wrapper: Command) -> None:
-        for work, copies in [("start_empty", 0), ("start_large", 5)][:1 if self.profiles else 2]:
+    def time_start(self, peer: str, wrapper: Command, large: bool = True) -> None:
+        trees = [("start_empty", 0), ("start_large", 5)]
+        for work, copies in trees if large and not self.profiles else trees[:1]:
             folder = self.scene.workspace / work
             if not folder.exists():
                 self.scene.as_user("mkdir", folder)
@@ -60,8 +62,11 @@ class Course:
 
     def measure_alone(self) -> None:
         self.time_works("none", [])
-        if "https" in self.chosen:
+        if {"https", "connection"} & set(self.chosen):
             self.scene.stack.enter_context(web.server(self.scene))
+        if "connection" in self.chosen:
+            self.note("connection", "none", web.connection(self.scene, []))
+        if "https" in self.chosen:
             self.note("https", "none", web.download(self.scene, []))
 
     def measure_peers(self) -> None:
@@ -98,7 +103,14 @@ class Course:
             self.time_works("no wrapper", [*peers.cgfence(scene), "env",
                                            f"PATH={os.environ['PATH']}"], GIT[:3])
             if "start" in self.chosen:
-                self.time_start("inside", ["cgfence", "run", "--quiet", "--"])
+                self.time_start("inside", RUN)
+                with peers.ceiling():
+                    self.time_start("ceiling", RUN, large=False)
+            if "connection" in self.chosen:
+                for peer, options in [("inside", ["--host", SITE]),
+                                      ("inspected", ["-p", str(web.inspecting_policy(scene))])]:
+                    self.take("connection", peer, partial(web.connection, scene,
+                                                          peers.cgfence(scene, *options)))
             if "https" in self.chosen:
                 self.take("https", "inside", partial(web.download, scene,
                                                      peers.cgfence(scene, "--host", SITE)))
@@ -109,6 +121,13 @@ class Course:
                 self.time_works("10,000 rules", peers.cgfence(scene, "-p", policy), ["open_8"])
             if {"memory", "sandboxes"} & set(self.chosen):
                 self.measure_crowd(daemon, other_maps)
+
+    def run_under_systemd(self) -> Figures:
+        with peers.daemon():
+            if ".scope/" not in self.scene.as_user(*RUN, "cat", "/proc/self/cgroup"):
+                raise Failure("systemd gave the sandbox no scope")
+            self.time_start("systemd", RUN, large=False)
+        return self.figures
 
     def run(self) -> Figures:
         self.measure_alone()

@@ -3,11 +3,13 @@
 import json
 import time
 from pathlib import Path
+from typing import Any
 
 from .scene import call
 
 REST_SECONDS = 60
 HELPERS_END_SECONDS = 70
+NO_PREALLOC, BUCKET_BYTES, ELEMENT_BYTES = 1, 16, 48
 
 
 def family(pid: int) -> list[int]:
@@ -38,7 +40,27 @@ def wake_ups(daemon: int) -> int:
     return switches() - before
 
 
+def held_bytes(entry: dict[str, Any]) -> int:
+    """For a kernel that states what a map could hold. This is how later ones count."""
+    def padded(field: str) -> int:
+        return int(entry[field] + 7) // 8 * 8
+
+    most = int(entry["max_entries"])
+    if entry["type"] == "ringbuf":
+        return most
+    if entry["type"] == "array":
+        return most * padded("bytes_value")
+    if "hash" not in entry["type"]:
+        return int(entry["bytes_memlock"])
+    elements = len(json.loads(call("bpftool", "--json", "map", "dump", "id", str(entry["id"])))) \
+        if entry["flags"] & NO_PREALLOC else most
+    return (BUCKET_BYTES << (most - 1).bit_length()) + elements * (
+        ELEMENT_BYTES + padded("bytes_key") + padded("bytes_value"))
+
+
 def map_sizes() -> dict[int, int]:
-    """By id. 6.1 states a map's greatest size here, and 6.12 what it holds now."""
-    return {entry["id"]: entry["bytes_memlock"]
-            for entry in json.loads(call("bpftool", "--json", "map", "show"))}
+    """By id. A kernel that says that a ring buffer holds nothing is one from before 6.4."""
+    maps = json.loads(call("bpftool", "--json", "map", "show"))
+    is_stated = all(entry["bytes_memlock"] for entry in maps if entry["type"] == "ringbuf")
+    return {entry["id"]: entry["bytes_memlock"] if is_stated else held_bytes(entry)
+            for entry in maps}

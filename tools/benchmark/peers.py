@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from .scene import AS_USER, CGROUP, CHECKOUT, REMOTE, Command, Failure, Scene, call, running
-from .scene import wait_until
+from .scene import SITE, wait_until
 
 SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc", "/proc", "/sys")
 PROFILE = "cgfence-bench"
@@ -68,6 +68,17 @@ def daemon() -> Iterator[int]:
                                for name in ("control.sock", "failure")), "cgfenced to start")
         call("cgfence", "status")
         yield pid
+
+
+@contextmanager
+def ceiling() -> Iterator[None]:
+    path = Path("/etc/cgfence/ceiling.yaml")
+    path.write_text("version: 1\nfiles: {hide: [~/.ssh, ~/.aws], deny: ['**/*.kdbx']}\n"
+                    f"network: {{allow: [{SITE}]}}\n")
+    call("cgfence", "reload")
+    yield
+    path.unlink()
+    call("cgfence", "reload")
 
 
 def cgfence(scene: Scene, *options: str | Path) -> Command:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from .course import TIMED, Figures
 
@@ -20,22 +21,19 @@ class Target:
     figure: Callable[[Figures], float]
     form: str
     limit: float | None
-    limit_on_6_1: float | None = None
     is_floor: bool = False
 
     def bound(self) -> str:
         if self.limit is None:
             return "none"
-        usual = f"{'≥' if self.is_floor else '≤'} {self.form.format(self.limit)}"
-        return f"{usual}; 6.1: {self.form.format(self.limit_on_6_1)}" if self.limit_on_6_1 \
-            else usual
+        return f"{'≥' if self.is_floor else '≤'} {self.form.format(self.limit)}"
 
-    def result(self, kernel: str, figures: Figures) -> str:
+    def result(self, figures: Figures) -> str:
         try:
             figure = self.figure(figures)
         except KeyError:
             return "not measured"
-        limit = self.limit_on_6_1 if self.limit_on_6_1 and kernel == "6.1" else self.limit
+        limit = self.limit
         is_met = limit is None or (figure >= limit if self.is_floor else figure <= limit)
         return self.form.format(figure) + ("" if is_met else ", **missed**")
 
@@ -62,17 +60,19 @@ def plain(work: str, peer: str, unit: float) -> Callable[[Figures], float]:
 
 TIMES, PERCENT, SIZE = "{:.2f}×", "{:.1%}", "{:.1f} MiB"
 TARGETS = (
-    Target("added to open + close, 8 names, of Landlock's",
-           added_beside("open_8", "inside", "Landlock"), TIMES, 0.5, 0.7),
-    Target("the same, 14 names", added_beside("open_14", "inside", "Landlock"), TIMES, 0.35, 0.5),
+    *(target for depth in (8, 14) for target in (
+        Target(f"added to open + close, {depth} names",
+               partial(added, work=f"open_{depth}", peer="inside"), "{:,.0f}", 750),
+        Target("the same, of Landlock's", added_beside(f"open_{depth}", "inside", "Landlock"),
+               TIMES, 0.6))),
     *(Target(f"added with {crowd}, of `base` alone", added_beside("open_8", crowd, "inside"),
              TIMES, 1.1) for crowd in ("10,000 rules", "1,000 sandboxes")),
     *(Target(f"added to {title} outside, of empty programs'",
              added_beside(work, "outside", "empty"), TIMES, 2)
       for title, work in (("open", "open_8"), ("stat", "stat"), ("fork", "fork"))),
     Target("connect to a listed address", overhead("connect", "inside"), PERCENT, 0.05),
-    Target("`git status` inside", overhead("git_status", "inside"), PERCENT, 0.08),
-    Target("`git status` outside", overhead("git_status", "outside"), PERCENT, 0.04),
+    Target("`git status` inside", overhead("git_status", "inside"), PERCENT, 0.07),
+    Target("`git status` outside", overhead("git_status", "outside"), PERCENT, 0.025),
     *(Target(f"`git {name}` inside, of the same without the wrapper",
              ratio(f"git_{name}", "inside", "no wrapper"), "{:.3f}×", 1.03)
       for name in ("status", "add", "commit")),
@@ -80,19 +80,25 @@ TARGETS = (
     Target("C build", overhead("build", "inside"), PERCENT, 0.01),
     Target("unpacking a `.tar.gz` of headers", overhead("unpack", "inside"), PERCENT, 0.05),
     Target("the same, 20,000 small files, not compressed", overhead("unpack_small", "inside"),
-           PERCENT, 0.05),
+           PERCENT, 0.06),
+    Target("the same, of Landlock's", added_beside("unpack_small", "inside", "Landlock"), TIMES, 1),
     Target("`run -- true` in an empty tree, of bubblewrap's",
-           ratio("start_empty", "inside", "bubblewrap"), TIMES, 3),
-    Target("the same in 100,000 files", ratio("start_large", "inside", "bubblewrap"), TIMES, 3),
+           ratio("start_empty", "inside", "bubblewrap"), TIMES, 2),
+    Target("the same in 100,000 files", ratio("start_large", "inside", "bubblewrap"), TIMES, 2),
+    *(Target(f"the same in an empty tree, under {title}", ratio("start_empty", peer, "bubblewrap"),
+             TIMES, None) for title, peer in (("a ceiling", "ceiling"), ("systemd", "systemd"))),
     Target("compiling 10,000 rules, natively", plain("compile", "10000", 1e9), "{:.2f} s", 1),
     Target("the same, of 1,000 rules", ratio("compile", "10000", "1000"), "{:.1f}×", 15),
     Target("speed of bulk HTTPS, of direct", ratio("https", "none", "inside"), TIMES, 0.8,
            is_floor=True),
     Target("the same, of tinyproxy's", ratio("https", "tinyproxy", "inside"), TIMES, 1,
            is_floor=True),
+    Target("a new HTTPS connection with a small request, of direct",
+           ratio("connection", "inside", "none"), TIMES, 1.3),
+    Target("the same, inspected", ratio("connection", "inspected", "none"), TIMES, None),
     Target("daemon processes, resident, no sandbox", plain("resident", "inside", MIB), SIZE, 20),
     Target("the same, 100 sandboxes", plain("resident", "100 sandboxes", MIB), SIZE, None),
-    Target("maps, 100 sandboxes", plain("maps", "100 sandboxes", MIB), SIZE, 32),
+    Target("maps, 100 sandboxes", plain("maps", "100 sandboxes", MIB), SIZE, 16),
     Target("wake-ups in a minute at rest", plain("wake_ups", "inside", 1), "{:.0f}", 0),
 )
 
@@ -119,7 +125,7 @@ def cost_row(kernel: str, figures: Figures, work: str) -> list[str]:
 def render(runs: dict[str, Figures], unit: str) -> Iterator[str]:
     """`runs` is by kernel."""
     yield from table(["Work", "Target", *runs], [
-        [target.title, target.bound(), *(target.result(*run) for run in runs.items())]
+        [target.title, target.bound(), *(target.result(run) for run in runs.values())]
         for target in TARGETS])
     yield f"In {unit}: the cost with no sandbox, and what each adds to it.\n"
     yield from table(["Work", "Kernel", "Alone", "Empty programs", "cgfence, outside",
@@ -129,7 +135,8 @@ def render(runs: dict[str, Figures], unit: str) -> Iterator[str]:
     whole = (("`run -- true`", "start_empty", "inside"),
              ("`bwrap true`", "start_empty", "bubblewrap"),
              ("HTTPS, direct", "https", "none"), ("HTTPS, gateway", "https", "inside"),
-             ("HTTPS, tinyproxy", "https", "tinyproxy"))
+             ("HTTPS, tinyproxy", "https", "tinyproxy"),
+             ("a new HTTPS connection, direct", "connection", "none"))
     yield from table(["Whole cost", *runs], [
         [title, *(short(figures[work][peer]) for figures in runs.values())]
         for title, work, peer in whole

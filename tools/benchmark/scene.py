@@ -61,7 +61,8 @@ def remove_cgroups(top: Path) -> None:
 class Scene:
     """Must be made by root, in mount and network namespaces of its own."""
 
-    def __init__(self, stack: ExitStack, programs: Path, by_clock: bool) -> None:
+    def __init__(self, stack: ExitStack, programs: Path, by_clock: bool,
+                 under_systemd: bool) -> None:
         self.stack = stack
         self.by_clock = by_clock
         self.home = Path(tempfile.mkdtemp(prefix="cgfence-bench-", dir="/home"))
@@ -76,7 +77,9 @@ class Scene:
         os.environ.clear()
         os.environ.update(HOME=str(self.home), TMPDIR=str(self.home / "tmp"), LANG="C",
                           PATH=f"{self.programs}/bin:/usr/sbin:/usr/bin:/sbin:/bin")
-        self.enter_cgroup()
+        # A cgroup made by hand would spare the daemon its scopes.
+        if not under_systemd:
+            self.enter_cgroup()
         self.cover_machine()
         self.in_remote = self.make_remote()
 
@@ -134,7 +137,8 @@ class Scene:
         def used() -> int:
             time.sleep(0.3)
             own = time.process_time_ns()
-            return int((CGROUP / "cpu.stat").read_text().split()[1]) * 1000 - own
+            return sum(int(file.read_text().split()[1])
+                       for file in CGROUP.parent.glob("*/cpu.stat")) * 1000 - own
 
         self.time([], 1, 1, "run", *command, folder=folder)
         start = used()

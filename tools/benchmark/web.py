@@ -1,4 +1,4 @@
-"""A bulk HTTPS download: direct, through tinyproxy and through the gateway."""
+"""HTTPS, in bulk and by the connection: direct, through tinyproxy and through the gateway."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,11 +8,13 @@ from .scene import AS_USER, SITE, Command, Scene, call, running, wait_until
 from .works import is_listening
 
 MEBIBYTES = 256
+CONNECTIONS = 50
+SETTINGS = Path("/etc/cgfence/cgfenced.yaml")
 PROXY_PORT = 8888
 SERVER = """
 daemon off; master_process off; pid {home}/nginx.pid; error_log stderr; events {{}}
 http {{
-    access_log off; root {home};
+    access_log off; root {home}; ssl_protocols TLSv1.3;
     client_body_temp_path {home}/tmp; proxy_temp_path {home}/tmp; fastcgi_temp_path {home}/tmp;
     uwsgi_temp_path {home}/tmp; scgi_temp_path {home}/tmp;
     server {{ listen 443 ssl; ssl_certificate {certificate}; ssl_certificate_key {home}/key; }}
@@ -29,7 +31,10 @@ def server(scene: Scene) -> Iterator[None]:
     folder = scene.home / "server"
     folder.mkdir()
     call("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-         "-nodes", "-subj", f"/CN={SITE}", "-keyout", folder / "key", "-out", certificate(scene))
+         "-nodes", "-subj", f"/CN={SITE}", "-addext", f"subjectAltName=DNS:{SITE}", "-keyout",
+         folder / "key", "-out", certificate(scene))
+    SETTINGS.write_text(f"ca_file: {certificate(scene)}\n")
+    (folder / "small").write_text("x" * 200)
     with open(folder / "bulk", "wb") as bulk:
         bulk.truncate(MEBIBYTES << 20)
     (folder / "nginx.conf").write_text(SERVER.format(home=folder, certificate=certificate(scene)))
@@ -49,3 +54,21 @@ def download_by_proxy(scene: Scene) -> float:
     with running(*AS_USER, "tinyproxy", "-d", "-c", settings) as pid:
         wait_until(lambda: is_listening(pid, PROXY_PORT), "tinyproxy")
         return download(scene, [], "--proxy", f"127.0.0.1:{PROXY_PORT}")
+
+
+def connection(scene: Scene, wrapper: Command) -> float:
+    """What each further one costs, so that the sandbox's start and curl's are left out."""
+    def cost(count: int) -> float:
+        # Either way curl trusts one certificate. Inside, that variable names the gateway's.
+        script = (f'exec curl -fsS --no-sessionid -H "Connection: close" --capath /nonexistent '
+                  f'--cacert "${{NODE_EXTRA_CA_CERTS:-{certificate(scene)}}}" '
+                  f'"https://{SITE}/small?[1-{count}]" >/dev/null')
+        return scene.time_everyone(1, *wrapper, "sh", "-c", script)
+
+    return (cost(1 + CONNECTIONS) - cost(1)) / CONNECTIONS
+
+
+def inspecting_policy(scene: Scene) -> Path:
+    path = scene.home / "inspecting.yaml"
+    path.write_text(f"version: 1\nnetwork: {{allow: [{{host: {SITE}, methods: [GET]}}]}}\n")
+    return path
