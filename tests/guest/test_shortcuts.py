@@ -49,7 +49,7 @@ def test_cached_verdicts_hold_at_every_depth(box, workspace):
 
 
 @pytest.mark.parametrize("mkfs", [None, "mkfs.btrfs", "mkfs.xfs"])
-def test_a_cached_folder_follows_each_way_to_move_an_ancestor(sandbox, mount, disk, workspace, mkfs):
+def test_a_cached_folder_follows_each_move_of_an_ancestor(sandbox, mount, disk, workspace, mkfs):
     top = mount(workspace / "disk", "-o", "loop", disk(mkfs, "-q")) if mkfs else workspace
     box = sandbox(policy={"files": {"deny": [f"{top}/shut"]}})
     make_file(top / "open/a/b/file")

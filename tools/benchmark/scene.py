@@ -59,7 +59,7 @@ def remove_cgroups(top: Path) -> None:
 
 
 class Scene:
-    """Must be made by root, in mount and network namespaces of its own."""
+    """Must be made by root, in a guest or in mount and network namespaces of its own."""
 
     def __init__(self, stack: ExitStack, programs: Path, by_clock: bool,
                  under_systemd: bool) -> None:

@@ -60,9 +60,11 @@ def connection(scene: Scene, wrapper: Command) -> float:
     """What each further one costs, so that the sandbox's start and curl's are left out."""
     def cost(count: int) -> float:
         # Either way curl trusts one certificate. Inside, that variable names the gateway's.
-        script = (f'exec curl -fsS --no-sessionid -H "Connection: close" --capath /nonexistent '
+        # HTTP/2 would carry every request on one connection, so the connections are counted.
+        script = (f'test {"1" * count} = "$(curl -fsS --http1.1 --no-sessionid -o /dev/null '
+                  f'-w "%{{num_connects}}" -H "Connection: close" --capath /nonexistent '
                   f'--cacert "${{NODE_EXTRA_CA_CERTS:-{certificate(scene)}}}" '
-                  f'"https://{SITE}/small?[1-{count}]" >/dev/null')
+                  f'"https://{SITE}/small?[1-{count}]")"')
         return scene.time_everyone(1, *wrapper, "sh", "-c", script)
 
     return (cost(1 + CONNECTIONS) - cost(1)) / CONNECTIONS

@@ -35,7 +35,8 @@ static bool has_exact_names(const char *stats, const char *from, const char *at)
 	const char *caps = strstr(strstr(stats, title) ?: "", "\n\tcaps:\tcaps=");
 	const char *known = strstr(caps ?: "", "\n\tnfsv4:\tbm0=");
 
-	return known && (strtoul(strchr(known, '=') + 1, NULL, 16) & FATTR4_CASE_INSENSITIVE) &&
+	return caps && known &&
+	       (strtoul(strchr(known, '=') + 1, NULL, 16) & FATTR4_CASE_INSENSITIVE) &&
 	       !(strtoul(strchr(caps, '=') + 1, NULL, 16) & NFS_CAP_CASE_INSENSITIVE);
 }
 
