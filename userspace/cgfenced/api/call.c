@@ -19,7 +19,6 @@ int call_sandbox(struct call *call, struct sandbox **ret)
 
 bool call_may_see(const struct call *call, const struct sandbox *sandbox)
 {
-	if (call->connection->inside)
-		return sandbox->handle == call->connection->inside;
-	return call->connection->uid == 0 || call->connection->uid == sandbox->owner;
+	return call->connection->inside ? sandbox->handle == call->connection->inside
+					: sandbox_is_visible(sandbox, call->connection->uid);
 }

@@ -46,7 +46,7 @@ json_t *problems_list(const struct daemon *daemon, uid_t viewer)
 
 	add_values(list, daemon->problems);
 	FOR_EACH_SANDBOX(sandbox, daemon)
-		if (viewer == 0 || viewer == sandbox->owner)
+		if (sandbox_is_visible(sandbox, viewer))
 			add_values(list, sandbox->problems);
 	if (!gateways_are_well(daemon, viewer))
 		json_array_append_new(list, json_string("cgfence-gateway is down."));

@@ -57,7 +57,7 @@ int sandbox_find(const struct daemon *daemon, uid_t viewer, const char *name, st
 
 	*ret = NULL;
 	FOR_EACH_SANDBOX(sandbox, daemon) {
-		if (viewer != 0 && sandbox->owner != viewer)
+		if (!sandbox_is_visible(sandbox, viewer))
 			continue;
 		if (text_equal(sandbox->id, name)) {
 			*ret = sandbox;

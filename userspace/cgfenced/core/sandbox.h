@@ -124,6 +124,11 @@ void sandbox_kill(struct sandbox *sandbox, bool then_end);
 /* The `sandbox` object of the protocol. */
 json_t *sandbox_describe(const struct sandbox *sandbox);
 
+static inline bool sandbox_is_visible(const struct sandbox *sandbox, uid_t viewer)
+{
+	return viewer == 0 || viewer == sandbox->owner;
+}
+
 static inline bool sandbox_is_container(const struct sandbox *sandbox)
 {
 	return sandbox->attached && sandbox->parent_handle;

@@ -27,8 +27,8 @@ json_t *fleet_status(void *context, uid_t viewer)
 		if (!json_is_true(json_object_get(source, "trial")))
 			json_array_append(names, json_object_get(source, "name"));
 	FOR_EACH_SANDBOX(sandbox, daemon) {
-		count += viewer == 0 || viewer == sandbox->owner;
-		auditing += (viewer == 0 || viewer == sandbox->owner) && policy_of(sandbox)->audit;
+		count += sandbox_is_visible(sandbox, viewer);
+		auditing += sandbox_is_visible(sandbox, viewer) && policy_of(sandbox)->audit;
 	}
 	return json_pack("{ss si sb so so si si sb so so* so so sI sO? sb sb so so so so}",
 			 "version", CGFENCE_VERSION, "pid", getpid(), "enforcing", enforcing,
