@@ -43,10 +43,12 @@ struct monitor {
 void compactor_look_for_work(struct monitor *monitor);
 void compactor_stop(struct monitor *monitor);
 
-/* worker.c */
+/* health.c */
 /* A `health` event. `details` are further members, or NULL, and are taken over. */
 PRINTF_LIKE(4, 5)
 void monitor_say(struct monitor *monitor, bool healthy, json_t *details, const char *format, ...);
+
+/* worker.c */
 /* Sends cgfence-monitor a message, which is taken over. */
 void monitor_tell(struct monitor *monitor, const char *op, struct message message);
 NEVER_NULL struct worker *worker_new(struct monitor *monitor, json_t *settings);

@@ -1,7 +1,6 @@
 /* Starts and feeds cgfence-sink and cgfence-metrics. What they report goes to cgfence-monitor. */
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -14,22 +13,6 @@
 #define BACKLOG 64
 #define PROBLEM_BYTES 300
 #define POSITION_BYTES_MAX 4096
-
-void monitor_say(struct monitor *monitor, bool healthy, json_t *details, const char *format, ...)
-{
-	json_t *event = event_create("health", NULL, NULL);
-	va_list arguments;
-
-	va_start(arguments, format);
-	AUTO_FREE char *message = xvasprintf(format, arguments);
-	va_end(arguments);
-	json_object_set_new(event, "healthy", json_boolean(healthy));
-	if (details)
-		json_object_update_new(event, details);
-	event_say(event, "%s", message);
-	fprintf(stderr, "cgfenced: %s\n", json_get_text(event, "message"));
-	monitor->host.publish(monitor->host.context, event);
-}
 
 void monitor_tell(struct monitor *monitor, const char *op, struct message message)
 {
