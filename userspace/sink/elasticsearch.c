@@ -3,8 +3,6 @@
 #include "base/machine.h"
 #include "sink/http.h"
 
-#define STATUS_CONFLICT 409
-
 static void add_line(struct buffer *into, json_t *json)
 {
 	AUTO_FREE char *line = json_to_line(json);

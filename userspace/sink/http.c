@@ -20,13 +20,6 @@
 /* How often each answer must recur, where a collector that is merely unsteady could give it. */
 #define STEADY_ANSWERS 3
 
-enum status {
-	STATUS_BAD_REQUEST = 400,
-	STATUS_TOO_LARGE = 413,
-	STATUS_UNPROCESSABLE = 422,
-	STATUS_BUSY = 429,
-};
-
 struct batch {
 	struct delivery *delivery;
 	const struct http_dialect *dialect;

@@ -19,7 +19,6 @@
 #define REQUEST_SECONDS 300L
 #define GZIP_WINDOW (MAX_WBITS + 16)
 #define GZIP_MEMORY_LEVEL 8
-#define STATUS_TOO_LARGE 413
 
 static CURL *client;
 static struct curl_slist *headers;

@@ -3,6 +3,14 @@
 
 #include "sink/transport.h"
 
+enum http_status {
+	STATUS_BAD_REQUEST = 400,
+	STATUS_CONFLICT = 409,
+	STATUS_TOO_LARGE = 413,
+	STATUS_UNPROCESSABLE = 422,
+	STATUS_BUSY = 429,
+};
+
 struct http_format {
 	const char *default_path; /* for a URL that has none */
 	const char *content_type;
