@@ -123,10 +123,31 @@ def test_a_workspace_that_folds_case_is_refused_at_once(folding):
     assert cgfence("run", "--", "true", cwd=exact).returncode == 0
 
 
-def test_a_copy_brings_no_protected_name_into_a_folder_that_folds_case(folding):
-    make_file(folding / "README")
-    cgfence("run", "--copy", "--name", "folded", "--", "sh", "-ec",
-            "touch Notes .ENVRC .m\u200ccp.json; mkdir .VSCode; touch .VSCode/tasks.json",
-            cwd=folding, check=True)
+def test_a_copy_brings_no_protected_name_into_a_folder_that_folds_case(folding, home):
+    for name in "README", "Café", ".Mcp.json":
+        make_file(folding / name, "mine\n")
+    policy = make_file(home / "own.yaml", "{version: 1, extends: [base], "
+                                          "files: {protect: [Makefile]}}")
+    cgfence("run", "-p", policy, "--copy", "--name", "folded", "--", "sh", "-ec", """
+        touch Notes .ENVRC .m\u200ccp.json makefile head; mkdir .VSCode; touch .VSCode/tasks.json
+        echo new | tee README Café .Mcp.json""", cwd=folding, check=True)
     cgfence("apply", "folded", cwd=folding)
-    assert sorted(os.listdir(folding)) == ["Notes", "README"]
+    assert {each.name: each.read_text() for each in folding.iterdir()} == {
+        "Notes": "", "README": "new\n", "Café": "new\n", ".Mcp.json": "mine\n"}
+
+
+@pytest.mark.parametrize("name, move", [(".ENVRC", "aside"), ("Notes", "create")])
+def test_nor_does_it_in_a_commit(folding, name, move):
+    run("sh", "-ec", "git init -q; git commit -q --allow-empty -m first", cwd=folding, check=True)
+    cgfence("run", "--copy", "--name", "folded", "--", "sh", "-ec",
+            f"git switch -qc other; echo new >{name}; git add .; git commit -qm new;"
+            "git switch -q -", cwd=folding, check=True)
+    lines = cgfence("apply", "--json", "folded", cwd=folding).stdout.splitlines()
+    assert [each["move"] for each in map(json.loads, lines) if each["type"] == "ref"] == [move]
+
+
+def test_no_copy_is_made_where_one_file_has_several_names(mount, disk, home):
+    stick = mount(home / "stick", "-o", "loop,uid=1000,gid=1000", disk("mkfs.vfat"))
+    (stick / "README").touch()
+    refused = cgfence("run", "--copy", "--", "true", cwd=stick)
+    assert refused.returncode == 125 and "it is on vfat" in refused.stderr

@@ -1,11 +1,9 @@
 /* Which changes the policy keeps out of the real folder, and which could run there later. */
-#include <ctype.h>
 #include <fcntl.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "cgfence/copy/review.h"
-#include "cgfence/options/folder_names.h"
 #include "policy/parse/expand.h"
 
 #define EXECUTABLE (S_IXUSR | S_IXGRP | S_IXOTH)
@@ -35,6 +33,7 @@ static const char *link_warning(const struct review *review, const struct change
 	    tree_escapes(review->tree, change->path))
 		return "a link that leaves the workspace";
 	if (path_filter_restricts(&review->filter, target, S_IFREG) ||
+	    folded_filter_restricts(&review->folded, target, S_IFREG) ||
 	    strcasestr(closed + strlen(original), "/.git/"))
 		return "a link to a restricted path, or into a git folder";
 	return NULL;
@@ -104,21 +103,17 @@ static void judge_restricted(const struct review *review, struct change *change)
 /* The real folder would take it for another name, which the copy did not. */
 static bool may_fold_to_restricted(const struct review *review, const struct change *change)
 {
-	AUTO_FREE char *lower = xstrdup(change->path);
+	AUTO_FREE char *real = path_join(review->copy->original, change->path);
+	const mode_t before = change_before(review, change)->mode;
 
-	for (unsigned char *byte = (unsigned char *)lower; *byte; byte++) {
-		if (!isascii(*byte))
-			return true;
-		*byte = (unsigned char)tolower(*byte);
-	}
-	return is_restricted(review, lower, change->after.mode);
+	return folded_filter_restricts(&review->folded, real, change->after.mode) ||
+	       folded_filter_restricts(&review->folded, real, before) ||
+	       (!before && folded_filter_doubts(&review->folded, change->path));
 }
 
 /* From the last, so that a folder comes after what is in it. */
 void check_changes(struct review *review)
 {
-	AUTO_NAMES_FINDING struct names_finding real = folder_names_examine(review->copy->original);
-
 	for (size_t i = review->changes.count; i-- > 0;) {
 		struct change *change = &review->changes.items[i];
 
@@ -127,8 +122,7 @@ void check_changes(struct review *review)
 		if (is_restricted(review, change->path, change->after.mode) ||
 		    is_restricted(review, change->path, change_before(review, change)->mode))
 			judge_restricted(review, change);
-		else if (real.folds_case && !change_before(review, change)->mode &&
-			 may_fold_to_restricted(review, change))
+		else if (may_fold_to_restricted(review, change))
 			change->withheld = "the real folder folds case, and could take it for a "
 					   "protected name";
 		else

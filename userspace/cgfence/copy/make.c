@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cgfence/copy/copier.h"
 #include "rules/json.h"
+#include "table/compile.h"
 
 #define TICK_WAIT_MICROSECONDS 1000
 #define MOST_TICK_WAITS 3000
@@ -107,6 +108,13 @@ static int check_places(const struct policy *live, struct error *error)
 	return 0;
 }
 
+/* Otherwise every file would count as denied, and be left out. */
+static int check_names(const struct path_filter *filter, const struct policy *live,
+		       struct error *error)
+{
+	return table_check_usable(filter->tables.items, live, &filter->mounts, error);
+}
+
 int copy_make(const char *name, const struct policy_spec *spec, const struct policy *live,
 	      struct transfer *transfer, struct copy *ret, size_t *ret_left_out,
 	      struct error *error)
@@ -120,7 +128,7 @@ int copy_make(const char *name, const struct policy_spec *spec, const struct pol
 				 .error = error };
 	struct error ignored;
 	int result = check_places(live, error) ?: path_filter_add(&filter, live, error)
-			     ?: copy_begin(live->home, name, ret, error);
+			     ?: check_names(&filter, live, error) ?: copy_begin(live->home, name, ret, error);
 
 	if (result < 0)
 		return result;

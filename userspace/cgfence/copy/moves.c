@@ -62,6 +62,15 @@ static bool comes_over(const struct review *review, const char *real_path)
 	return change && !change->withheld;
 }
 
+static bool is_open_to_changes(const struct review *review, const char *real_path, mode_t mode)
+{
+	const char *inner = path_beneath(real_path, review->copy->original);
+
+	return inner && !path_filter_restricts(&review->filter, real_path, mode) &&
+	       !folded_filter_restricts(&review->folded, real_path, mode) &&
+	       !folded_filter_doubts(&review->folded, inner);
+}
+
 /* With `checks_out`, the index will have it, so a file left as it is would undo it at a commit. */
 static bool is_off_limits_in(const struct planner *planner, const struct repository *checkout,
 			     const struct git_difference *difference, bool checks_out)
@@ -69,8 +78,7 @@ static bool is_off_limits_in(const struct planner *planner, const struct reposit
 	AUTO_FREE char *path = path_join(checkout->top, difference->path);
 	const bool is_link = text_equal(difference->mode, "120000");
 
-	if (path_beneath(path, planner->review->copy->original) &&
-	    !path_filter_restricts(&planner->review->filter, path, is_link ? S_IFLNK : S_IFREG))
+	if (is_open_to_changes(planner->review, path, is_link ? S_IFLNK : S_IFREG))
 		return false;
 	if (!is_link && real_file_is(planner, path, difference->id))
 		return false;

@@ -44,6 +44,12 @@ int change_open_before(const struct review *review, const struct change *change,
 			     review->real, ret);
 }
 
+static int add_policy(struct review *review, const struct policy *policy, struct error *error)
+{
+	return path_filter_add(&review->filter, policy, error)
+		       ?: folded_filter_add(&review->folded, policy, error);
+}
+
 /* The policy's files, and the repository's hooks, may have changed since the copy last ran. */
 static void add_present_policy(struct review *review)
 {
@@ -58,7 +64,7 @@ static void add_present_policy(struct review *review)
 		if (strchr(*variable, '='))
 			strlist_add(&spec.environment, *variable);
 	if (policy_resolve(&spec, &policy, &notes, &ignored) == 0)
-		path_filter_add(&review->filter, &policy, &ignored);
+		add_policy(review, &policy, &ignored);
 }
 
 static int damaged(const struct review *review, int code)
@@ -81,7 +87,7 @@ static int load_records(struct review *review, const char *home)
 	if (result < 0)
 		return damaged(review, result);
 	add_present_policy(review);
-	return path_filter_add(&review->filter, &policy, review->error);
+	return add_policy(review, &policy, review->error);
 }
 
 static int open_workspaces(struct review *review)
@@ -170,6 +176,7 @@ void review_done(struct review *review)
 	close_fd(&review->tree);
 	close_fd(&review->real);
 	path_filter_done(&review->filter);
+	folded_filter_done(&review->folded);
 	if (review->users_versions)
 		users_versions_done(review->users_versions);
 	free(review->users_versions);

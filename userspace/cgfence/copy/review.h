@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cgfence/copy/baseline.h"
-#include "cgfence/copy/path_filter.h"
+#include "cgfence/copy/folded_filter.h"
 #include "cgfence/copy/store.h"
 #include "cgfence/copy/users_versions.h"
 
@@ -63,6 +63,7 @@ struct review {
 	int tree, real; /* the two workspaces */
 	char *work;
 	struct path_filter filter;
+	struct folded_filter folded;
 	struct users_versions *users_versions;
 	struct baseline baseline;
 	ARRAY(struct change) changes; /* a folder comes right before what is in it */
