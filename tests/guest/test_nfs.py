@@ -136,8 +136,15 @@ def test_a_copy_brings_no_protected_name_into_a_folder_that_folds_case(folding, 
         "Notes": "", "README": "new\n", "Café": "new\n", ".Mcp.json": "mine\n"}
 
 
+def test_a_copy_leaves_out_a_denied_name_in_any_case(folding):
+    for name in "README", ".Env", "Env":
+        make_file(folding / name)
+    listed = cgfence("run", "--copy", "--", "ls", "-A", cwd=folding, check=True)
+    assert listed.stdout.split() == ["Env", "README"]
+
+
 @pytest.mark.parametrize("name, move", [(".ENVRC", "aside"), ("Notes", "create")])
-def test_nor_does_it_in_a_commit(folding, name, move):
+def test_a_commit_brings_no_protected_name_into_a_folder_that_folds_case(folding, name, move):
     run("sh", "-ec", "git init -q; git commit -q --allow-empty -m first", cwd=folding, check=True)
     cgfence("run", "--copy", "--name", "folded", "--", "sh", "-ec",
             f"git switch -qc other; echo new >{name}; git add .; git commit -qm new;"

@@ -185,7 +185,8 @@ static bool is_lock(const char *name)
 
 static int copy_by_type(struct copier *copier, int from, int to, const char *name, mode_t type)
 {
-	const bool readable = path_filter_lets_read(copier->filter, copier->path.data, type);
+	const bool readable = path_filter_lets_read(copier->filter, copier->path.data, type) &&
+			      folded_filter_lets_read(copier->folded, copier->path.data, type);
 
 	if (copier->path.length >= PATH_MAX)
 		return failed(copier, -ENAMETOOLONG);

@@ -3,7 +3,7 @@
 
 #include "base/strmap.h"
 #include "cgfence/copy/baseline.h"
-#include "cgfence/copy/path_filter.h"
+#include "cgfence/copy/folded_filter.h"
 #include "cgfence/copy/store.h"
 
 /* Starts the names of what `apply` puts in the real folder while it works. */
@@ -12,6 +12,7 @@
 struct copier {
 	struct copy *copy;
 	const struct path_filter *filter;
+	const struct folded_filter *folded;
 	struct transfer *transfer;
 	struct baseline baseline;
 	struct buffer path; /* the real path of what is being copied */

@@ -38,6 +38,14 @@ void folded_filter_done(struct folded_filter *filter)
 	path_filter_done(&filter->lower);
 }
 
+bool folded_filter_lets_read(const struct folded_filter *filter, const char *path, mode_t mode)
+{
+	AUTO_FREE char *lower = xstrdup(path);
+
+	make_lower(lower);
+	return path_filter_lets_read(&filter->lower, lower, mode);
+}
+
 bool folded_filter_restricts(const struct folded_filter *filter, const char *path, mode_t mode)
 {
 	AUTO_FREE char *lower = xstrdup(path);

@@ -108,33 +108,30 @@ static int check_places(const struct policy *live, struct error *error)
 	return 0;
 }
 
-/* Otherwise every file would count as denied, and be left out. */
-static int check_names(const struct path_filter *filter, const struct policy *live,
-		       struct error *error)
-{
-	return table_check_usable(filter->tables.items, live, &filter->mounts, error);
-}
-
 int copy_make(const char *name, const struct policy_spec *spec, const struct policy *live,
 	      struct transfer *transfer, struct copy *ret, size_t *ret_left_out,
 	      struct error *error)
 {
 	AUTO_PATH_FILTER struct path_filter filter = { 0 };
+	AUTO_FOLDED_FILTER struct folded_filter folded = { 0 };
 	AUTO(copier_done)
 	struct copier copier = { .copy = ret,
 				 .filter = &filter,
+				 .folded = &folded,
 				 .transfer = transfer,
 				 .baseline = BASELINE_INIT,
 				 .error = error };
 	struct error ignored;
-	int result = check_places(live, error) ?: path_filter_add(&filter, live, error)
-			     ?: check_names(&filter, live, error) ?: copy_begin(live->home, name, ret, error);
 
-	if (result < 0)
-		return result;
+	RETURN_ON_ERROR(check_places(live, error));
+	RETURN_ON_ERROR(path_filter_add(&filter, live, error));
+	/* Otherwise every file would count as denied, and be left out. */
+	RETURN_ON_ERROR(table_check_usable(filter.tables.items, live, &filter.mounts, error));
+	RETURN_ON_ERROR(folded_filter_add(&folded, live, error));
+	RETURN_ON_ERROR(copy_begin(live->home, name, ret, error));
 	find_top(ret, &filter, live->workspace);
 	const mode_t mask = umask(0);
-	result = fill(&copier);
+	int result = fill(&copier);
 	umask(mask);
 	result = result ?: copy_note_policy(ret, spec, live, error);
 	if (result < 0) {
