@@ -1,6 +1,8 @@
 """The programs that the daemon starts do their work under the hardened unit."""
 
+import shutil
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 from harness.admin import Admin
 from harness.collectors import Nginx, Rsyslog, scrape
@@ -8,7 +10,7 @@ from harness.fleet import CEILING
 from harness.names import SETTINGS, name_server
 from harness.network import LISTED
 from harness.probe import OK
-from harness.system import make_file, wait_until
+from harness.system import make_file, spawn, wait_until
 from harness.web import Site
 
 from machine import UNIT, journal, logged_in, processes_of, systemctl
@@ -44,3 +46,15 @@ def test_the_ceiling_the_sinks_and_the_metrics(sandbox, workspace, cleanup):
         wait_until(lambda: denial in collector.records(), collector.sink["type"])
     assert scrape(9464)["cgfence_enforcing"] == 1
     assert ("cgfence-metrics", "_cgfence-monitor") in processes_of(UNIT)
+
+
+def test_the_notice_reaches_a_terminal(workspace, cleanup):
+    admin = Admin(None)
+    cleanup.callback(admin.reload)
+    cleanup.callback(SETTINGS.unlink)
+    admin.settings({"require": ["agent"]})
+    shutil.copy("/bin/true", workspace / "agent")
+    screen = make_file(workspace / "screen")
+    with spawn("script", "--flush", "--command", "./agent; read _", screen, cwd=workspace,
+               stdin=PIPE, stdout=DEVNULL):
+        wait_until(lambda: "Start it with: cgfence run -- " in screen.read_text(), "the notice")
