@@ -98,7 +98,9 @@ static void read_line(struct trial *trial, char *line)
 		}
 		rule = ARRAY_ADD(&trial->policy.paths);
 		rule->kind = kinds[kind - kind_letters].kind;
-		rule->files_only = letter != *kind;
+		/* The table lets a report fall on folders too; their type is looked at afterwards.
+		 */
+		rule->files_only = letter != *kind && !rule_reports(rule->kind);
 		rule->pattern = xstrdup(word);
 	}
 }
@@ -111,6 +113,19 @@ static unsigned int cited_rights(const struct policy *policy, const char *path, 
 		if (find_path_rule(policy, kinds[i].kind, path, is_folder))
 			rights |= kinds[i].right;
 	return rights_simplify(rights);
+}
+
+/* A rule that lies beneath a broader one of its own kind adds nothing, and may be dropped. */
+static bool needs_waypoint(const struct policy *policy, const char *path)
+{
+	FOR_EACH(rule, &policy->paths) {
+		const struct policy alone = { .paths = { .items = rule, .count = 1 } };
+
+		if (find_waypoint_rule(&alone, path) &&
+		    !find_path_rule(policy, rule->kind, path, true))
+			return true;
+	}
+	return false;
 }
 
 static bool names_fit(const char *path)
@@ -126,9 +141,11 @@ static void compare(const struct trial *trial, const struct u32_array *table, co
 	const struct lookup found = table_lookup_path(table, &trial->mounts, path);
 	const unsigned int as_folder = cited_rights(&trial->policy, path, true);
 	const unsigned int as_file = cited_rights(&trial->policy, path, false);
+	const unsigned int optional =
+		needs_waypoint(&trial->policy, path) ? 0 : as_file & RIGHT_WAYPOINT;
 
 	if (!found.unknown && (found.cursor.as_folder & ~RIGHT_SHARED) == as_folder &&
-	    found.cursor.as_file == as_file)
+	    (found.cursor.as_file | optional) == as_file)
 		return;
 	fprintf(stderr, "%s: the table says %#x/%#x (doubt %#x), the rules %#x/%#x\n", path,
 		found.cursor.as_folder, found.cursor.as_file, found.unknown, as_folder, as_file);
