@@ -98,8 +98,7 @@ static void read_line(struct trial *trial, char *line)
 		}
 		rule = ARRAY_ADD(&trial->policy.paths);
 		rule->kind = kinds[kind - kind_letters].kind;
-		/* The table lets a report fall on folders too; their type is looked at afterwards.
-		 */
+		/* In the table a report falls on a folder of that name too. */
 		rule->files_only = letter != *kind && !rule_reports(rule->kind);
 		rule->pattern = xstrdup(word);
 	}
