@@ -40,18 +40,20 @@ void folded_filter_done(struct folded_filter *filter)
 
 bool folded_filter_lets_read(const struct folded_filter *filter, const char *path, mode_t mode)
 {
+	if (!filter->lower.tables.count)
+		return true;
 	AUTO_FREE char *lower = xstrdup(path);
-
 	make_lower(lower);
 	return path_filter_lets_read(&filter->lower, lower, mode);
 }
 
 bool folded_filter_restricts(const struct folded_filter *filter, const char *path, mode_t mode)
 {
+	if (!filter->lower.tables.count || !mode)
+		return false;
 	AUTO_FREE char *lower = xstrdup(path);
-
 	make_lower(lower);
-	return mode && path_filter_restricts(&filter->lower, lower, mode);
+	return path_filter_restricts(&filter->lower, lower, mode);
 }
 
 bool folded_filter_doubts(const struct folded_filter *filter, const char *names)
